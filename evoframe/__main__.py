@@ -1,0 +1,3 @@
+from evoframe.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""The command line. Results go to standard output, and all else to standard error."""
+
+import sys
+import warnings
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from evoframe.cli.plugins import plugins
+from evoframe.cli.run import run
+from evoframe.errors import EvoframeError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(run)
+app.command()(plugins)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"evoframe {metadata.version('evoframe')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_print_version)] = False,
+) -> None:
+    """Evolve neural networks and solve several optimisation tasks at once."""
+
+
+def main() -> None:
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+        try:
+            app(prog_name="evoframe")
+        except EvoframeError as error:
+            print(f"error: {error}", file=sys.stderr)
+            sys.exit(2)

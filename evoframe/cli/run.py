@@ -1,0 +1,92 @@
+"""`evoframe run`."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+import evoframe as ef
+from evoframe.cli.output import AsJson, print_json, print_table
+from evoframe.errors import EvoframeError, check_choice
+from evoframe.files import atomic_write
+
+_INTERRUPTED = 130
+_BUDGET = "Budget (the first one reached stops the run; 30,000 evaluations if none is given)"
+
+
+def run(
+    problem: Annotated[str, typer.Argument(help="Such as parity8 or ionosphere. `evoframe plugins` lists them.")],
+    algorithm: Annotated[
+        str | None, Option("--algorithm", "-a", help="By default mfea-uda for networks, else mfea.")
+    ] = None,
+    hidden: Annotated[
+        list[str] | None, Option(metavar="WIDTHS", help="One network's hidden widths, as 6,2. Repeat it for each task.")
+    ] = None,
+    population: Annotated[int, Option(help="Individuals per task.")] = 30,
+    evaluations: Annotated[int | None, Option(help="Per task.", rich_help_panel=_BUDGET)] = None,
+    generations: Annotated[int | None, Option(help="After the first population.", rich_help_panel=_BUDGET)] = None,
+    seconds: Annotated[float | None, Option(help="Of searching.", rich_help_panel=_BUDGET)] = None,
+    target: Annotated[float | None, Option(help="A cost for every task to reach.", rich_help_panel=_BUDGET)] = None,
+    seed: Annotated[int | None, Option(help="Drawn and printed if not given.")] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the algorithm, as rmp=0.3.")
+    ] = None,
+    problem_settings: Annotated[
+        list[str] | None, Option("--with", metavar="NAME=VALUE", help="A setting of the problem, as activation=tanh.")
+    ] = None,
+    checkpoint: Annotated[Path | None, Option(help="Save here, and resume from here.")] = None,
+    plot: Annotated[Path | None, Option(help="Draw the run to this .png, .pdf or .svg file.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Solve a problem's tasks together, and print the best of each."""
+    if plot:
+        check_choice("picture format", plot.suffix.lower(), (".png", ".pdf", ".svg"))
+    networks = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
+    tasks = ef.load_problem(problem, **networks | _assignments(problem_settings or []))
+    name = algorithm or ("mfea-uda" if isinstance(tasks[0], ef.NetworkTask) else "mfea")
+    result = ef.run(
+        {**_assignments(settings or []), "name": name},
+        tasks,
+        population=population,
+        evaluations=evaluations,
+        generations=generations,
+        seconds=seconds,
+        target=target,
+        seed=seed,
+        checkpoint=checkpoint,
+        progress=True,
+    )
+    if as_json:
+        facts = ("algorithm", "seed", "generations", "evaluations", "seconds", "stopped")
+        print_json({"problem": problem, **{fact: getattr(result, fact) for fact in facts}, "tasks": result.rows()})
+    else:
+        print(f"{problem} by {result.summary}\n")
+        print_table(result.rows())
+    if plot:
+        with atomic_write(plot) as file:
+            result.plot().savefig(file, format=plot.suffix[1:].lower(), dpi=150)
+    if result.stopped == "interrupted":
+        raise typer.Exit(_INTERRUPTED)
+
+
+def _widths(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(int(width) for width in text.split(",") if width.strip())
+    except ValueError:
+        raise EvoframeError(f"--hidden takes widths with commas between them, such as 6,2, not {text!r}.") from None
+
+
+def _assignments(texts: list[str]) -> dict[str, Any]:
+    """Values are TOML, so that `crossover={name="sbx", eta=15}` works. Anything else is text."""
+    settings: dict[str, Any] = {}
+    for text in texts:
+        name, equals, value = (piece.strip() for piece in text.partition("="))
+        if not equals:
+            raise EvoframeError(f"A setting is written NAME=VALUE, such as rmp=0.3, not {text!r}.")
+        try:
+            settings[name] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[name] = None if value.lower() == "none" else value
+    return settings

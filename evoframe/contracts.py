@@ -1,0 +1,113 @@
+"""What each kind of part must do. Parts need not inherit from these protocols.
+
+For every kind:
+
+- The constructor takes settings and only checks and stores them. A run works on its own copy of a part.
+- `start(context)`, if present, is called once before the first generation, also on resuming.
+- All that changes during a run lives in `state`, a dict of arrays and JSON values, which checkpoints save.
+- Parts take and return whole batches. Their inputs are read-only.
+- All randomness comes from the `rng` argument.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    from evoframe.search.context import Context
+    from evoframe.search.population import Population, Proposal
+    from evoframe.search.tasks import BaseTask
+
+Genomes: TypeAlias = NDArray[Any]
+"""An array whose last axis is the genes."""
+
+Solutions: TypeAlias = Any
+"""A batch that a task can evaluate: usually an array with a row for each solution."""
+
+Spec: TypeAlias = str | Mapping[str, Any] | object
+"""A part as users give it: a name, a dict of "name" and settings, or an object of their own."""
+
+
+class Encoding(Protocol):
+    """Holds a solution to any of the run's tasks in one genome."""
+
+    lower: Genomes
+    """Each gene's least value. Its length and dtype are the genome's."""
+    upper: Genomes
+
+    def start(self, context: Context) -> None:
+        """Lay the genome out for `context.tasks`, and set `lower` and `upper`."""
+
+    def sample(self, count: int, rng: np.random.Generator) -> Genomes:
+        """Random genomes to start from."""
+
+    def decode(self, genomes: Genomes, task: int) -> Solutions:
+        """What the genomes mean to the task with this index."""
+
+    def encode(self, solutions: Solutions, genomes: Genomes, task: int) -> Genomes:
+        """Copies of the genomes that decode to these solutions, with the genes that the task ignores unchanged."""
+
+
+class Crossover(Protocol):
+    """Makes children. It has two parents and two children to a mating, unless it sets `parents` higher.
+
+    With more, it makes one child. The first parent is then the one to be replaced, the second is another
+    member of its task, and the rest are members of its mate's task. All are different.
+    """
+
+    def __call__(self, parents: Genomes, encoding: Encoding, rng: np.random.Generator) -> ArrayLike:
+        """From parents shaped (parents, matings, genes), children shaped (children, matings, genes), in bounds."""
+
+
+class Mutation(Protocol):
+    """Varies genomes one by one."""
+
+    def __call__(self, genomes: Genomes, encoding: Encoding, rng: np.random.Generator) -> ArrayLike:
+        """New genomes of the same shape, in bounds."""
+
+
+class Selection(Protocol):
+    """Chooses the survivors of one task."""
+
+    def __call__(self, candidates: Population, count: int, rng: np.random.Generator) -> ArrayLike:
+        """`count` indices into the candidates, which are the `count` parents and then their children."""
+
+
+class RmpStrategy(Protocol):
+    """Sets the probability that two parents of different tasks cross. Two more methods are optional:
+
+    - `draw(first, second, rng)` gives each mixed pair a rate of its own, from the two arrays of their tasks.
+    - `learn(offspring)` hears each child's origin and outcome.
+    """
+
+    def __call__(self, population: Population, rng: np.random.Generator) -> ArrayLike:
+        """One rate, or a (tasks, tasks) array indexed by the two parents' tasks. It goes in the history."""
+
+
+class Trainer(Protocol):
+    """Improves solutions locally, as part of their evaluation."""
+
+    def __call__(
+        self, task: BaseTask, solutions: Solutions, allowance: float, rng: np.random.Generator
+    ) -> tuple[Solutions, ArrayLike]:
+        """The trained solutions, and the evaluations that each one used: at most `allowance`."""
+
+
+class Algorithm(Protocol):
+    """Proposes genomes and hears their costs. The search loop does the rest.
+
+    An `encoding` attribute, if present and not None, replaces the encoding that the tasks ask for.
+    """
+
+    def start(self, context: Context) -> None:
+        """Get any parts from the context."""
+
+    def ask(self, rng: np.random.Generator) -> Proposal:
+        """The next generation: any number of genomes, each with a task. The first must cover every task."""
+
+    def tell(self, evaluated: Population, rng: np.random.Generator) -> None:
+        """Hear the last proposal's costs, in its order. A cost that was not finite arrives as +inf."""

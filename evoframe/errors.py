@@ -1,0 +1,36 @@
+"""The error and the warning that evoframe raises, and the checks that word them."""
+
+import difflib
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+
+class EvoframeError(ValueError):
+    """A mistake in what a user or a plugin gave us. The message names the cause."""
+
+
+class EvoframeWarning(UserWarning):
+    """Something went wrong that the run can live with."""
+
+
+def check_number(
+    name: str, value: object, low: float = -math.inf, high: float = math.inf, *, whole: bool = False
+) -> None:
+    """Refuse a setting unless it is a finite number from `low` to `high`."""
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if is_number and low <= value <= high and abs(value) < math.inf:  # type: ignore[operator, arg-type]
+        return
+    limits = f" from {low:,} to {high:,}" if high < math.inf else f" of at least {low:,}" if low > -math.inf else ""
+    raise EvoframeError(f"{name} must be a {'whole' if whole else 'finite'} number{limits}, not {value!r}.")
+
+
+def check_choice(what: str, value: object, choices: Collection[object]) -> None:
+    """Refuse a value that is not among the choices, and say what would be right."""
+    if value in list(choices):
+        return
+    names = [str(choice) for choice in choices]
+    close = difflib.get_close_matches(str(value).lower(), names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    offer = f"Choose from: {', '.join(names)}." if names else "There are none."
+    raise EvoframeError(f"Unknown {what} {value!r}.{hint} {offer}")

@@ -1,0 +1,80 @@
+"""Every hook. A plugin is a module or an object with some of these functions, each marked `@ef.hookimpl`.
+
+A `register_*` hook returns a dict from names to parts. A part is a class whose constructor takes its
+settings or, where it has one method and no state, a function whose further arguments are its settings.
+`evoframe.contracts` says what each kind must do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pluggy
+
+if TYPE_CHECKING:
+    from evoframe.search.loop import Search
+    from evoframe.search.result import Result
+
+hookspec = pluggy.HookspecMarker("evoframe")
+hookimpl = pluggy.HookimplMarker("evoframe")
+
+Parts: TypeAlias = Mapping[str, Callable[..., Any]] | None
+
+
+@hookspec
+def register_encodings() -> Parts:
+    """Ways to hold every task's solution in one genome."""
+
+
+@hookspec
+def register_crossovers() -> Parts:
+    """Ways to make children from two or more parents."""
+
+
+@hookspec
+def register_mutations() -> Parts:
+    """Ways to vary genomes one by one."""
+
+
+@hookspec
+def register_selections() -> Parts:
+    """Ways to choose a task's survivors from its parents and children."""
+
+
+@hookspec
+def register_rmp_strategies() -> Parts:
+    """Ways to set the random mating probability: how often parents of different tasks cross."""
+
+
+@hookspec
+def register_trainers() -> Parts:
+    """Ways to improve solutions locally while they are evaluated."""
+
+
+@hookspec
+def register_algorithms() -> Parts:
+    """Whole algorithms, as `ef.run` names them."""
+
+
+@hookspec
+def register_problems() -> Parts:
+    """Functions from settings to a sequence of tasks, as `ef.load_problem` names them.
+
+    A name may end in a whole-number setting: "parity<bits>" answers to "parity8".
+    """
+
+
+@hookspec
+def run_started(search: Search) -> None:
+    """Called once, before the first generation of a new or resumed run."""
+
+
+@hookspec
+def generation_finished(search: Search) -> bool | None:
+    """Called after each generation, whose record is `search.history[-1]`. Return True to stop the run."""
+
+
+@hookspec
+def run_finished(result: Result) -> None:
+    """Called once when the run stops, unless an error stopped it."""

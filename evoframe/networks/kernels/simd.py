@@ -1,0 +1,198 @@
+"""Explicit SIMD for numba. All the LLVM code in evoframe is here.
+
+A `Vector` is TILE float32 lanes held in two registers. Inside a kernel it supports `+ - * /` with
+vectors and scalars, and a product that feeds a sum is fused. Nothing is reordered, and NaN propagates.
+A `Pointer` is a bare address that can be indexed. Nothing checks it, so a Python wrapper must.
+"""
+
+import operator
+from collections.abc import Callable
+from inspect import Signature, signature
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+Vector: TypeAlias = Any
+Pointer: TypeAlias = Any
+Primitive: TypeAlias = Callable[..., Any]
+
+# numba keys its disk cache on this same string, so a cached kernel always matches TILE.
+_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+# UNITS vectors of sums, one of inputs and a weight must fit the registers: 32 with AVX-512, else 16.
+TILE, UNITS = (32, 8) if "+avx512f" in _FEATURES else (16, 6) if "+avx2" in _FEATURES else (8, 4)
+
+_FLOATS = ir.VectorType(ir.FloatType(), TILE)
+_INTS = ir.VectorType(ir.IntType(32), TILE)
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_VECTOR = _VectorType("Vector")
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def _primitive(result: Any, lanewise: bool = False) -> Callable[[Primitive], Primitive]:
+    """Make `emit(builder, *values)` callable from kernels, which leave out the builder.
+
+    `result` is its numba type, or a function of the arguments' types. `lanewise` spreads scalars over all lanes.
+    """
+
+    def define(emit: Primitive) -> Primitive:
+        def infer(*kinds: Any) -> Any:
+            return result if isinstance(result, types.Type) else result(*kinds)
+
+        infer.__signature__ = Signature(list(signature(emit).parameters.values())[1:])  # type: ignore[attr-defined]
+        type_callable(emit)(lambda _: infer)
+        lower_builtin(emit, types.VarArg(types.Any))(_lowering(emit, lanewise))
+        return emit
+
+    return define
+
+
+def _lowering(emit: Primitive, lanewise: bool) -> Primitive:
+    def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        def prepare(kind: Any, value: Any) -> Any:
+            if lanewise and kind != _VECTOR:
+                return _spread(builder, context.cast(builder, value, kind, types.float32))
+            return context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+
+        return emit(builder, *map(prepare, call.args, values))
+
+    return lower
+
+
+def _spread(builder: Any, scalar: Any) -> Any:
+    first = builder.insert_element(_FLOATS(ir.Undefined), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INTS([0] * TILE))
+
+
+def _vector_at(builder: Any, pointer: Any, index: Any) -> Any:
+    return builder.gep(builder.bitcast(pointer, _FLOATS.as_pointer()), [index])
+
+
+def _define_operator(function: Primitive, instruction: str) -> None:
+    type_callable(function)(lambda _: lambda a, b: _VECTOR if _VECTOR in (a, b) else None)
+    lower = _lowering(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]), lanewise=True)
+    for kinds in (_VECTOR, _VECTOR), (_VECTOR, types.Number), (types.Number, _VECTOR):
+        lower_builtin(function, *kinds)(lower)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+@_primitive(lambda array: types.CPointer(array.dtype))
+def address(builder: Any, data: Pointer) -> Pointer:
+    """Where a C-ordered array starts. The array must outlive the pointer: pass it in from Python."""
+    return data
+
+
+@_primitive(lambda pointer, _: pointer)
+def advance(builder: Any, pointer: Pointer, elements: int) -> Pointer:
+    return builder.gep(pointer, [elements])
+
+
+@_primitive(_VECTOR)
+def load(builder: Any, pointer: Pointer, index: int) -> Vector:
+    """The `index`-th vector after a float32 pointer."""
+    return builder.load(_vector_at(builder, pointer, index), align=4)
+
+
+@_primitive(types.void)
+def store(builder: Any, pointer: Pointer, index: int, value: Vector) -> None:
+    builder.store(value, _vector_at(builder, pointer, index), align=4)
+
+
+@_primitive(_VECTOR, lanewise=True)
+def broadcast(builder: Any, scalar: Any) -> Vector:
+    return scalar
+
+
+@_primitive(_VECTOR, lanewise=True)
+def multiply_add(builder: Any, a: Vector, b: Vector, c: Vector) -> Vector:
+    """a b + c, fused even where the product has other uses."""
+    fused = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+    return builder.call(cgutils.get_or_insert_function(builder.module, fused, f"llvm.fmuladd.v{TILE}f32"), [a, b, c])
+
+
+@_primitive(_VECTOR, lanewise=True)
+def if_less(builder: Any, a: Vector, b: Vector, then: Vector, otherwise: Vector) -> Vector:
+    """`then if a < b else otherwise`, lane by lane. NaN gives `otherwise`."""
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+
+@_primitive(_VECTOR)
+def mantissa_to_exponent(builder: Any, value: Vector) -> Vector:
+    """Shift each lane's lowest bits into its exponent field: an integer n + 127 held there becomes 2ⁿ."""
+    return builder.bitcast(builder.shl(builder.bitcast(value, _INTS), _INTS([23] * TILE)), _FLOATS)
+
+
+@_primitive(types.UniTuple(_VECTOR, 2))
+def split_exponent(builder: Any, value: Vector) -> tuple[Vector, Vector]:
+    """Write each positive lane as m 2ⁿ with m in [√½, √2), and return (m, n)."""
+    bits, shift = builder.bitcast(value, _INTS), _INTS([23] * TILE)
+    exponent = builder.ashr(builder.sub(bits, _INTS([int(np.float32(0.5**0.5).view(np.int32))] * TILE)), shift)
+    mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), _FLOATS)
+    return cgutils.pack_array(builder, [mantissa, builder.sitofp(exponent, _FLOATS)])  # type: ignore[no-any-return]
+
+
+@_primitive(types.float32)
+def total(builder: Any, value: Vector) -> Any:
+    """The sum of the lanes, added half upon half."""
+    half = TILE
+    while half := half // 2:
+        value = builder.fadd(value, builder.shuffle_vector(value, value, _INTS([lane ^ half for lane in range(TILE)])))
+    return builder.extract_element(value, ir.IntType(32)(0))
+
+
+@_primitive(types.int64)
+def claim(builder: Any, tickets: Pointer) -> Any:
+    """Take the next number, from 0, off a counter that threads share."""
+    return builder.atomic_rmw("add", tickets, ir.IntType(64)(1), "monotonic")
+
+
+@_primitive(types.void)
+def multiply_block(
+    builder: Any,
+    units: Any,
+    inputs: Any,
+    weights: Pointer,
+    input_stride: Any,
+    unit_stride: Any,
+    biases: Pointer,
+    source: Pointer,
+    target: Pointer,
+) -> None:
+    """For up to UNITS units: `target[u] = biases[u] + Σᵢ weights[i input_stride + u unit_stride] source[i]`.
+
+    `source` and `target` hold vectors. The sums stay in registers while the inputs stream past, which
+    takes one copy of the loop for each number of units.
+    """
+    index = ir.IntType(64)
+    done = builder.append_basic_block()
+    switch = builder.switch(units, done)
+    for count in range(1, UNITS + 1):
+        case = builder.append_basic_block()
+        switch.add_case(index(count), case)
+        builder.position_at_end(case)
+        starts = [_spread(builder, builder.load(builder.gep(biases, [index(unit)]))) for unit in range(count)]
+        sums = [cgutils.alloca_once_value(builder, start) for start in starts]
+        with cgutils.for_range(builder, inputs) as loop:
+            values = builder.load(_vector_at(builder, source, loop.index), align=4)
+            row = builder.gep(weights, [builder.mul(loop.index, input_stride)])
+            for unit, cell in enumerate(sums):
+                weight = _spread(builder, builder.load(builder.gep(row, [builder.mul(index(unit), unit_stride)])))
+                builder.store(multiply_add(builder, weight, values, builder.load(cell)), cell)
+        for unit, cell in enumerate(sums):
+            builder.store(builder.load(cell), _vector_at(builder, target, index(unit)), align=4)
+        builder.branch(done)
+    builder.position_at_end(done)

@@ -1,0 +1,33 @@
+"""Tables in the layout that the kernels read."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoframe.networks.kernels.simd import TILE
+
+
+class TiledRows(NamedTuple):
+    inputs: NDArray[np.float32]
+    targets: NDArray[np.float32]
+    shares: NDArray[np.float32]
+    """Each row's share of the loss. They sum to 1, and padding has none."""
+
+
+def as_tiles(table: NDArray[np.floating], pad: float | None = None) -> NDArray[np.float32]:
+    """Cut rows into tiles shaped (tiles, columns, TILE), so that one vector holds one column of TILE rows.
+
+    The last tile is filled with `pad`, or else with copies of the last row. TILE depends on the CPU: never save tiles.
+    """
+    rows, columns = table.shape
+    whole, ragged = divmod(rows, TILE)
+    size = (whole + bool(ragged)) * columns * TILE
+    memory = np.empty(size + 16, np.float32)
+    start = -memory.ctypes.data % 64 // 4  # A vector that straddles two cache lines loads at half speed.
+    tiles = memory[start : start + size].reshape(-1, columns, TILE)
+    by_row = tiles.transpose(0, 2, 1)
+    by_row[:whole] = table[: whole * TILE].reshape(whole, TILE, columns)
+    by_row[whole:, :ragged] = table[whole * TILE :]
+    by_row[whole:, ragged:] = table[-1:] if pad is None else pad
+    return tiles

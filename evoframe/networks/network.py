@@ -1,0 +1,61 @@
+"""A network with its weights."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evoframe.errors import EvoframeError
+from evoframe.networks.architecture import Architecture
+from evoframe.networks.kernels.fitness import network_outputs
+from evoframe.networks.rows import as_inputs, as_numbers
+
+
+class Network:
+    """`weights` is flat: layer after layer, W row by row and then b. `classes` is None for regression."""
+
+    def __init__(self, architecture: Architecture, weights: ArrayLike, classes: ArrayLike | None = None) -> None:
+        self.architecture = architecture
+        self.weights = as_numbers("weights", weights)
+        self.classes = None if classes is None else np.asarray(classes)
+        if self.weights.shape != (architecture.weight_count,):
+            raise EvoframeError(
+                f"A {architecture} network has {architecture.weight_count} weights, not {self.weights.shape}."
+            )
+
+    @property
+    def layers(self) -> list[tuple[NDArray[np.float32], NDArray[np.float32]]]:
+        """(W, b) for each layer, as views, with W shaped (inputs, units)."""
+        layers, rest = [], self.weights
+        for inputs, units in pairwise(self.architecture.sizes):
+            block, rest = np.split(rest, [(inputs + 1) * units])
+            layers.append((block[:-units].reshape(inputs, units), block[-units:]))
+        return layers
+
+    def outputs(self, X: ArrayLike) -> NDArray[np.float32]:
+        """The output layer's values, shaped (rows, outputs)."""
+        shape = self.architecture
+        inputs = as_inputs("X", X, columns=shape.sizes[0])
+        return network_outputs(self.weights, shape.sizes, shape.activation, shape.output, inputs)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """A label for each row, as the labels were given, or the predicted values."""
+        outputs = self.outputs(X)
+        single = outputs.shape[1] == 1
+        if self.classes is None:
+            return outputs[:, 0] if single else outputs
+        return self.classes[(outputs[:, 0] >= 0.5).astype(np.intp) if single else outputs.argmax(axis=1)]
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """The probability of each of `classes`, for each row."""
+        if self.classes is None or self.architecture.output not in ("sigmoid", "softmax"):
+            raise EvoframeError("Only a classifier with a sigmoid or softmax output has probabilities.")
+        outputs = self.outputs(X).astype(np.float64)
+        if outputs.shape[1] == 1:
+            return np.hstack([1 - outputs, outputs])
+        return outputs / outputs.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+    def __repr__(self) -> str:
+        shape = self.architecture
+        return f"Network({shape}, activation={shape.activation!r}, output={shape.output!r})"

@@ -1,0 +1,119 @@
+"""A user's arrays, checked and turned into inputs and targets."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evoframe.errors import EvoframeError
+from evoframe.jit import frozen
+from evoframe.networks.kernels.tiles import TiledRows, as_tiles
+
+_MAX_GUESSED_CLASSES = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rows:
+    """Inputs `X` with their labels or values `y`, and each row's weight."""
+
+    X: NDArray[np.float32]
+    y: NDArray[Any]
+    weights: NDArray[np.float64]
+    targets: NDArray[np.float32]
+    """What the outputs should be: 0 or 1 for two classes, one-hot for more, `y` for regression."""
+
+    @cached_property
+    def tiled(self) -> TiledRows:
+        counted = slice(None) if self.weights.all() else self.weights > 0  # 0 times an overflowed loss is NaN.
+        shares = self.weights[counted, None] / self.weights.sum()
+        return TiledRows(as_tiles(self.X[counted]), as_tiles(self.targets[counted]), as_tiles(shares, pad=0))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows, (self.X, self.y, self.weights, self.targets)  # Tiles fit this CPU only.
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def __repr__(self) -> str:
+        return f"Rows({len(self):,} × {self.X.shape[1]})"
+
+
+def as_numbers(name: str, values: ArrayLike, dtype: type[np.floating] = np.float32) -> NDArray[Any]:
+    """A finite copy of the values."""
+    try:
+        with np.errstate(over="ignore"):
+            numbers = np.asarray(values).astype(dtype, order="C")
+    except (TypeError, ValueError) as error:
+        raise EvoframeError(f"{name} must be a dense array of numbers: {error}") from error
+    if not np.isfinite(numbers).all():
+        place = np.argwhere(~np.isfinite(np.atleast_1d(numbers)))[0].tolist()
+        raise EvoframeError(f"{name} holds NaN, infinity or a number beyond {np.dtype(dtype)}, first at index {place}.")
+    return numbers
+
+
+def as_inputs(name: str, values: ArrayLike, columns: int | None = None) -> NDArray[np.float32]:
+    inputs = as_numbers(name, values)
+    if inputs.ndim != 2 or inputs.shape[1] != (columns or inputs.shape[1] or 1):
+        raise EvoframeError(f"{name} must be shaped (rows, {columns or 'features'}), not {inputs.shape}.")
+    return inputs
+
+
+def find_classes(y: ArrayLike, regression: bool | None) -> NDArray[Any] | None:
+    """The sorted labels, or None for regression."""
+    labels = _as_column(y)
+    if regression or (regression is None and labels.ndim > 1):
+        return None
+    if labels.dtype.kind == "f":
+        as_numbers("y", labels, np.float64)
+    try:
+        classes = np.unique(labels)
+    except TypeError as error:
+        raise EvoframeError(f"y mixes kinds of label, or has missing ones: {error}") from error
+    if regression is None and len(classes) > 2 and classes.dtype.kind in "fiuO":
+        values = np.array(classes.tolist())  # Looks through an object array.
+        many = len(classes) > _MAX_GUESSED_CLASSES
+        if values.dtype.kind == "f" and (many or (as_numbers("y", values, np.float64) % 1).any()):
+            return None
+        if values.dtype.kind in "iu" and many:
+            raise EvoframeError(
+                f"y has {len(classes):,} different integers, which could be amounts or classes. "
+                "Pass regression=True or regression=False."
+            )
+    if len(classes) < 2:
+        raise EvoframeError(f"y needs at least two classes, and has {classes.tolist()}.")
+    return frozen(classes)
+
+
+def as_rows(
+    role: str, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, *, classes: NDArray[Any] | None
+) -> Rows:
+    """`role` starts the arrays' names in messages, as in "test X"."""
+    inputs, labels = as_inputs(f"{role}X", X), _as_column(y).copy()
+    if len(inputs) != len(labels) or not len(inputs):
+        raise EvoframeError(
+            f"{role}X has {len(inputs):,} rows and {role}y has {len(labels):,}. They need the same number, above 0."
+        )
+    row_weights = np.ones(len(inputs)) if weights is None else as_numbers(f"{role}weights", weights, np.float64)
+    if row_weights.shape != (len(inputs),) or row_weights.min() < 0 or not row_weights.any():
+        raise EvoframeError(f"{role}weights must be {len(inputs):,} numbers, one a row, none negative and not all 0.")
+    if classes is None:
+        targets = as_inputs(f"{role}y", labels.reshape(len(labels), -1))
+        labels = labels.astype(np.float64)
+    else:
+        if labels.ndim > 1:
+            raise EvoframeError(f"{role}y must be one column of labels, not shaped {labels.shape}.")
+        one_hot = labels[:, None] == classes
+        if not one_hot.any(axis=1).all():
+            stranger = labels[~one_hot.any(axis=1)].tolist()[0]
+            raise EvoframeError(f"{role}y has the label {stranger!r}, which no training row has.")
+        targets = one_hot[:, 1:] if len(classes) == 2 else one_hot
+    return Rows(frozen(inputs), frozen(labels), frozen(row_weights), frozen(targets, np.float32))
+
+
+def _as_column(y: ArrayLike) -> NDArray[Any]:
+    labels = np.asarray(y)
+    if labels.ndim not in (1, 2):
+        raise EvoframeError(f"y must be shaped (rows,) or (rows, outputs), not {labels.shape}.")
+    return labels[:, 0] if labels.shape[1:] == (1,) else labels

@@ -1,0 +1,1 @@
+"""Tasks, populations, and the loop that every algorithm runs in."""

@@ -1,0 +1,67 @@
+"""When a run stops."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evoframe.errors import EvoframeError, check_number
+
+DEFAULT_EVALUATIONS = 30_000
+
+
+@dataclass
+class Spent:
+    generations: int = -1
+    """Finished after the first population, which is generation 0."""
+    evaluations: float = 0
+    """Of all tasks together."""
+    seconds: float = 0.0
+
+
+class Budget:
+    """The first limit to be reached stops the run. `evaluations` is per task, and the tasks share the total."""
+
+    def __init__(
+        self,
+        tasks: int,
+        evaluations: float | None,
+        generations: int | None,
+        seconds: float | None,
+        target: float | Sequence[float] | None,
+    ) -> None:
+        if evaluations is generations is seconds is target is None:
+            evaluations = DEFAULT_EVALUATIONS
+        for name, limit in ("evaluations", evaluations), ("generations", generations), ("seconds", seconds):
+            if limit is not None:
+                check_number(name, limit, 0, whole=name == "generations")
+        self.evaluations = None if evaluations is None else evaluations * tasks
+        self.generations, self.seconds = generations, seconds
+        self.targets: list[float] = (
+            [] if target is None else np.ravel(target).tolist() * (1 if np.ndim(target) else tasks)
+        )
+        if target is not None and len(self.targets) != tasks:
+            raise EvoframeError(f"target must be one cost, or one for each of the {tasks} tasks, not {target!r}.")
+        for cost in self.targets:
+            check_number("target", cost)
+
+    def reached(self, spent: Spent, next_charge: float, best: Sequence[float]) -> str | None:
+        """The limit that forbids another generation, if any."""
+        if self.targets and all(cost <= target for cost, target in zip(best, self.targets, strict=True)):
+            return "target"
+        if self.evaluations is not None and spent.evaluations + next_charge > self.evaluations:
+            return "evaluations"
+        if self.generations is not None and spent.generations >= self.generations:
+            return "generations"
+        if self.seconds is not None and spent.seconds >= self.seconds and spent.generations >= 0:
+            return "seconds"
+        return None
+
+    def fraction(self, spent: Spent) -> float | None:
+        """How much of the nearest limit is used, or None if there is only a target."""
+        pairs = (
+            (spent.evaluations, self.evaluations),
+            (spent.generations, self.generations),
+            (spent.seconds, self.seconds),
+        )
+        return max((min(max(used / limit, 0), 1) for used, limit in pairs if limit), default=None)

@@ -1,0 +1,86 @@
+"""What parts know of their run."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from evoframe.contracts import Spec
+from evoframe.errors import EvoframeError
+from evoframe.registry import resolve
+from evoframe.search import guards
+from evoframe.search.deap_parts import adapt_if_deap
+from evoframe.search.tasks import BaseTask
+
+AnyGuard = TypeVar("AnyGuard", bound=guards.Guard)
+AnyTask = TypeVar("AnyTask", bound=BaseTask)
+
+_LOOP_RECORDS = frozenset({"generation", "evaluations", "best", "validation"})
+
+
+class Context:
+    """Given to each part's `start`. An algorithm gets its own parts here, so that checkpoints cover them."""
+
+    encoding: guards.GuardedEncoding
+
+    def __init__(self, tasks: Sequence[BaseTask], population: int) -> None:
+        self.tasks = tasks
+        self.population = population
+        """Individuals per task."""
+        self.parts: list[guards.Guard] = []
+        self.records: dict[str, Any] = {}
+
+    def tasks_of(self, kind: type[AnyTask], who: str) -> list[AnyTask]:
+        """The tasks, which `who` needs to be all of this class."""
+        for task in self.tasks:
+            if not isinstance(task, kind):
+                raise EvoframeError(
+                    f"{who} needs tasks of the kind {kind.__name__}, and got {task!r}. "
+                    "Algorithms with no encoding of their own, such as mfea and ea, take either kind."
+                )
+        return cast(list[AnyTask], list(self.tasks))
+
+    def record(self, **values: Any) -> None:
+        """Put numbers, text or arrays in this generation's history. `result.plot(name)` draws them."""
+        for name, value in values.items():
+            array = np.asarray(value)
+            if name in _LOOP_RECORDS or array.dtype.kind not in "biufU":
+                raise EvoframeError(
+                    f"Cannot record {name}={value!r:.80}. Record numbers, text or arrays, "
+                    f"under a name other than {', '.join(sorted(_LOOP_RECORDS))}."
+                )
+            self.records[name] = array.tolist()
+
+    def crossover(self, spec: Spec) -> guards.GuardedCrossover:
+        """A function of (parents, matings, rng) that gives the children's genomes."""
+        return self._start(guards.GuardedCrossover, "crossover", spec)
+
+    def mutation(self, spec: Spec) -> guards.GuardedMutation:
+        """A function of (genomes, rng) that gives the mutated genomes."""
+        return self._start(guards.GuardedMutation, "mutation", spec)
+
+    def selection(self, spec: Spec) -> guards.GuardedSelection:
+        """A function of (candidates, count, rng) that gives the surviving population."""
+        return self._start(guards.GuardedSelection, "selection", spec)
+
+    def rmp(self, spec: Spec) -> guards.GuardedRmp:
+        """A function of (parents, first tasks, second tasks, rng) that gives each pair's probability of crossing."""
+        return self._start(
+            guards.GuardedRmp, "rmp", {"name": "fixed", "rate": spec} if isinstance(spec, Real) else spec
+        )
+
+    def use_encoding(self, spec: Spec | None) -> None:
+        """Set `encoding`, to the one that the tasks ask for if `spec` is None."""
+        defaults = {task.default_encoding for task in self.tasks}
+        if spec is None and len(defaults) > 1:
+            raise EvoframeError(
+                f"The tasks {list(self.tasks)} are of different kinds, and no built-in encoding holds both."
+            )
+        self.encoding = self._start(guards.GuardedEncoding, "encoding", defaults.pop() if spec is None else spec)
+
+    def _start(self, guard_type: type[AnyGuard], kind: str, spec: Spec) -> AnyGuard:
+        guard = guard_type(*resolve(kind, adapt_if_deap(kind, spec)), self)
+        self.parts.append(guard)
+        guard.start()
+        return guard

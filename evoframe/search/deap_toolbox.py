@@ -1,0 +1,102 @@
+"""A task as a DEAP toolbox."""
+
+from __future__ import annotations
+
+import array
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from deap import base, tools
+
+from evoframe.contracts import Genomes, Spec
+from evoframe.search.context import Context
+from evoframe.search.deap_parts import Cost
+from evoframe.search.tasks import BaseTask, as_tasks
+
+
+class Individual(array.array):  # type: ignore[type-arg]
+    """A genome. Unlike a NumPy row, its slices are copies and `==` gives one answer, as DEAP expects."""
+
+    def __init__(self, *_: Any) -> None:
+        self.fitness = Cost()
+
+    def __deepcopy__(self, memo: object = None) -> Individual:
+        twin = Individual(self.typecode, self)
+        twin.fitness.wvalues = self.fitness.wvalues
+        return twin
+
+    __copy__ = __deepcopy__
+
+
+class _Steps:
+    def __init__(
+        self, task: BaseTask, encoding: Spec | None, crossover: Spec, mutation: Spec, seed: int | None
+    ) -> None:
+        context = Context(as_tasks([task]), population=2)
+        context.use_encoding(encoding)
+        self.task, self.encoding, self.rng = task, context.encoding, np.random.default_rng(seed)
+        self.crossover, self.mutation = context.crossover(crossover), context.mutation(mutation)
+
+    def population(self, n: int) -> list[Individual]:
+        return [Individual(genome.dtype.char, genome.tobytes()) for genome in self.encoding.sample(n, self.rng)]
+
+    def individual(self) -> Individual:
+        return self.population(1)[0]
+
+    def decode(self, individual: Sequence[float]) -> Any:
+        return self.encoding.decode(self._genomes([individual]), 0)[0]
+
+    def evaluate(self, individual: Sequence[float]) -> tuple[float]:
+        return self._evaluate_all([individual])[0]
+
+    def map(self, function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any]:
+        """Evaluate in one batch. Any other function, or a decorated `evaluate`, is mapped as usual."""
+        if getattr(function, "func", None) == self.evaluate:
+            return self._evaluate_all(list(*iterables))
+        return list(map(function, *iterables))
+
+    def mate(self, first: Individual, second: Individual) -> tuple[Individual, Individual]:
+        np.asarray(first)[:], np.asarray(second)[:] = self.crossover.cross(
+            self._genomes([first, second])[:, None], self.rng
+        )
+        return first, second
+
+    def mutate(self, individual: Individual) -> tuple[Individual]:
+        np.asarray(individual)[:] = self.mutation(self._genomes([individual]), self.rng)
+        return (individual,)
+
+    def _evaluate_all(self, individuals: Sequence[Sequence[float]]) -> list[tuple[float]]:
+        if not individuals:
+            return []
+        costs = self.task.evaluate(self.encoding.decode(self._genomes(individuals), 0))
+        return [
+            (cost,) for cost in np.where(np.isfinite(costs), costs, np.inf).tolist()
+        ]  # NaN would win the hall of fame.
+
+    def _genomes(self, individuals: Sequence[Sequence[float]]) -> Genomes:
+        """Clipped, since many of DEAP's operators know no bounds."""
+        genomes = np.array(individuals, self.encoding.lower.dtype)
+        np.minimum(np.maximum(genomes, self.encoding.lower, out=genomes), self.encoding.upper, out=genomes)
+        return genomes
+
+
+def deap_toolbox(
+    task: BaseTask,
+    *,
+    seed: int | None = None,
+    encoding: Spec | None = None,
+    crossover: Spec = "sbx",
+    mutation: Spec = "polynomial",
+) -> base.Toolbox:
+    """A toolbox on which `deap.algorithms.eaSimple` and its kin run unchanged, evaluating in batches.
+
+    Individuals are genomes, and `toolbox.decode(individual)` is the solution. `seed` drives `population`, `mate` and
+    `mutate`. DEAP's own loop and selection draw from the global `random`, which is yours to seed.
+    """
+    steps, toolbox = _Steps(task, encoding, crossover, mutation, seed), base.Toolbox()
+    for name in "individual", "population", "decode", "evaluate", "map", "mate", "mutate":
+        toolbox.register(name, getattr(steps, name))
+    toolbox.register("clone", Individual.__deepcopy__)
+    toolbox.register("select", tools.selTournament, tournsize=3)
+    return toolbox

@@ -1,0 +1,65 @@
+"""The check on costs, and the best genome so far of each task."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoframe.contracts import Genomes
+from evoframe.errors import EvoframeError, EvoframeWarning
+from evoframe.search.tasks import BaseTask
+
+Costs = NDArray[np.float64]
+
+
+class Leaders:
+    """A task's leader has its lowest validation cost if it has validation rows, and else its lowest cost."""
+
+    def __init__(self, tasks: Sequence[BaseTask]) -> None:
+        self.tasks = tasks
+        self.lowest = [math.inf] * len(tasks)
+        self.leaders: list[dict[str, Any]] = [{} for _ in tasks]
+        self._warned = False
+
+    def screen(self, task: int, costs: Costs) -> Costs:
+        """The costs, with +inf for any that is not finite, so that it ranks last."""
+        finite = np.isfinite(costs)
+        if finite.all():
+            return costs
+        name = self.tasks[task].name
+        if not finite.any() and not self.leaders[task]:
+            raise EvoframeError(
+                f"All {len(costs)} costs of task {name!r} are NaN or infinite, so there is nothing to select. "
+                "Check the objective and its bounds, or the scale of the data."
+            )
+        if not self._warned:
+            self._warned = True
+            message = f"Task {name!r} gave a NaN or infinite cost. Such solutions rank last. This is said once a run."
+            warnings.warn(message, EvoframeWarning, stacklevel=1)
+        return np.where(finite, costs, np.inf)
+
+    def consider(self, task: int, genomes: Genomes, costs: Costs, validation: Costs | None) -> None:
+        row = costs.argmin()
+        cost = merit = costs.item(row)
+        self.lowest[task] = min(self.lowest[task], cost)
+        if validation is not None:
+            validation = np.where(np.isfinite(validation + costs), validation, np.inf)
+            row = np.lexsort((costs, validation))[0]
+            cost, merit = costs.item(row), validation.item(row)
+        leader = self.leaders[task]
+        if not leader or (merit, cost) < (leader["merit"], leader["cost"]):
+            self.leaders[task] = {
+                "genome": genomes[row].copy(),
+                "cost": cost,
+                "merit": merit,
+                "validated": validation is not None,
+            }
+
+    def record(self) -> dict[str, list[float]]:
+        """This generation's entries in the history."""
+        if any(leader["validated"] for leader in self.leaders):
+            return {"best": self.lowest.copy(), "validation": [leader["merit"] for leader in self.leaders]}
+        return {"best": self.lowest.copy()}

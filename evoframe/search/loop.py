@@ -1,0 +1,240 @@
+"""The search loop: it owns the budget, the best so far, the history, the hooks and the checkpoints."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import psutil
+from deap.tools import Logbook
+from numpy.typing import ArrayLike
+
+from evoframe.contracts import Genomes, Solutions, Spec
+from evoframe.errors import EvoframeError, check_number
+from evoframe.jit import frozen
+from evoframe.registry import OBSERVER_HOOKS, hooks_of, registry, resolve
+from evoframe.search.budget import Budget, Spent
+from evoframe.search.checkpoint import Checkpoint
+from evoframe.search.context import Context
+from evoframe.search.guards import GuardedAlgorithm
+from evoframe.search.leaders import Leaders
+from evoframe.search.population import Indices, Population, Proposal, rows_by_task
+from evoframe.search.result import Best, Result
+from evoframe.search.tasks import BaseTask, as_costs, as_tasks
+
+_POPULATION_COPIES = 8  # Parents, children, and the copies that variation, decoding and selection make.
+_BYTES_PER_INDIVIDUAL = 200  # Costs and indices.
+
+
+class Search:
+    """A run, a generation at a time. It takes the arguments of `ef.run`.
+
+    >>> while not search.done:
+    ...     search.tell([task.evaluate(batch) for task, batch in zip(search.tasks, search.ask())])
+    >>> search.result()
+    """
+
+    def __init__(
+        self,
+        algorithm: Spec,
+        tasks: BaseTask | Iterable[BaseTask],
+        *,
+        population: int = 30,
+        evaluations: float | None = None,
+        generations: int | None = None,
+        seconds: float | None = None,
+        target: float | Sequence[float] | None = None,
+        seed: int | None = None,
+        checkpoint: str | PathLike[str] | None = None,
+        observers: Iterable[object] = (),
+        **settings: Any,
+    ) -> None:
+        check_number("population", population, 2, whole=True)
+        if seed is not None:
+            check_number("seed", seed, 0, whole=True)
+        self.tasks = as_tasks(tasks)
+        self.budget, self.spent = Budget(len(self.tasks), evaluations, generations, seconds, target), Spent()
+        self.history = Logbook()
+        self.stopped: str | None = None
+        """Why the run ended: a budget's name, "observer" or "interrupted"."""
+        self._leaders = Leaders(self.tasks)
+        self._assemble(algorithm, settings, int(population))
+        installed = [
+            each for each in registry().plugins.values() if any(hasattr(each, hook) for hook in OBSERVER_HOOKS)
+        ]
+        self._hooks = hooks_of([*installed, *observers])
+        self._is_observed = bool(self._hooks.generation_finished.get_hookimpls())
+
+        self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint, self._identity)
+        saved = self._checkpoint.load(seed) if self._checkpoint else None
+        # 53 bits, so that a drawn seed survives JSON.
+        self.seed = int(saved["seed"] if saved else np.random.default_rng().integers(2**53) if seed is None else seed)
+        self._rng = np.random.default_rng(self.seed)
+        if saved:
+            self._restore(saved)
+        else:
+            self._propose(self._algorithm.ask(self._rng))
+            self._check_first_generation()
+        self.save()
+        self._hooks.run_started(search=self)
+        self._clock = time.perf_counter() - self.spent.seconds
+        self._stop_if(self.budget.reached(self.spent, len(self._proposal.skills), self._leaders.lowest))
+
+    @property
+    def done(self) -> bool:
+        return self.stopped is not None
+
+    def ask(self) -> list[Solutions]:
+        """For each task, the solutions to evaluate next, which may be none. It repeats itself until `tell`."""
+        self._check_running()
+        return [self.context.encoding.decode(genomes, task) for task, (_, genomes) in enumerate(self._batches)]
+
+    def tell(self, costs: Sequence[ArrayLike]) -> None:
+        """Give, for each task, the costs of the solutions from `ask`. If they are refused, tell again."""
+        solutions = self.ask()
+        if not hasattr(costs, "__len__") or len(costs) != len(self.tasks):
+            raise EvoframeError(f"tell takes a list with an array of costs for each of the {len(self.tasks)} tasks.")
+        self._advance(solutions, list(map(as_costs, costs, map(len, solutions), self.tasks)))
+
+    def step(self) -> None:
+        """Run one generation with the tasks' own objectives."""
+        solutions = self.ask()
+        costs = [
+            task.evaluate(batch) if len(batch) else np.empty(0)
+            for task, batch in zip(self.tasks, solutions, strict=True)
+        ]
+        self._advance(solutions, costs)
+
+    def stop(self, reason: str = "interrupted") -> None:
+        """End the run now, keeping the best so far."""
+        if not self.done:
+            self._stop_if(reason)
+
+    def save(self) -> None:
+        """Write the checkpoint now, if there is one. The run also does so by itself."""
+        if self._checkpoint and self._is_whole:
+            self._checkpoint.save(self._snapshot())
+
+    def result(self) -> Result:
+        """The best so far."""
+        if not self.history:
+            raise EvoframeError("There is no result before the first generation has its costs.")
+        best = []
+        for index, (task, leader) in enumerate(zip(self.tasks, self._leaders.leaders, strict=True)):
+            solution = self.context.encoding.decode(leader["genome"][None], index)[0]
+            best.append(Best(task, leader["cost"], solution, leader["genome"].copy()))
+        history = Logbook()
+        history.extend(self.history)
+        return Result(self._algorithm.entry.name, best, history, self.seed, self.spent.seconds, self.stopped)
+
+    def _advance(self, solutions: list[Solutions], costs: list[Any]) -> None:
+        """Finish the proposed generation and propose the next, so that the budget knows its size."""
+        leaders, spent, (genomes, skills) = self._leaders, self.spent, self._proposal
+        costs = list(map(leaders.screen, range(len(costs)), costs))
+        self._is_whole = False
+        merged = np.empty(len(skills))
+        for task, (rows, batch) in enumerate(self._batches):
+            if len(batch):
+                merged[rows] = costs[task]
+                leaders.consider(task, batch, costs[task], self.tasks[task].validate(solutions[task]))
+        self._algorithm.tell(Population(genomes, merged, skills), self._rng)
+
+        spent.generations += 1
+        spent.evaluations += len(skills)
+        spent.seconds = time.perf_counter() - self._clock
+        entry = {"generation": spent.generations, "evaluations": spent.evaluations / len(self.tasks)}
+        self.history.append(entry | leaders.record() | self.context.records)
+        self.context.records.clear()
+        vetoed = self._is_observed and any(self._hooks.generation_finished(search=self))
+
+        self._propose(self._algorithm.ask(self._rng))
+        self._stop_if("observer" if vetoed else self.budget.reached(spent, len(self._proposal.skills), leaders.lowest))
+        if self._checkpoint and self._checkpoint.is_due():
+            self.save()
+
+    def _propose(self, proposal: Proposal) -> None:
+        self._proposal, (genomes, skills) = proposal, proposal
+        self._batches: list[tuple[Indices | slice, Genomes]] = [(slice(None), genomes)]
+        if len(self.tasks) > 1:
+            self._batches = [(rows, genomes.take(rows, axis=0)) for rows in rows_by_task(skills, len(self.tasks))]
+        self._is_whole = True  # From here to the next costs, the state is fit to save and to go on from.
+
+    def _stop_if(self, reason: str | None) -> None:
+        if reason:
+            self.stopped = reason
+            self.save()
+            if self.history and self._hooks.run_finished.get_hookimpls():
+                self._hooks.run_finished(result=self.result())
+
+    def _assemble(self, algorithm: Spec, settings: dict[str, Any], population: int) -> None:
+        self.context = context = Context(self.tasks, population)
+        self._algorithm = GuardedAlgorithm(*resolve("algorithm", algorithm, settings), context)
+        context.parts.append(self._algorithm)
+        context.use_encoding(getattr(self._algorithm.part, "encoding", None))
+        genome = context.encoding.lower
+        needed = len(self.tasks) * population * (_POPULATION_COPIES * genome.nbytes + _BYTES_PER_INDIVIDUAL)
+        if needed > (free := psutil.virtual_memory().available):
+            raise EvoframeError(
+                f"A population of {population:,} with {len(genome):,} genes for each of the tasks {list(self.tasks)} "
+                f"needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. Lower the population."
+            )
+        self._algorithm.start()
+
+    def _check_first_generation(self) -> None:
+        for task, (_, genomes) in zip(self.tasks, self._batches, strict=True):
+            if not len(genomes):
+                raise self._algorithm.fault(f"proposed nothing for task {task.name!r} in its first generation.")
+        if self.budget.reached(self.spent, len(self._proposal.skills), self._leaders.lowest):
+            needed = len(self._proposal.skills) / len(self.tasks)
+            raise EvoframeError(
+                f"The first generation needs {needed:,g} evaluations a task. Allow more, or lower the population."
+            )
+
+    def _check_running(self) -> None:
+        if self.done:
+            raise EvoframeError(
+                f"The search has stopped ({self.stopped}). Check search.done, then take search.result()."
+            )
+        if not self._is_whole:
+            raise EvoframeError(
+                "An error cut the last generation short, so this search cannot go on. Its result() stands."
+            )
+
+    def _identity(self) -> dict[str, Any]:
+        identity: dict[str, Any] = {"population": self.context.population, "number of tasks": len(self.tasks)}
+        for number, task in enumerate(self.tasks, 1):
+            identity |= {f"task {number}'s {key}": value for key, value in task.identity().items()}
+        for number, guard in enumerate(self.context.parts):
+            kinds = [other.entry.kind for other in self.context.parts[:number]]
+            role = f"{guard.entry.kind} {kinds.count(guard.entry.kind) + 1}".removesuffix(" 1")
+            identity |= {f"{role}'s {key}": value for key, value in guard.identity().items()}
+        return identity
+
+    def _snapshot(self) -> dict[str, Any]:
+        return {
+            "seed": self.seed,
+            "generator": self._rng.bit_generator.state,
+            "spent": asdict(self.spent),
+            "lowest": self._leaders.lowest,
+            "leaders": self._leaders.leaders,
+            "proposal": self._proposal,
+            "records": self.context.records,
+            "parts": {
+                f"{number} {guard.entry.kind}": getattr(guard.part, "state", None)
+                for number, guard in enumerate(self.context.parts)
+            },
+            "history": self.history,
+        }
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        self._rng.bit_generator.state = saved["generator"]
+        self.spent = Spent(**saved["spent"])
+        self._leaders.lowest, self._leaders.leaders = saved["lowest"], saved["leaders"]
+        self._propose(Proposal(*map(frozen, saved["proposal"])))
+        self.context.records = saved["records"]
+        for guard, state in zip(self.context.parts, saved["parts"].values(), strict=True):
+            if state is not None:
+                guard.part.state = state
+        self.history.extend(saved["history"])

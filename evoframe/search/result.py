@@ -1,0 +1,101 @@
+"""What a run found."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from deap.tools import Logbook
+
+from evoframe.contracts import Genomes
+from evoframe.search.tasks import BaseTask
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+    from evoframe.networks.network import Network
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Best:
+    """The best solution to one task."""
+
+    task: BaseTask
+    cost: float
+    solution: Any
+    genome: Genomes
+
+    @cached_property
+    def network(self) -> Network:
+        if not hasattr(self.task, "network"):
+            raise AttributeError(f"Task {self.task.name!r} is not about a network. Its answer is in .solution.")
+        return self.task.network(self.solution)  # type: ignore[no-any-return]
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        """For a network, accuracy or R² on each set of rows that its task has."""
+        return self.task.scores(self.solution)
+
+    def __repr__(self) -> str:
+        return f"Best(task={self.task.name!r}, cost={self.cost:.6g})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    algorithm: str
+    best: list[Best]
+    history: Logbook
+    """For each generation: its number, `evaluations` per task, each task's `best` cost, and what parts recorded."""
+    seed: int
+    seconds: float
+    stopped: str | None
+
+    @property
+    def generations(self) -> int:
+        return int(self.history[-1]["generation"])
+
+    @property
+    def evaluations(self) -> float:
+        """Spent per task."""
+        return float(self.history[-1]["evaluations"])
+
+    @property
+    def names(self) -> list[str]:
+        """The tasks' names, numbered where they repeat."""
+        names = [best.task.name for best in self.best]
+        counts = Counter(names)
+        return [f"{name} ({number})" if counts[name] > 1 else name for number, name in enumerate(names, 1)]
+
+    @property
+    def summary(self) -> str:
+        ending = {None: "running", "interrupted": "interrupted"}.get(self.stopped, f"stopped by {self.stopped}")
+        spent = f"{self.generations:,} generations, {self.evaluations:,.0f} evaluations a task, {self.seconds:.2f} s"
+        return f"{self.algorithm}, seed {self.seed}: {spent}, {ending}"
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Each task's name, cost and scores."""
+        return [
+            {"task": name, "cost": best.cost, **best.scores} for name, best in zip(self.names, self.best, strict=True)
+        ]
+
+    def to_frame(self) -> DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(self.rows())
+
+    def plot(self, *names: str) -> Figure:
+        """Draw recorded values against evaluations. By default: each task's best cost, and the rmp if there is one."""
+        from evoframe.search.plotting import plot_history
+
+        return plot_history(self, names)
+
+    def __repr__(self) -> str:
+        return f"{self.summary}\n{self.to_frame().to_string(index=False)}"
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        return f"<p>{escape(self.summary)}</p>{self.to_frame().to_html(index=False)}"

@@ -1,0 +1,35 @@
+"""The controls: each task evolves alone."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from deap.base import Toolbox
+
+import evoframe as ef
+
+SBX_WITH_GENE_SWAP = {"name": "sbx", "gene_swap": True}
+
+
+@dataclass(kw_only=True)
+class EA(ef.Generational):
+    """A genetic algorithm for each task, with the SBX and mutation of mfea-uda and no transfer."""
+
+    crossover: ef.Spec = field(default_factory=SBX_WITH_GENE_SWAP.copy)
+
+
+@dataclass(kw_only=True)
+class DE(ef.Generational):
+    """Differential evolution, DE/rand/1/bin, for each task."""
+
+    crossover: ef.Spec = "de"
+    mutation: ef.Spec | None = None
+    selection: ef.Spec = "one-to-one"
+
+    def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
+        super().recipe(toolbox, context)
+        toolbox.register("pair", _each_in_turn)
+
+
+def _each_in_turn(parents: ef.Population, rng: np.random.Generator) -> ef.Matings:
+    everyone = np.arange(len(parents))
+    return ef.Matings.of(singles=ef.draw_mates(parents, everyone, rng))

@@ -1,0 +1,12 @@
+"""Encodings."""
+
+from typing import Any
+
+import evoframe as ef
+from evoframe_plugins.encodings.box import Box
+from evoframe_plugins.encodings.uda import UDA
+
+
+@ef.hookimpl
+def register_encodings() -> dict[str, Any]:
+    return {"box": Box, "uda": UDA}

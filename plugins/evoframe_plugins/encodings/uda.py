@@ -1,0 +1,86 @@
+"""UDA: one genome for networks of different width and depth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+import evoframe as ef
+
+
+class Blocks:
+    """The unified network, as a block of gene numbers for each layer: W row by row, then a row of biases."""
+
+    def __init__(self, shapes: Sequence[Sequence[int]]) -> None:
+        depth = max(map(len, shapes)) - 1
+        inner = [max(sizes[layer] for sizes in shapes if layer < len(sizes) - 1) for layer in range(depth - 1)]
+        self.widths = (*inner, max(sizes[-2] for sizes in shapes), max(sizes[-1] for sizes in shapes))
+        self.starts = np.cumsum([0, *((inputs + 1) * units for inputs, units in pairwise(self.widths))])
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def genes(self, sizes: Sequence[int]) -> NDArray[np.intp]:
+        """The gene behind each of a network's flat weights.
+
+        A layer reads its block's top-left corner and first biases. Every output layer reads the last block.
+        """
+        blocks = [*range(len(sizes) - 2), len(self.widths) - 2]
+        parts = []
+        for block, (inputs, units) in zip(blocks, pairwise(sizes), strict=True):
+            rows = np.append(np.arange(inputs), self.widths[block])
+            parts.append((self.starts[block] + rows[:, None] * self.widths[block + 1] + np.arange(units)).ravel())
+        return np.concatenate(parts)
+
+
+@dataclass
+class UDA:
+    """Networks share the corners of one unified network. A gene in [0, 1] is a weight within ±limit."""
+
+    limit: float = 5.0
+
+    def __post_init__(self) -> None:
+        ef.check_number("limit", self.limit, 1e-6, 1e6)
+
+    def start(self, context: ef.Context) -> None:
+        shapes = [task.architecture.sizes for task in context.tasks_of(ef.NetworkTask, "The UDA encoding")]
+        self.blocks = Blocks(shapes)
+        self.genes = [self.blocks.genes(sizes) for sizes in shapes]
+        self._runs = [_as_runs(genes) for genes in self.genes]
+        self.lower, self.upper = np.zeros(len(self.blocks), np.float32), np.ones(len(self.blocks), np.float32)
+
+    def sample(self, count: int, rng: np.random.Generator) -> ef.Genomes:
+        return rng.random((count, len(self.lower)), np.float32)
+
+    def decode(self, genomes: ef.Genomes, task: int) -> NDArray[np.float32]:
+        if genomes.shape[1:] != self.lower.shape:
+            raise ef.EvoframeError(f"Genomes must be shaped (n, {len(self.lower)}), not {genomes.shape}.")
+        weights = np.empty((len(genomes), len(self.genes[task])), np.float32)
+        _gather(ef.frozen(genomes, np.float32), self._runs[task], float(self.limit), weights)
+        return weights
+
+    def encode(self, solutions: ArrayLike, genomes: ef.Genomes, task: int) -> ef.Genomes:
+        genes = np.asarray(solutions) / (2 * self.limit) + 0.5
+        if genes.min() < 0 or genes.max() > 1:
+            raise ef.EvoframeError(f"The UDA encoding holds weights within ±{self.limit}. Raise its limit.")
+        encoded = genomes.copy()
+        encoded[:, self.genes[task]] = genes
+        return encoded
+
+
+def _as_runs(genes: NDArray[np.intp]) -> NDArray[np.uintp]:
+    """(first weight, first gene, length) for each stretch of adjacent genes, which can be copied by vectors."""
+    starts = np.flatnonzero(np.diff(genes, prepend=-2) != 1)
+    return np.column_stack([starts, genes[starts], np.diff(starts, append=len(genes))]).astype(np.uintp)
+
+
+@ef.kernel
+def _gather(genomes: ef.Genomes, runs: NDArray[np.uintp], limit: float, weights: NDArray[np.float32]) -> None:
+    middle, scale = np.float32(0.5), np.float32(2 * limit)
+    for row in range(len(genomes)):
+        for run in range(len(runs)):
+            weight, gene = runs[run, 0], runs[run, 1]
+            for step in range(runs[run, 2]):
+                weights[row, weight + step] = (genomes[row, gene + step] - middle) * scale

@@ -1,0 +1,71 @@
+"""Simulated binary crossover (Deb and Agrawal, 1995), unbounded and then clipped."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+import evoframe as ef
+from evoframe.networks.kernels import TILE, address, exp, if_less, load, log, store
+from evoframe_plugins.operators.bounds import clip, real_genomes
+from evoframe_plugins.operators.counter import bits32, draw_key, subkey
+
+
+@dataclass
+class SBX:
+    """Children spread around their parents' mean, gene by gene. A larger eta keeps them nearer the parents."""
+
+    eta: float = 2.0
+    gene_swap: bool = False
+    """Exchange each gene between the two children with probability ½."""
+
+    def __post_init__(self) -> None:
+        ef.check_number("eta", self.eta, 0)
+        ef.check_choice("gene_swap", self.gene_swap, (False, True))
+
+    def __call__(self, parents: ef.Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> ef.Genomes:
+        parents = real_genomes(parents, encoding, "SBX", 2)
+        children = np.empty_like(parents)
+        spreads = np.empty(parents.shape[2] + TILE, np.float32)
+        _cross(
+            parents,
+            encoding.lower,
+            encoding.upper,
+            1 / (self.eta + 1),
+            bool(self.gene_swap),
+            draw_key(rng),
+            spreads,
+            children,
+        )
+        return children
+
+
+@ef.kernel
+def _cross(
+    parents: ef.Genomes,
+    lower: ef.Genomes,
+    upper: ef.Genomes,
+    exponent: float,
+    gene_swap: bool,
+    key: int,
+    spreads: NDArray[np.float32],
+    children: ef.Genomes,
+) -> None:
+    genes, half = len(lower), np.float32(0.5)
+    vectors = (genes + TILE - 1) // TILE
+    for pair in range(parents.shape[1]):
+        row_key = subkey(key, pair)
+        for gene in range(vectors * TILE):
+            spreads[gene] = np.float32(np.int32(bits32(row_key, gene) | np.uint32(1))) * np.float32(2.0**-30)
+        for index in range(vectors):
+            # One draw in (-2, 2) serves twice: its size is 2u, and its sign swaps the children.
+            draw = load(address(spreads), index)
+            size = if_less(draw, 0, 0 - draw, draw)
+            # β = (2u)^e up to u = ½, and (2 - 2u)^-e above. The nudge keeps a rounded 2 - 2u above zero.
+            beta = exp(log(if_less(size, 1, size, 2 - size + 2.0**-24)) * if_less(size, 1, exponent, -exponent))
+            store(address(spreads), index, if_less(draw, 0, 0 - beta, beta) if gene_swap else beta)
+        for gene in range(genes):
+            first, second = parents[0, pair, gene], parents[1, pair, gene]
+            middle, reach = (first + second) * half, (first - second) * half * spreads[gene]
+            children[0, pair, gene] = clip(middle + reach, lower[gene], upper[gene])
+            children[1, pair, gene] = clip(middle - reach, lower[gene], upper[gene])

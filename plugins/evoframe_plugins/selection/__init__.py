@@ -1,0 +1,11 @@
+"""Survival within a task."""
+
+from typing import Any
+
+import evoframe as ef
+from evoframe_plugins.selection.classic import Tournament, elitist, one_to_one, roulette
+
+
+@ef.hookimpl
+def register_selections() -> dict[str, Any]:
+    return {"elitist": elitist, "tournament": Tournament, "roulette": roulette, "one-to-one": one_to_one}
