@@ -46,8 +46,10 @@ def inlined(function: Function) -> Function:
 
 def frozen(array: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """A read-only, C-ordered view or copy. It guards a part's input, and spares a kernel a compilation per layout."""
-    view = np.ascontiguousarray(array, dtype).view()
-    view.setflags(write=False)
+    view = np.ascontiguousarray(array, dtype)
+    if view.flags.writeable:
+        view = view.view()
+        view.setflags(False)  # type: ignore[call-arg]  # As a keyword it takes three times as long.
     return view
 
 

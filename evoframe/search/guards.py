@@ -56,7 +56,9 @@ class Guard:
 
     def as_array(self, what: str, returned: Any, dtype: Any, *shapes: tuple[int, ...]) -> NDArray[Any]:
         try:
-            array = np.asarray(returned).astype(dtype, casting="same_kind", copy=False)
+            array = np.asarray(returned)
+            if array.dtype != dtype:
+                array = array.astype(dtype, casting="same_kind")
         except (TypeError, ValueError) as error:
             raise self.fault(f"must return {what} as an array of {np.dtype(dtype)}, not {returned!r:.80}.") from error
         if array.shape not in shapes:
@@ -65,13 +67,19 @@ class Guard:
 
     def as_genomes(self, returned: ArrayLike, *batch: int) -> Genomes:
         """Checked genomes, as one read-only table."""
-        lower, upper = self.context.encoding.lower, self.context.encoding.upper
-        genomes = frozen(self.as_array("genomes", returned, lower.dtype, (*batch, len(lower)))).reshape(-1, len(lower))
+        encoding = self.context.encoding
+        lower, upper = encoding.lower, encoding.upper
+        genomes = frozen(self.as_array("genomes", returned, lower.dtype, (*batch, len(lower))))
+        if genomes is encoding.last_checked:  # An algorithm often proposes what its last operator returned.
+            return genomes
+        if genomes.ndim > 2:
+            genomes = genomes.reshape(-1, len(lower))
         if not _within(genomes, lower, upper):
             row, gene = np.argwhere(~((genomes >= lower) & (genomes <= upper)))[0]
             raise self.fault(
                 f"returned {genomes[row, gene]} for gene {gene}, whose bounds are {lower[gene]} and {upper[gene]}."
             )
+        encoding.last_checked = genomes
         return genomes
 
     def as_indices(self, what: str, returned: ArrayLike, count: int, limit: int) -> Indices:
@@ -83,6 +91,8 @@ class Guard:
 
 class GuardedEncoding(Guard):
     """Operators get this in place of the encoding itself, whose other attributes show through."""
+
+    last_checked: Genomes | None = None
 
     def start(self) -> None:
         super().start()
@@ -114,7 +124,7 @@ class GuardedCrossover(Guard):
         rows = matings.pairs
         if count > 2:
             rows = draw_donors(parents, matings.parent[:crossed], matings.mate[:crossed], count, rng)
-        children = self.cross(parents.genomes.take(rows, axis=0), rng)[:crossed] if crossed else parents.genomes[:0]
+        children = self.cross(parents.genomes.take(rows, 0), rng)[:crossed] if crossed else parents.genomes[:0]
         return np.concatenate((children, parents.genomes[matings.parent[crossed:]])) if matings.copies else children
 
     def cross(self, parents: Genomes, rng: Generator) -> Genomes:
@@ -164,10 +174,10 @@ class GuardedRmp(Guard):
 class GuardedAlgorithm(Guard):
     def ask(self, rng: Generator) -> Proposal:
         proposal = self.call(self.part.ask, rng)
-        if not isinstance(proposal, Proposal) or not np.size(proposal.skills):
+        if not isinstance(proposal, Proposal) or not (count := len(proposal.skills)):
             raise self.fault(f"must propose at least one genome, as an ef.Proposal, not {proposal!r:.80}.")
-        skills = self.as_indices("skill factors", proposal.skills, np.size(proposal.skills), len(self.context.tasks))
-        return Proposal(self.as_genomes(proposal.genomes, len(skills)), skills)
+        skills = self.as_indices("skill factors", proposal.skills, count, len(self.context.tasks))
+        return Proposal(self.as_genomes(proposal.genomes, count), skills)
 
     def tell(self, evaluated: Population, rng: Generator) -> None:
         self.call(self.part.tell, evaluated, rng)
@@ -185,6 +195,6 @@ def _within(genomes: Genomes, lower: Genomes, upper: Genomes) -> bool:
 @kernel
 def _below(indices: Indices, limit: int) -> bool:
     inside = True
-    for index in indices:
-        inside &= 0 <= index < limit
+    for at in range(len(indices)):
+        inside &= (indices[at] >= 0) & (indices[at] < limit)
     return inside

@@ -27,7 +27,7 @@ class Leaders:
     def screen(self, task: int, costs: Costs) -> Costs:
         """The costs, with +inf for any that is not finite, so that it ranks last."""
         finite = np.isfinite(costs)
-        if finite.all():
+        if np.count_nonzero(finite) == len(costs):  # Quicker than all().
             return costs
         name = self.tasks[task].name
         if not finite.any() and not self.leaders[task]:

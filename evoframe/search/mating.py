@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError
+from evoframe.jit import kernel
 from evoframe.search.population import Indices, Population
 
 _NOBODY = np.empty((2, 0), np.intp)
@@ -33,8 +34,10 @@ class Matings(NamedTuple):
     @classmethod
     def of(cls, twins: Indices = _NOBODY, singles: Indices = _NOBODY, copied: Indices = _NOBODY[0]) -> Matings:
         """Pairs that keep two children, pairs that keep the first parent's child, and parents that are copied."""
+        if singles is _NOBODY and not len(copied):
+            return cls(twins, twins.ravel(), twins[::-1].ravel())
         pairs = np.concatenate((twins, singles), axis=1)
-        parent, mate = np.concatenate((pairs, twins[::-1], (copied, copied)), axis=1)
+        parent, mate = np.concatenate((pairs[0], twins[1], copied)), np.concatenate((pairs[1], twins[0], copied))
         return cls(pairs, parent, mate, len(copied))
 
 
@@ -46,7 +49,8 @@ def task_size(parents: Population) -> int:
 def pair_within_tasks(parents: Population, rng: np.random.Generator) -> Matings:
     """Shuffle and pair each task's members. An odd one out mates with the first."""
     size = task_size(parents)
-    shuffled = rng.permuted(np.arange(len(parents)).reshape(-1, size), axis=1).T
+    shuffled = np.empty((size, len(parents) // size), np.intp)
+    _shuffle_each_task(rng.random(shuffled.shape), shuffled)
     twins = shuffled[size % 2 :].reshape(2, -1)
     return Matings.of(twins, shuffled[:2] if size % 2 else _NOBODY)
 
@@ -71,3 +75,14 @@ def draw_donors(parents: Population, parent: Indices, mate: Indices, count: int,
     places[:2] += size * parents.skills[parent]
     places[2:] += size * parents.skills[mate]
     return places
+
+
+@kernel
+def _shuffle_each_task(draws: NDArray[np.float64], members: Indices) -> None:
+    """Fill each column with one task's members, by the inside-out Fisher-Yates shuffle."""
+    size, tasks = members.shape
+    for task in range(tasks):
+        for place in range(size):
+            other = int(draws[place, task] * (place + 1))
+            members[place, task] = members[other, task]
+            members[other, task] = task * size + place

@@ -26,15 +26,14 @@ class Population:
 
     def __init__(self, genomes: Genomes, costs: NDArray[np.float64], skills: Indices) -> None:
         self.genomes, self.costs, self.skills = genomes, costs, skills
-        genomes.setflags(write=False)
-        costs.setflags(write=False)
-        skills.setflags(write=False)
+        for array in genomes, costs, skills:
+            array.setflags(False)  # type: ignore[call-arg]
 
     def __len__(self) -> int:
         return len(self.costs)
 
     def take(self, rows: Indices) -> Population:
-        return Population(self.genomes.take(rows, axis=0), self.costs[rows], self.skills[rows])
+        return Population(self.genomes.take(rows, 0), self.costs[rows], self.skills[rows])
 
     def split(self, tasks: int) -> list[Population]:
         """The members of each task, in their present order."""
@@ -44,7 +43,11 @@ class Population:
     def join(*groups: Population) -> Population:
         if len(groups) == 1:
             return groups[0]
-        genomes, costs, skills = zip(*[(group.genomes, group.costs, group.skills) for group in groups], strict=True)
+        genomes, costs, skills = [], [], []
+        for group in groups:
+            genomes.append(group.genomes)
+            costs.append(group.costs)
+            skills.append(group.skills)
         return Population(np.concatenate(genomes), np.concatenate(costs), np.concatenate(skills))
 
 

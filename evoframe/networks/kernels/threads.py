@@ -38,7 +38,9 @@ def share(job: Callable[..., None], items: int, work: float, scratch_size: int, 
     """
     tickets, size = np.zeros(1, np.int64), scratch_size + _CACHE_LINE // 4
     threads = min(config.NUMBA_NUM_THREADS, items, int(work // _WORK_PER_THREAD))
-    helpers = [_pool().submit(job, tickets, np.empty(size, np.float32), *arguments) for _ in range(threads - 1)]
+    helpers = []
+    while len(helpers) < threads - 1:
+        helpers.append(_pool().submit(job, tickets, np.empty(size, np.float32), *arguments))
     job(tickets, np.empty(size, np.float32), *arguments)
     for helper in helpers:
         if not helper.cancel():

@@ -12,7 +12,11 @@ Indices = NDArray[np.intp]
 
 def elitist(candidates: ef.Population, count: int, rng: np.random.Generator) -> Indices:
     """The best survive. A child wins a tie with a parent, so that the search can drift across a plateau."""
-    return len(candidates) - 1 - candidates.costs[::-1].argsort(kind="stable")[:count]
+    costs = candidates.costs
+    order = costs.argsort()
+    if costs[order[count - 1]] == costs[order[count]]:  # Only then is the slower, stable sort needed.
+        order = len(costs) - 1 - costs[::-1].argsort(kind="stable")
+    return order[:count]
 
 
 @dataclass
@@ -32,7 +36,7 @@ class Tournament:
 def roulette(candidates: ef.Population, count: int, rng: np.random.Generator) -> Indices:
     """Survivors are drawn with replacement, in proportion to MFEA's scalar fitness, 1 / rank."""
     fitness = 1 / np.arange(1, len(candidates) + 1)
-    return rng.choice(elitist(candidates, len(candidates), rng), count, p=fitness / fitness.sum())
+    return rng.choice(candidates.costs.argsort(), count, p=fitness / fitness.sum())
 
 
 def one_to_one(candidates: ef.Population, count: int, rng: np.random.Generator) -> Indices:
