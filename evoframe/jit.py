@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _OUR_KERNELS = (Path(__file__), *sorted(Path(__file__).with_name("networks").glob("kernels/*.py")))
 
 
@@ -22,15 +23,17 @@ _OUR_KERNELS = (Path(__file__), *sorted(Path(__file__).with_name("networks").glo
 def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(**options: Any) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, **options: Any) -> Any:
+def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) -> Any:
     """Compile a function with numba: serial, without the GIL, and cached on disk. Options go to `numba.njit`.
+
+    A kernel fills arrays that its caller made, and so skips reference counting, unless `allocates` is set.
 
     numba's own cache watches only the function's file, so it serves old code after an edit to a helper
     in another. This one watches every source file of the function's package, and evoframe's kernels.
     """
     if function is None:
-        return partial(kernel, **options)
-    compiled = numba.njit(function, **{"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options})
+        return partial(kernel, allocates=allocates, **options)
+    compiled = numba.njit(function, **_OPTIONS | {"nogil": True, "_nrt": allocates} | options)
     with suppress(RuntimeError):  # There is nowhere to write, so each process compiles for itself.
         compiled.enable_caching()
         index = compiled._cache._cache_file
@@ -40,8 +43,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 
 def inlined(function: Function) -> Function:
     """Compile a helper that only kernels call, and that LLVM folds into them."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(function, **options))
+    return cast(Function, numba.njit(function, **_OPTIONS, _nrt=False, no_cpython_wrapper=True, forceinline=True))
 
 
 def frozen(array: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:

@@ -90,7 +90,7 @@ class Guard:
 
 
 class GuardedEncoding(Guard):
-    """Operators get this in place of the encoding itself, whose other attributes show through."""
+    """Operators get the encoding itself, `part`, with its bounds made read-only."""
 
     last_checked: Genomes | None = None
 
@@ -99,7 +99,8 @@ class GuardedEncoding(Guard):
         lower, upper = np.asarray(getattr(self.part, "lower", None)), np.asarray(getattr(self.part, "upper", None))
         if lower.ndim != 1 or not lower.size or lower.dtype.kind not in "biuf" or lower.shape != upper.shape:
             raise self.fault("must set lower and upper in start(), each an array with a number for every gene.")
-        self.lower, self.upper = frozen(lower), frozen(upper, lower.dtype)
+        self.lower = self.part.lower = frozen(lower)
+        self.upper = self.part.upper = frozen(upper, lower.dtype)
 
     def sample(self, count: int, rng: Generator) -> Genomes:
         return self.as_genomes(self.call(self.part.sample, count, rng), count)
@@ -112,9 +113,6 @@ class GuardedEncoding(Guard):
 
     def encode(self, solutions: Solutions, genomes: Genomes, task: int) -> Genomes:
         return self.as_genomes(self.call(self.part.encode, solutions, frozen(genomes), task), len(genomes))
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "part"), name)
 
 
 class GuardedCrossover(Guard):
@@ -129,13 +127,13 @@ class GuardedCrossover(Guard):
 
     def cross(self, parents: Genomes, rng: Generator) -> Genomes:
         """From (parents, matings, genes), the first child of each mating and then any second child."""
-        children = self.call(self.part, frozen(parents), self.context.encoding, rng)
+        children = self.call(self.part, frozen(parents), self.context.encoding.part, rng)
         return self.as_genomes(children, 2 if len(parents) == 2 else 1, parents.shape[1])
 
 
 class GuardedMutation(Guard):
     def __call__(self, genomes: Genomes, rng: Generator) -> Genomes:
-        return self.as_genomes(self.call(self.part, frozen(genomes), self.context.encoding, rng), len(genomes))
+        return self.as_genomes(self.call(self.part, frozen(genomes), self.context.encoding.part, rng), len(genomes))
 
 
 class GuardedSelection(Guard):

@@ -22,7 +22,7 @@ class Leaders:
         self.tasks = tasks
         self.lowest = [math.inf] * len(tasks)
         self.leaders: list[dict[str, Any]] = [{} for _ in tasks]
-        self._warned = False
+        self._warned = self._is_validated = False
 
     def screen(self, task: int, costs: Costs) -> Costs:
         """The costs, with +inf for any that is not finite, so that it ranks last."""
@@ -46,20 +46,16 @@ class Leaders:
         cost = merit = costs.item(row)
         self.lowest[task] = min(self.lowest[task], cost)
         if validation is not None:
+            self._is_validated = True
             validation = np.where(np.isfinite(validation + costs), validation, np.inf)
             row = np.lexsort((costs, validation))[0]
             cost, merit = costs.item(row), validation.item(row)
         leader = self.leaders[task]
         if not leader or (merit, cost) < (leader["merit"], leader["cost"]):
-            self.leaders[task] = {
-                "genome": genomes[row].copy(),
-                "cost": cost,
-                "merit": merit,
-                "validated": validation is not None,
-            }
+            self.leaders[task] = {"genome": genomes[row].copy(), "cost": cost, "merit": merit}
 
     def record(self) -> dict[str, list[float]]:
         """This generation's entries in the history."""
-        if any(leader["validated"] for leader in self.leaders):
+        if self._is_validated:
             return {"best": self.lowest.copy(), "validation": [leader["merit"] for leader in self.leaders]}
         return {"best": self.lowest.copy()}

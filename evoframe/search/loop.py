@@ -144,8 +144,14 @@ class Search:
         spent.generations += 1
         spent.evaluations += len(skills)
         spent.seconds = time.perf_counter() - self._clock
-        entry = {"generation": spent.generations, "evaluations": spent.evaluations / len(self.tasks)}
-        self.history.append(entry | leaders.record() | self.context.records)
+        self.history.append(
+            {
+                "generation": spent.generations,
+                "evaluations": spent.evaluations / len(costs),
+                **leaders.record(),
+                **self.context.records,
+            }
+        )
         self.context.records.clear()
         vetoed = self._is_observed and any(self._hooks.generation_finished(search=self))
 

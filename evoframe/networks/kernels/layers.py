@@ -26,7 +26,15 @@ MSE, CROSS_ENTROPY = range(len(LOSSES))
 def dense(weights: Pointer, inputs: int, units: int, source: Pointer, target: Pointer, tiles: int) -> None:
     """target = source @ W + b."""
     biases = advance(weights, inputs * units)
-    for tile in range(tiles):
+    paired = tiles - tiles % 2 if units == 1 else 0
+    for tile in range(0, paired, 2):  # A lone unit has too few sums to keep the multipliers busy: take two tiles.
+        first = second = broadcast(biases[0])
+        for index in range(inputs):
+            first = first + weights[index] * load(source, tile * inputs + index)
+            second = second + weights[index] * load(source, (tile + 1) * inputs + index)
+        store(target, tile, first)
+        store(target, tile + 1, second)
+    for tile in range(paired, tiles):
         values = advance(source, tile * inputs * TILE)
         for unit in range(0, units, UNITS):
             sums = advance(target, (tile * units + unit) * TILE)

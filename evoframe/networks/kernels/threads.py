@@ -6,7 +6,7 @@ core, and its fallback layer aborts under two Python threads.
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -38,7 +38,7 @@ def share(job: Callable[..., None], items: int, work: float, scratch_size: int, 
     """
     tickets, size = np.zeros(1, np.int64), scratch_size + _CACHE_LINE // 4
     threads = min(config.NUMBA_NUM_THREADS, items, int(work // _WORK_PER_THREAD))
-    helpers = []
+    helpers: list[Future[None]] = []
     while len(helpers) < threads - 1:
         helpers.append(_pool().submit(job, tickets, np.empty(size, np.float32), *arguments))
     job(tickets, np.empty(size, np.float32), *arguments)

@@ -32,13 +32,15 @@ class PolynomialMutation:
 
 @ef.kernel
 def _mutate(genomes: ef.Genomes, lower: ef.Genomes, upper: ef.Genomes, exponent: float, rate: float, key: int) -> None:
-    position, log_miss = -1.0, math.log1p(-rate)
+    position, genes, skip_scale = -1.0, len(lower), 1 / math.log1p(-rate)
     for draw in range(0, 2 * genomes.size, 2):
-        position += 1 + np.floor(math.log(uniform(key, draw)) / log_miss)  # A geometric skip to the next mutated gene.
-        if position >= genomes.size:
+        # A geometric skip, straight to the next mutated gene.
+        position += 1 + np.floor(np.log(np.float32(uniform(key, draw))) * skip_scale)
+        if not position < genomes.size:
             return
-        row, gene = divmod(int(position), len(lower))
-        u = uniform(key, draw + 1)
-        bound = lower[gene] if u <= 0.5 else upper[gene]
-        value = bound + (genomes[row, gene] - bound) * (2 * min(u, 1 - u)) ** exponent
-        genomes[row, gene] = clip(value, lower[gene], upper[gene])
+        row = int(position / genes)
+        gene, u = int(position) - row * genes, uniform(key, draw + 1)
+        down, up = lower[gene], upper[gene]
+        bound = down if u <= 0.5 else up
+        kept = np.float32(2 * min(u, 1 - u)) ** np.float32(exponent)
+        genomes[row, gene] = clip(bound + (genomes[row, gene] - bound) * kept, down, up)
