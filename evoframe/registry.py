@@ -191,7 +191,7 @@ def unregister(plugin: object) -> None:
     registry().remove(plugin if isinstance(plugin, str) else name_of(plugin))
 
 
-def load_problem(name: str, **settings: Any) -> Sequence[Any]:
+def load_problem(name: str, /, **settings: Any) -> Sequence[Any]:
     """The tasks of a named problem, such as "parity8". `evoframe plugins` lists the names and their settings."""
     return list(registry().find("problem", name).create(settings))
 

@@ -1,5 +1,6 @@
 """Tells whether two settings, arrays or pieces of users' code are the same, across processes."""
 
+import copyreg
 import dis
 import hashlib
 import inspect
@@ -78,7 +79,8 @@ def _members(value: Any) -> list[Any]:
     if hasattr(value, "__wrapped__") and callable(value):
         return [value.__wrapped__]
     try:
-        recipe = value.__reduce_ex__(4)
+        reduce = copyreg.dispatch_table.get(type(value))
+        recipe = reduce(value) if reduce else value.__reduce_ex__(4)
     except Exception:  # A lock, a socket or the like: it has no value to compare.
         return [type(value)]
     return (

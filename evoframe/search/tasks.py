@@ -99,7 +99,7 @@ class Task(BaseTask):
                 f"The bounds of task {self.name!r} are shaped {lower.shape} and {upper.shape}. "
                 "Each needs one value a variable, as in [-5] * 10, though one of them may be a single number."
             )
-        lower, upper = np.broadcast_arrays(lower, upper)
+        lower, upper = map(np.array, np.broadcast_arrays(lower, upper))
         with np.errstate(all="ignore"):
             wrong = ~(np.isfinite(upper - lower) & (lower <= upper))
         if wrong.any():

@@ -28,6 +28,7 @@ def as_tiles(table: NDArray[np.floating], pad: float | None = None) -> NDArray[n
     tiles = memory[start : start + size].reshape(-1, columns, TILE)
     by_row = tiles.transpose(0, 2, 1)
     by_row[:whole] = table[: whole * TILE].reshape(whole, TILE, columns)
-    by_row[whole:, :ragged] = table[whole * TILE :]
-    by_row[whole:, ragged:] = table[-1:] if pad is None else pad
+    if ragged:
+        by_row[whole, :ragged] = table[whole * TILE :]
+        by_row[whole, ragged:] = table[-1] if pad is None else pad
     return tiles

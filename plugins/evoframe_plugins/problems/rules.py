@@ -25,12 +25,14 @@ def parity(
     return ef.network_tasks(X, X.sum(axis=1) % 2, hidden, activation=activation, loss=loss)
 
 
-@table_problem(NARROW)
-def tic_tac_toe() -> pd.DataFrame:
+def final_boards() -> pd.DataFrame:
     """Did x win? The 958 final boards of Tic-tac-toe, as in D. Aha's UCI table."""
     import pandas as pd
 
     return pd.DataFrame([(*board, "positive" if _has_won(board, "x") else "negative") for board in sorted(_endings())])
+
+
+tic_tac_toe = table_problem(NARROW)(final_boards)
 
 
 def _has_won(board: str, player: str) -> bool:

@@ -14,7 +14,7 @@ def elitist(candidates: ef.Population, count: int, rng: np.random.Generator) -> 
     """The best survive. A child wins a tie with a parent, so that the search can drift across a plateau."""
     costs = candidates.costs
     order = costs.argsort()
-    if costs[order[count - 1]] == costs[order[count]]:  # Only then is the slower, stable sort needed.
+    if count < len(costs) and costs[order[count - 1]] == costs[order[count]]:  # Only then is a stable sort worth it.
         order = len(costs) - 1 - costs[::-1].argsort(kind="stable")
     return order[:count]
 

@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import matplotlib
+import matplotlib.pyplot as plt
+import pytest
+from hypothesis import settings
+
+import evoframe as ef
+from evoframe import registry
+
+matplotlib.use("agg")
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    """No test reaches the network or the user's cache, or leaves a plugin or a figure behind."""
+    monkeypatch.setattr("evoframe_plugins.problems.uci.REPOSITORY", "http://127.0.0.1:1")
+    monkeypatch.setenv("EVOFRAME_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    before = set(registry.registry().plugins)
+    yield
+    for name in set(registry.registry().plugins) - before:
+        ef.unregister(name)
+    plt.close("all")
+
+
+@pytest.fixture
+def data_file():
+    def find(name):
+        folder = os.environ.get("EVOFRAME_DATA")
+        return (folder and next(Path(folder).rglob(name), None)) or pytest.skip(f"{name} is not under EVOFRAME_DATA")
+
+    return find
+
+
+@pytest.fixture
+def parity():
+    return ef.load_problem("parity4", hidden=[(2,), (3,), (3, 2)])

@@ -1,0 +1,77 @@
+"""Plain float64 NumPy references, and small things that many tests share."""
+
+import os
+import subprocess
+import sys
+from itertools import pairwise
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+from scipy.special import expit, log_expit, log_softmax, softmax
+
+import evoframe as ef
+
+ACTIVATIONS = {
+    "identity": lambda z: z,
+    "step": lambda z: (z >= 0).astype(float),
+    "sigmoid": expit,
+    "tanh": np.tanh,
+    "relu": lambda z: np.maximum(z, 0),
+}
+OUTPUTS = {**ACTIVATIONS, "softmax": lambda z: softmax(z, axis=1)}
+
+
+def logits(weights, shape, X):
+    values, rest = np.asarray(X, float), np.asarray(weights, float)
+    for layer, (inputs, units) in enumerate(pairwise(shape.sizes)):
+        W, b, rest = np.split(rest, [inputs * units, (inputs + 1) * units])
+        values = (ACTIVATIONS[shape.activation](values) if layer else values) @ W.reshape(inputs, units) + b
+    return values
+
+
+def reference_loss(weights, shape, loss, X, targets, row_weights=None):
+    z = logits(weights, shape, X)
+    if loss == "mse":
+        errors = (OUTPUTS[shape.output](z) - targets) ** 2
+    elif z.shape[1] == 1:
+        errors = -targets * log_expit(z) - (1 - targets) * log_expit(-z)
+    else:
+        errors = -targets * log_softmax(z, axis=1)
+    return np.average(errors.sum(axis=1), weights=row_weights)
+
+
+def sphere(x):
+    return (x**2).sum(axis=1)
+
+
+def spheres(*dimensions):
+    return [ef.Task(sphere, [-5] * dimension, 5, name=f"sphere{dimension}") for dimension in dimensions]
+
+
+def bounds(lower, upper, dtype=np.float64):
+    """All that an operator needs of an encoding."""
+    lower, upper = map(np.array, np.broadcast_arrays(lower, upper))
+    return SimpleNamespace(lower=ef.frozen(lower, dtype), upper=ef.frozen(upper, dtype))
+
+
+def population(costs):
+    return ef.Population(np.zeros((len(costs), 1)), np.array(costs, float), np.zeros(len(costs), np.intp))
+
+
+def assert_same_run(first, second):
+    assert list(first.history) == list(second.history)
+    for one, other in zip(first.best, second.best, strict=True):
+        assert one.cost == other.cost
+        assert one.genome.tobytes() == other.genome.tobytes()
+
+
+def python(*arguments, check=True, **variables):
+    """Run a new interpreter that can import the tests."""
+    path = os.pathsep.join(filter(None, [variables.pop("PYTHONPATH", None), str(Path(__file__).parent)]))
+    environment = {**os.environ, "PYTHONPATH": path, **variables}
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)], capture_output=True, text=True, env=environment, timeout=300
+    )
+    assert done.returncode == 0 or not check, done.stdout + done.stderr
+    return done

@@ -1,0 +1,197 @@
+import functools
+import io
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from deap import tools
+
+import evoframe as ef
+from evoframe.search.fingerprint import fingerprint
+from helpers import assert_same_run, python, sphere, spheres
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "run.ckpt"
+
+
+@pytest.mark.parametrize("algorithm", ["ea", "de", "mfea", "mfea-uda", {"name": "mfea", "crossover": tools.cxTwoPoint}])
+def test_a_finished_run_extends_to_equal_an_unbroken_one(algorithm, parity, path):
+    for evaluations in 30, 200, 200, 900:
+        resumed = ef.run(algorithm, parity, evaluations=evaluations, seed=5, checkpoint=path)
+    assert_same_run(resumed, ef.run(algorithm, parity, evaluations=900, seed=5))
+    assert_same_run(resumed, ef.run(algorithm, parity, evaluations=60, checkpoint=path))
+
+
+KILLED = """
+import os, sys, evoframe as ef, evoframe.search.checkpoint
+evoframe.search.checkpoint.Checkpoint.is_due = lambda self: True
+saves, replace = [], os.fsync
+def die_while_saving(file):
+    saves.append(file)
+    os._exit(9) if len(saves) == 12 else replace(file)
+os.fsync = die_while_saving
+ef.run("mfea-uda", ef.load_problem("parity4"), generations=40, seed=5, checkpoint=sys.argv[1])
+"""
+
+
+def test_a_run_killed_while_saving_resumes_bit_for_bit(path):
+    assert python("-c", KILLED, path, check=False).returncode == 9
+    run = {"algorithm": "mfea-uda", "tasks": ef.load_problem("parity4"), "generations": 40, "seed": 5}
+    assert len(ef.Search(**run, checkpoint=path).history) == 10
+    assert_same_run(ef.run(**run, checkpoint=path), ef.run(**run))
+
+
+def test_work_is_saved_when_the_objective_raises_and_it_may_log_its_calls(path):
+    calls = []
+
+    def flaky(x):
+        calls.append(len(x))
+        return sphere(x) if len(calls) != 6 else 1 / 0
+
+    task = ef.Task(flaky, [-5] * 2, 5)
+    with pytest.raises(ef.EvoframeError, match="ZeroDivisionError"):
+        ef.run("ea", task, generations=9, seed=0, checkpoint=path)
+    assert_same_run(ef.run("ea", task, generations=9, checkpoint=path), ef.run("ea", spheres(2), generations=9, seed=0))
+    assert len(calls) == 11
+
+
+def shifted(shift):
+    return ef.Task(lambda x: sphere(x - shift), [-5] * 2, 5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"seed": 1}, "the seed was 0 and is 1"),
+        ({"population": 20}, "the population was 30 and is 20"),
+        ({"algorithm": "ea"}, "the algorithm's name was 'mfea' and is 'ea'"),
+        ({"rmp": 0.5}, "rmp was 0.3 and is 0.5"),
+        ({"crossover": {"name": "sbx", "eta": 3}}, "the crossover's eta was 2 and is 3"),
+        ({"tasks": [shifted(2)]}, "task 1's objective changed"),
+        ({"tasks": [shifted(1)] * 2}, "number of tasks"),
+    ],
+)
+def test_a_checkpoint_of_another_run_is_refused_and_kept(changes, message, path):
+    run = {"algorithm": "mfea", "tasks": [shifted(1)], "generations": 2, "seed": 0, "checkpoint": path}
+    ef.run(**run)
+    before = path.read_bytes()
+    with pytest.raises(ef.EvoframeError, match=f"belongs to another run.*{message}"):
+        ef.run(**run | changes)
+    assert path.read_bytes() == before
+
+
+def test_other_data_is_another_run(path):
+    ef.run("ea", ef.network_tasks([[0], [1]], [0, 1], [()]), generations=1, checkpoint=path)
+    with pytest.raises(ef.EvoframeError, match="training rows changed"):
+        ef.run("ea", ef.network_tasks([[0], [1]], [1, 0], [()]), generations=1, checkpoint=path)
+
+
+def rewritten(contents, **changes):
+    arrays = dict(np.load(io.BytesIO(contents)))
+    manifest = json.loads(arrays["manifest"].tobytes()) | changes.pop("manifest", {})
+    np.savez(
+        buffer := io.BytesIO(),
+        **arrays | changes | {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8)},
+    )
+    return buffer.getvalue()
+
+
+def with_huge_array(contents):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive, archive.open("manifest.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(member, {"descr": "<f8", "fortran_order": False, "shape": (10**14,)})
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda contents: b"", "damaged"),
+        (lambda contents: b"my thesis", "not an evoframe checkpoint"),
+        (lambda contents: contents[: len(contents) // 2], "damaged"),
+        (lambda contents: contents[:300] + b"?" + contents[301:], "damaged"),
+        (lambda contents: rewritten(contents, array0=np.array([print])), "allow_pickle"),
+        (lambda contents: rewritten(contents, manifest={"version": 99}), "version 99. Upgrade evoframe"),
+        (with_huge_array, "damaged"),
+    ],
+)
+def test_a_bad_file_is_refused_and_kept(damage, message, path):
+    ef.run("ea", spheres(2), generations=1, checkpoint=path)
+    path.write_bytes(damaged := damage(path.read_bytes()))
+    with pytest.raises(ef.EvoframeError, match=message):
+        ef.run("ea", spheres(2), checkpoint=path)
+    assert path.read_bytes() == damaged
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(path, monkeypatch):
+    def full(file):
+        raise OSError(28, "No space left on device")
+
+    ef.run("ea", spheres(2), generations=1, checkpoint=path)
+    before = path.read_bytes()
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(ef.EvoframeError, match="No space left"):
+        ef.run("ea", spheres(2), generations=5, checkpoint=path)
+    assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
+
+
+class Keeper:
+    def __init__(self, value):
+        self.state = {"value": value}
+
+    def __call__(self, population, rng):
+        return 0.5
+
+
+def test_state_comes_back_with_its_types(path):
+    value = [np.float32(0.1), (1, None), {"a": np.arange(2, dtype=np.int8)}, np.inf, 2**70, True]
+    ef.run("mfea", spheres(2), rmp=Keeper(value), generations=1, checkpoint=path)
+    search = ef.Search("mfea", spheres(2), rmp=Keeper(value), checkpoint=path)
+    assert repr(search.context.parts[-1].part.state["value"]) == repr(value)
+
+
+@pytest.mark.parametrize("value", [{1: 2}, {3}, np.array([None])])
+def test_state_that_would_not_come_back_is_refused_at_once(value, path):
+    with pytest.raises(ef.EvoframeError, match=r"cannot hold.*rmp.*value"):
+        ef.Search("mfea", spheres(2), rmp=Keeper(value), checkpoint=path)
+
+
+SCRIPT = """
+import numpy as np, pandas as pd, threading
+from evoframe.search.fingerprint import fingerprint
+TABLE, NAMES, LOCK = pd.DataFrame({{"a": [1.0, {}], "b": ["x", "y"]}}), {{"p", "q", "r"}}, threading.Lock()
+def helper(x): return x + {}
+class Objective:
+    scale = {}
+    def __call__(self, x): return [helper(row) * self.scale + TABLE.a.sum() for row in x if NAMES and LOCK]
+print(fingerprint(Objective()))
+"""
+
+
+def test_a_fingerprint_follows_code_and_data_across_processes(tmp_path):
+    prints = []
+    for values in (1, 1, 1), (1, 1, 1), (2, 1, 1), (1, 2, 1), (1, 1, 2):
+        (tmp_path / "script.py").write_text(SCRIPT.format(*values))
+        prints.append(python(tmp_path / "script.py").stdout)
+    assert prints[0] == prints[1]
+    assert len(set(prints)) == 4
+
+
+def test_fingerprints_tell_near_things_apart():
+    things = [
+        np.zeros(2),
+        np.zeros((1, 2)),
+        np.zeros(2, int),
+        [1, [2]],
+        [[1], 2],
+        1,
+        "1",
+        np.sin,
+        np.cos,
+        pd.Series([1]),
+    ]
+    things += [functools.partial(sphere, x=1), functools.partial(sphere, x=2), lambda x: x + 1, lambda x: x + 2]
+    assert len(set(map(fingerprint, things))) == len(things)
