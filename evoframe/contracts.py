@@ -31,9 +31,16 @@ Solutions: TypeAlias = Any
 Spec: TypeAlias = str | Mapping[str, Any] | object
 """A part as users give it: a name, a dict of "name" and settings, or an object of their own."""
 
+GRADIENT_CHARGE = 3
+"""Training is charged by its arithmetic, in evaluations: a forward pass over the training rows is 1."""
+
 
 class Encoding(Protocol):
-    """Holds a solution to any of the run's tasks in one genome."""
+    """Holds a solution to any of the run's tasks in one genome. Operators also look for these, if present:
+
+    - `span`: for each gene, the width of the range that it starts in. It scales mutation where bounds are infinite.
+    - `bits`: how many of the first genes are binary.
+    """
 
     lower: Genomes
     """Each gene's least value. Its length and dtype are the genome's."""
@@ -91,16 +98,46 @@ class RmpStrategy(Protocol):
 class Trainer(Protocol):
     """Improves solutions locally, as part of their evaluation."""
 
+    def allowance(self, task: BaseTask) -> float:
+        """The most evaluations that training one solution takes. The loop reserves them before each generation."""
+
     def __call__(
-        self, task: BaseTask, solutions: Solutions, allowance: float, rng: np.random.Generator
+        self, task: BaseTask, solutions: Solutions, memories: list[dict[str, Any]], rng: np.random.Generator
     ) -> tuple[Solutions, ArrayLike]:
-        """The trained solutions, and the evaluations that each one used: at most `allowance`."""
+        """The trained solutions, and the evaluations that each one took. One that diverged may be NaN.
+
+        Each solution has a dict for plain data such as momentum. It is empty unless the algorithm resumes a training,
+        or asks for a changed objective under "aim": a trainer that can passes that on to `task.descent`.
+        """
+
+
+class Objective(Protocol):
+    """What a trainer descends, from `task.descent`. It counts what is spent. A network's also works in kernels."""
+
+    @property
+    def batches(self) -> int:
+        """In an epoch."""
+
+    def next_batch(self) -> None:
+        """Draw rows and a dropout mask. Call it first. Until the next call, the function does not change."""
+
+    def affords(self, charge: float) -> bool:
+        """Whether the allowance covers this many passes over the present batch."""
+
+    def spent(self) -> float: ...
+
+    def loss(self, point: NDArray[Any]) -> float:
+        """It takes one pass."""
+
+    def gradient(self, point: NDArray[Any], out: NDArray[Any]) -> float:
+        """Fill `out` and return the loss. It takes GRADIENT_CHARGE passes."""
 
 
 class Algorithm(Protocol):
     """Proposes genomes and hears their costs. The search loop does the rest.
 
-    An `encoding` attribute, if present and not None, replaces the encoding that the tasks ask for.
+    An `encoding` attribute, if present and not None, replaces the encoding that the tasks ask for. Likewise a
+    `trainer` attribute has the proposed genomes trained, and `tell` then gets them as trained.
     """
 
     def start(self, context: Context) -> None:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -44,6 +45,11 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
 def inlined(function: Function) -> Function:
     """Compile a helper that only kernels call, and that LLVM folds into them."""
     return cast(Function, numba.njit(function, **_OPTIONS, _nrt=False, no_cpython_wrapper=True, forceinline=True))
+
+
+def jitable(function: Function) -> Function:
+    """Leave a function as Python, and let kernels call it too."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 def frozen(array: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:

@@ -106,7 +106,7 @@ class Registry:
 
     def add(self, plugin: object, name: str, origin: str) -> None:
         """Add or replace the plugin of this name. If it is refused, nothing changes."""
-        plugin = plugin() if inspect.isclass(plugin) else plugin
+        (plugin,) = as_plugins([plugin])
         hooks, offers = hooks_of([plugin]), []
         taken = {
             (each.kind, each.name): each for owner in self._offers if owner != name for each in self._offers[owner]
@@ -159,6 +159,13 @@ def registry() -> Registry:
             _registry = Registry()  # Set first, as a plugin may call ef.register while it is imported.
             _registry.load_entry_points()
         return _registry
+
+
+def as_plugins(plugins: object) -> list[object]:
+    """From one or several objects, modules or classes."""
+    return [
+        each() if inspect.isclass(each) else each for each in (plugins if isinstance(plugins, Iterable) else [plugins])
+    ]
 
 
 def hooks_of(plugins: Iterable[object]) -> pluggy.HookRelay:
@@ -247,4 +254,6 @@ def _check_contract(entry: Entry, part: object) -> None:
             raise EvoframeError(
                 f"The {entry.label} does not fit: it needs {name}({', '.join(arguments)}). "
                 f"Give such an object, or a name: {', '.join(registry().entries(entry.kind))}."
+                + " A function in DEAP's style needs ef.from_deap."
+                * (entry.kind in ("crossover", "mutation", "selection"))
             ) from error

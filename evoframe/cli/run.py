@@ -12,8 +12,9 @@ from evoframe.cli.output import AsJson, print_json, print_table
 from evoframe.errors import EvoframeError, check_choice
 from evoframe.files import atomic_write
 
+_USUAL_ALGORITHM = {"uda": "mfea-uda", "hybrid": "mgadnn"}
 _INTERRUPTED = 130
-_BUDGET = "Budget (the first one reached stops the run; 30,000 evaluations if none is given)"
+_BUDGET = "Budget: the first one reached, or else 30,000 evaluations"
 
 
 def run(
@@ -41,13 +42,20 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Solve a problem's tasks together, and print the best of each."""
+    from evoframe.registry import registry
+
     if plot:
         check_choice("picture format", plot.suffix.lower(), (".png", ".pdf", ".svg"))
-    networks = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
+    networks: dict[str, Any] = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
+    if algorithm and not hidden:
+        networks = dict(getattr(registry().find("algorithm", algorithm).factory, "problem_settings", {}))
     tasks = ef.load_problem(problem, **networks | _assignments(problem_settings or []))
-    name = algorithm or ("mfea-uda" if isinstance(tasks[0], ef.NetworkTask) else "mfea")
+    name = algorithm or _USUAL_ALGORITHM.get(tasks[0].default_encoding, "mfea")
+    chosen = _assignments(settings or [])
+    for option in {"population", "evaluations", "generations", "seconds", "target", "seed"} & set(chosen):
+        raise EvoframeError(f"{option} is not a setting of the algorithm. Use --{option}.")
     result = ef.run(
-        {**_assignments(settings or []), "name": name},
+        {**chosen, "name": name},
         tasks,
         population=population,
         evaluations=evaluations,

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError, check_choice, check_number
 from evoframe.networks.kernels.layers import ACTIVATIONS, OUTPUTS
@@ -39,6 +43,34 @@ class Architecture:
     def weight_count(self) -> int:
         """Weights and biases together: the length of the flat vector."""
         return sum((inputs + 1) * units for inputs, units in pairwise(self.sizes))
+
+    @cached_property
+    def initial_limits(self) -> NDArray[np.float64]:
+        """For each weight, the range that training starts it in: Glorot's, widened for the sigmoid's low slope."""
+        gain = 2 if self.activation == "sigmoid" else 1
+        layers = list(pairwise(self.sizes))
+        return np.repeat(
+            [gain * (6 / sum(layer)) ** 0.5 for layer in layers], [(inputs + 1) * units for inputs, units in layers]
+        )
+
+    def layers(self, weights: NDArray[Any]) -> list[NDArray[Any]]:
+        """Views of flat weights, or of a batch of them: for each layer W, with b as its last row."""
+        layers, start = [], 0
+        for inputs, units in pairwise(self.sizes):
+            end = start + (inputs + 1) * units
+            layers.append(weights[..., start:end].reshape(*weights.shape[:-1], inputs + 1, units))
+            start = end
+        return layers
+
+    def for_inputs(
+        self, weights: ArrayLike, mean: NDArray[np.float64], scale: NDArray[np.float64]
+    ) -> NDArray[np.float32]:
+        """Flat weights that compute from (x - mean) / scale what these compute from x."""
+        moved = np.array(weights, np.float32)
+        first = self.layers(moved)[0]
+        first[..., -1, :] += mean @ first[..., :-1, :]
+        first[..., :-1, :] *= scale[:, None]
+        return moved
 
     def __str__(self) -> str:
         return "-".join(map(str, self.sizes))

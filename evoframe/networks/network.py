@@ -1,7 +1,7 @@
 """A network with its weights."""
 
-from itertools import pairwise
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,13 +9,28 @@ from numpy.typing import ArrayLike, NDArray
 from evoframe.errors import EvoframeError
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.kernels.fitness import network_outputs
-from evoframe.networks.rows import as_inputs, as_numbers
+from evoframe.networks.rows import as_inputs, as_numbers, by_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Network:
-    """`weights` is flat: layer after layer, W row by row and then b. `classes` is None for regression."""
+    """`weights` is flat: layer after layer, W row by row and then b. `classes` is None for regression.
 
-    def __init__(self, architecture: Architecture, weights: ArrayLike, classes: ArrayLike | None = None) -> None:
+    `features` names the columns, so that a data frame's are matched by name.
+    `training` holds evolved settings, such as "learning_rate", that a trainer uses where it has none of its own.
+    """
+
+    def __init__(
+        self,
+        architecture: Architecture,
+        weights: ArrayLike,
+        classes: ArrayLike | None = None,
+        features: list[Any] | None = None,
+        training: Mapping[str, float] | None = None,
+    ) -> None:
+        self.features, self.training = features, dict(training or {})
         self.architecture = architecture
         self.weights = as_numbers("weights", weights)
         self.classes = None if classes is None else np.asarray(classes)
@@ -27,16 +42,12 @@ class Network:
     @property
     def layers(self) -> list[tuple[NDArray[np.float32], NDArray[np.float32]]]:
         """(W, b) for each layer, as views, with W shaped (inputs, units)."""
-        layers, rest = [], self.weights
-        for inputs, units in pairwise(self.architecture.sizes):
-            block, rest = np.split(rest, [(inputs + 1) * units])
-            layers.append((block[:-units].reshape(inputs, units), block[-units:]))
-        return layers
+        return [(layer[:-1], layer[-1]) for layer in self.architecture.layers(self.weights)]
 
     def outputs(self, X: ArrayLike) -> NDArray[np.float32]:
         """The output layer's values, shaped (rows, outputs)."""
         shape = self.architecture
-        inputs = as_inputs("X", X, columns=shape.sizes[0])
+        inputs = as_inputs("X", by_name("X", X, self.features), columns=shape.sizes[0])
         return network_outputs(self.weights, shape.sizes, shape.activation, shape.output, inputs)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -55,6 +66,12 @@ class Network:
         if outputs.shape[1] == 1:
             return np.hstack([1 - outputs, outputs])
         return outputs / outputs.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+    def plot(self) -> "Figure":
+        """Draw the units and their connections: blue for positive weights, red for negative, bolder for larger."""
+        from evoframe.networks.drawing import draw_network
+
+        return draw_network(self)
 
     def __repr__(self) -> str:
         shape = self.architecture

@@ -1,6 +1,6 @@
 """A user's arrays, checked and turned into inputs and targets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,11 +24,34 @@ class Rows:
     targets: NDArray[np.float32]
     """What the outputs should be: 0 or 1 for two classes, one-hot for more, `y` for regression."""
 
+    def __post_init__(self) -> None:
+        for array in self.X, self.y, self.weights, self.targets:
+            array.setflags(write=False)
+
+    @cached_property
+    def counted(self) -> NDArray[np.int64]:
+        """The rows that have weight. The kernels skip the rest, as 0 times an overflowed loss is NaN."""
+        return np.flatnonzero(self.weights)
+
+    @cached_property
+    def shares(self) -> NDArray[np.float32]:
+        return frozen(self.weights / self.weights.sum(), np.float32)
+
     @cached_property
     def tiled(self) -> TiledRows:
-        counted = slice(None) if self.weights.all() else self.weights > 0  # 0 times an overflowed loss is NaN.
-        shares = self.weights[counted, None] / self.weights.sum()
-        return TiledRows(as_tiles(self.X[counted]), as_tiles(self.targets[counted]), as_tiles(shares, pad=0))
+        rows = slice(None) if len(self.counted) == len(self) else self.counted
+        return TiledRows(as_tiles(self.X[rows]), as_tiles(self.targets[rows]), as_tiles(self.shares[rows, None], pad=0))
+
+    @cached_property
+    def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Each input's mean, and its deviation or 1 if it is constant."""
+        X = self.X if len(self.counted) == len(self) else self.X[self.counted]
+        return X.mean(axis=0, dtype=np.float64), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0, dtype=np.float64), 1)
+
+    @cached_property
+    def standardised(self) -> "Rows":
+        mean, deviation = self.moments
+        return replace(self, X=((self.X - mean) / deviation).astype(np.float32))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Rows, (self.X, self.y, self.weights, self.targets)  # Tiles fit this CPU only.
@@ -60,9 +83,25 @@ def as_inputs(name: str, values: ArrayLike, columns: int | None = None) -> NDArr
     return inputs
 
 
+def column_names(X: object) -> list[Any] | None:
+    return list(X.columns) if hasattr(X, "columns") else None
+
+
+def by_name(name: str, X: Any, features: list[Any] | None) -> Any:
+    """A data frame's columns in the order that training had them."""
+    names = column_names(X)
+    if features is None or names is None or names == features:
+        return X
+    if missing := [feature for feature in features if feature not in names]:
+        raise EvoframeError(f"{name} lacks the columns {missing}, which the training rows have.")
+    return X[features]
+
+
 def find_classes(y: ArrayLike, regression: bool | None) -> NDArray[Any] | None:
     """The sorted labels, or None for regression."""
     labels = _as_column(y)
+    if regression is None and labels.ndim > 1 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
+        raise EvoframeError("y looks one-hot. Pass the labels, y.argmax(axis=1), or else regression=True.")
     if regression or (regression is None and labels.ndim > 1):
         return None
     if labels.dtype.kind == "f":

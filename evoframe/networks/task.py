@@ -1,125 +1,170 @@
-"""The task of finding a network's weights."""
+"""The tasks of finding a network's weights, or its architecture too."""
 
+import copy
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evoframe.errors import EvoframeError, check_choice
+from evoframe.contracts import Solutions
+from evoframe.errors import EvoframeError
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.kernels.fitness import population_loss
-from evoframe.networks.kernels.layers import LOSSES
+from evoframe.networks.kernels.threads import map_on_threads
 from evoframe.networks.network import Network
-from evoframe.networks.rows import Rows, as_rows, find_classes
+from evoframe.networks.rows import Rows
+from evoframe.networks.training import network_objective
+from evoframe.search.descent import Descent
 from evoframe.search.tasks import BaseTask
 
-Hidden = Iterable[int | Sequence[int]]
 
-
-@dataclass(eq=False, repr=False)
-class NetworkTask(BaseTask):
-    """Minimise a network's loss on the training rows. A solution is its flat weights. `network_tasks` makes these."""
+@dataclass(eq=False, repr=False, kw_only=True)
+class _TableTask(BaseTask):
+    """Minimise a network's loss on the training rows. `network_tasks` makes these."""
 
     name: str
-    architecture: Architecture
     loss: str
     classes: NDArray[Any] | None
+    features: list[Any] | None
     train: Rows
     validation: Rows | None = None
     test: Rows | None = None
 
-    default_encoding = "uda"
+    @abstractmethod
+    def network(self, solution: Any) -> Network: ...
 
-    @property
-    def dimension(self) -> int:
-        return self.architecture.weight_count
+    @abstractmethod
+    def _as_solution(self, start: Network, weights: NDArray[np.float32]) -> Any: ...
 
-    def evaluate(self, solutions: ArrayLike) -> NDArray[np.float64]:
-        return self._loss(solutions, self.train)
+    @abstractmethod
+    def _losses(self, solutions: Solutions, rows: Rows) -> NDArray[np.float64]: ...
 
-    def validate(self, solutions: ArrayLike) -> NDArray[np.float64] | None:
-        return None if self.validation is None else self._loss(solutions, self.validation)
+    def evaluate(self, solutions: Solutions) -> NDArray[np.float64]:
+        return self._losses(solutions, self.train)
 
-    def network(self, solution: ArrayLike) -> Network:
-        return Network(self.architecture, solution, self.classes)
+    def validate(self, solutions: Solutions) -> NDArray[np.float64] | None:
+        return None if self.validation is None else self._losses(solutions, self.validation)
 
-    def scores(self, solution: ArrayLike) -> dict[str, float]:
+    def descent(
+        self,
+        solution: Any,
+        allowance: float,
+        key: int,
+        *,
+        standardise: bool = False,
+        loss: str | None = None,
+        emphasis: NDArray[np.floating] | None = None,
+        **settings: Any,
+    ) -> Descent:
+        """The task as a trainer sees it. Further settings are `batch_size`, `dropout` and `penalty`.
+
+        With `standardise`, the trainer works on the same network as it would be for inputs of mean 0 and deviation 1.
+        `loss` replaces the task's, and `emphasis` multiplies the rows' weights.
+        """
+        start, rows = self.network(solution), self.train.standardised if standardise else self.train
+        if emphasis is not None:
+            rows = replace(rows, weights=rows.weights * emphasis)
+        shape = start.architecture
+        objective = network_objective(shape, loss or self.loss, rows, allowance, key, **settings)
+        if not standardise:
+            return Descent(objective, start.weights.copy(), partial(self._as_solution, start))
+        point = self.standardised(shape, start.weights)
+        return Descent(objective, point, lambda end: self._as_solution(start, self.unstandardised(shape, end)))
+
+    def standardised(self, shape: Architecture, weights: ArrayLike) -> NDArray[np.float32]:
+        """Flat weights that compute, from standardised inputs, what these compute from the inputs as given."""
+        return shape.for_inputs(weights, *self.train.moments)
+
+    def unstandardised(self, shape: Architecture, weights: ArrayLike) -> NDArray[np.float32]:
+        mean, deviation = self.train.moments
+        return shape.for_inputs(weights, -mean / deviation, 1 / deviation)
+
+    def scores(self, solution: Any) -> dict[str, float]:
         """Accuracy, or R² for regression, on each set of rows."""
         network, metric = self.network(solution), "r2" if self.classes is None else "accuracy"
         parts = {"train": self.train, "validation": self.validation, "test": self.test}
         return {f"{role}_{metric}": _score(network, rows) for role, rows in parts.items() if rows is not None}
 
-    def identity(self) -> dict[str, Any]:
-        shape = self.architecture
+    def _identity(self, sizes: str | None, activation: str, output: str) -> dict[str, Any]:
         parts = {"training": self.train, "validation": self.validation}
         data = {f"{role} rows": [rows.X, rows.targets, rows.weights] for role, rows in parts.items() if rows}
-        return {"sizes": str(shape), "activation": shape.activation, "output": shape.output, "loss": self.loss, **data}
+        return {"sizes": sizes, "activation": activation, "output": output, "loss": self.loss, **data}
 
-    def _loss(self, solutions: ArrayLike, rows: Rows) -> NDArray[np.float64]:
-        shape, weights = self.architecture, self._as_batch(solutions, self.dimension, np.float32)
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class NetworkTask(_TableTask):
+    """Find the weights of a given architecture. A solution is a row of flat weights."""
+
+    architecture: Architecture
+
+    default_encoding = "uda"
+    description = "a network of a given architecture"
+
+    @property
+    def dimension(self) -> int:
+        return self.architecture.weight_count
+
+    def network(self, solution: ArrayLike) -> Network:
+        return Network(self.architecture, solution, self.classes, self.features)
+
+    def start_from(self, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
+        """Small random weights, fitted to where the inputs lie."""
+        limits = self.architecture.initial_limits
+        return self.unstandardised(self.architecture, rng.uniform(-limits, limits, (count, len(limits))))
+
+    def identity(self) -> dict[str, Any]:
+        return self._identity(str(self.architecture), self.architecture.activation, self.architecture.output)
+
+    def _as_solution(self, start: Network, weights: NDArray[np.float32]) -> NDArray[np.float32]:
+        return weights
+
+    def _losses(self, solutions: ArrayLike, rows: Rows) -> NDArray[np.float64]:
+        shape = self.architecture
+        weights = self._as_batch(solutions, shape.weight_count, np.float32)
         return population_loss(weights, shape.sizes, shape.activation, shape.output, self.loss, rows.tiled)
 
 
-def network_tasks(
-    X: ArrayLike,
-    y: ArrayLike,
-    hidden: Hidden,
-    *,
-    activation: str = "sigmoid",
-    loss: str = "mse",
-    output: str | None = None,
-    regression: bool | None = None,
-    weights: ArrayLike | None = None,
-    validation: tuple[ArrayLike, ...] | None = None,
-    test: tuple[ArrayLike, ...] | None = None,
-) -> list[NetworkTask]:
-    """One task for each entry of `hidden`, such as `[(6, 2), (6, 3)]`, all on the same rows, used as given.
+@dataclass(eq=False, repr=False, kw_only=True)
+class OpenNetworkTask(_TableTask):
+    """Find an architecture and its weights. A solution is a `Network`."""
 
-    `validation` and `test` are `(X, y)` or `(X, y, weights)`. The best network is picked on the validation
-    rows, if any. Test rows are only scored. Unless `regression` says otherwise, text, two values or
-    up to 20 whole numbers in `y` are classes.
-    """
-    check_choice("loss", loss, LOSSES)
-    classes = find_classes(y, regression)
-    train = as_rows("", X, y, weights, classes=classes)
-    held_out = {
-        role: _held_out(role, arrays, train, classes) for role, arrays in [("validation", validation), ("test", test)]
-    }
-    inputs, outputs = train.X.shape[1], train.targets.shape[1]
-    natural = "identity" if classes is None else "softmax" if loss == "cross-entropy" and outputs > 1 else "sigmoid"
-    if loss == "cross-entropy" and (classes is None or output not in (None, natural)):
-        raise EvoframeError(
-            "Cross-entropy needs classes, and a sigmoid output for two or a softmax for more. Use loss='mse'."
-        )
-    shapes = [Architecture((inputs, *widths, outputs), activation, output or natural) for widths in _widths(hidden)]
-    return [NetworkTask(str(shape), shape, loss, classes, train, **held_out) for shape in shapes]
+    activation: str
+    output: str
 
+    default_encoding = "hybrid"
+    description = "a network of open architecture (hidden=None)"
 
-def _widths(hidden: Hidden) -> list[tuple[int, ...]]:
-    entries = [] if isinstance(hidden, str) or not isinstance(hidden, Iterable) else list(hidden)
-    nested = [entry for entry in entries if isinstance(entry, Iterable)]
-    if not entries or (len(entries) > 1 and len(nested) < len(entries)):
-        raise EvoframeError(
-            f"hidden must list each task's hidden widths, not {hidden!r}. "
-            "[(6, 2)] is one network of two hidden layers; [(6,), (2,)] is two networks."
-        )
-    return [tuple(entry) if isinstance(entry, Iterable) else (entry,) for entry in entries]
+    def architecture(self, hidden: Iterable[int]) -> Architecture:
+        return Architecture((self.train.X.shape[1], *hidden, self.train.targets.shape[1]), self.activation, self.output)
 
+    def network(self, solution: Network) -> Network:
+        if not isinstance(solution, Network):
+            raise EvoframeError(f"The solutions of task {self.name!r} are ef.Network objects, not {solution!r:.80}.")
+        return solution
 
-def _held_out(
-    role: str, arrays: tuple[ArrayLike, ...] | None, train: Rows, classes: NDArray[Any] | None
-) -> Rows | None:
-    if arrays is None:
-        return None
-    if not isinstance(arrays, tuple | list) or len(arrays) not in (2, 3):
-        raise EvoframeError(f"{role} must be (X, y) or (X, y, weights).")
-    rows = as_rows(f"{role} ", *arrays, classes=classes)
-    for name, found, wanted in ("X", rows.X, train.X), ("y", rows.targets, train.targets):
-        if found.shape[1] != wanted.shape[1]:
-            raise EvoframeError(f"{role} {name} has {found.shape[1]} columns, and {name} has {wanted.shape[1]}.")
-    return rows
+    def describe(self, solution: Network) -> dict[str, str]:
+        return {"network": str(solution.architecture)}
+
+    def identity(self) -> dict[str, Any]:
+        return self._identity(None, self.activation, self.output)
+
+    def _as_solution(self, start: Network, weights: NDArray[np.float32]) -> Network:
+        trained = copy.copy(start)
+        trained.weights = weights
+        return trained
+
+    def _losses(self, solutions: Sequence[Network], rows: Rows) -> NDArray[np.float64]:
+        def loss(member: int) -> float:
+            shape, weights = networks[member].architecture, networks[member].weights
+            return population_loss(weights[None], shape.sizes, shape.activation, shape.output, self.loss, tiled).item()
+
+        networks, tiled = list(map(self.network, solutions)), rows.tiled
+        work = len(rows) * sum(len(network.weights) for network in networks)
+        return np.array(map_on_threads(loss, len(networks), work), np.float64)
 
 
 def _score(network: Network, rows: Rows) -> float:

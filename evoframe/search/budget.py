@@ -57,6 +57,10 @@ class Budget:
             return "seconds"
         return None
 
+    def horizon(self, generation_size: int) -> int | None:
+        affordable = None if self.evaluations is None else int(self.evaluations // generation_size) - 1
+        return min((limit for limit in (affordable, self.generations) if limit is not None), default=None)
+
     def fraction(self, spent: Spent) -> float | None:
         """How much of the nearest limit is used, or None if there is only a target."""
         pairs = (

@@ -25,6 +25,8 @@ class Checkpoint:
     """`identify` gives all that makes this run the one it is, by name."""
 
     def __init__(self, path: str | os.PathLike[str], identify: Callable[[], Mapping[str, Any]]) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise EvoframeError(f"checkpoint must be a file's path, such as 'run.ckpt', not {path!r}.")
         self.path, self._identify = Path(path).expanduser(), identify
         self._first_identity = self._identity()
         self._due = 0.0
@@ -50,7 +52,9 @@ class Checkpoint:
         if not self.path.exists():
             return None
         identities, state = self._read()
-        ours, theirs = self._first_identity, identities[0]
+        ours = self._first_identity
+        identities = [_adopting_versions(identity, ours) for identity in identities]
+        theirs = identities[0]
         differences = [] if seed in (None, state["seed"]) else [f"the seed was {state['seed']} and is {seed}"]
         if ours not in identities:
             differences += [
@@ -62,6 +66,8 @@ class Checkpoint:
             raise EvoframeError(
                 f"The checkpoint {self.path} belongs to another run: {'; '.join(differences[:4])}. "
                 "Restore those, or use another file."
+                + " If an objective still gives the same costs, say so with ef.Task(..., version='1')."
+                * ("objective" in str(differences))
             )
         self._first_identity = theirs
         return state
@@ -93,6 +99,26 @@ class Checkpoint:
         raise EvoframeError(
             f"The checkpoint {self.path} has format version {manifest['version']}. Upgrade evoframe to open it."
         )
+
+
+def is_plain(value: object) -> bool:
+    """Whether a checkpoint can hold it."""
+    try:
+        _pack(value, {}, "")
+    except EvoframeError:
+        return False
+    return True
+
+
+def _adopting_versions(theirs: dict[str, str], ours: dict[str, str]) -> dict[str, str]:
+    """Where a task has been given a version since, that label stands for the code it was known by."""
+    new = {
+        key: label
+        for key, label in ours.items()
+        if key.endswith("'s version") and key.startswith("task") and key not in theirs
+    }
+    replaced = {key.replace("version", role) for key in new for role in ("objective", "gradient")}
+    return {key: value for key, value in theirs.items() if key not in replaced} | new
 
 
 def _difference(key: str, was: str | None, now: str | None) -> str:

@@ -10,8 +10,10 @@ from evoframe.contracts import Spec
 from evoframe.errors import EvoframeError
 from evoframe.registry import resolve
 from evoframe.search import guards
+from evoframe.search.budget import Budget
 from evoframe.search.deap_parts import adapt_if_deap
 from evoframe.search.tasks import BaseTask
+from evoframe.search.training import GuardedTrainer
 
 AnyGuard = TypeVar("AnyGuard", bound=guards.Guard)
 AnyTask = TypeVar("AnyTask", bound=BaseTask)
@@ -24,10 +26,13 @@ class Context:
 
     encoding: guards.GuardedEncoding
 
-    def __init__(self, tasks: Sequence[BaseTask], population: int) -> None:
+    def __init__(self, tasks: Sequence[BaseTask], population: int, budget: Budget | None = None) -> None:
         self.tasks = tasks
         self.population = population
         """Individuals per task."""
+        self.trainer: GuardedTrainer | None = None
+        """Set before the encoding starts."""
+        self._budget = budget
         self.parts: list[guards.Guard] = []
         self.records: dict[str, Any] = {}
 
@@ -36,10 +41,25 @@ class Context:
         for task in self.tasks:
             if not isinstance(task, kind):
                 raise EvoframeError(
-                    f"{who} needs tasks of the kind {kind.__name__}, and got {task!r}. "
-                    "Algorithms with no encoding of their own, such as mfea and ea, take either kind."
+                    f"{who} is for {kind.description}, and task {task.name!r} is {task.description}. "
+                    "Algorithms with no encoding of their own, such as mfea and ea, take any kind."
                 )
         return cast(list[AnyTask], list(self.tasks))
+
+    def horizon(self, who: str) -> int:
+        """How many generations of one population a task the budget allows, for a schedule.
+
+        Keep it in `state`: an extended run then keeps its first horizon.
+        """
+        generations = self._budget.horizon(self.population * len(self.tasks)) if self._budget else None
+        if generations is None:
+            raise EvoframeError(f"{who} follows a schedule, so it needs a budget of evaluations or generations.")
+        return generations
+
+    @property
+    def memories(self) -> list[dict[str, Any]]:
+        """What the trainer left for each genome of the generation just evaluated."""
+        return self.trainer.memories if self.trainer else []
 
     def record(self, **values: Any) -> None:
         """Put numbers, text or arrays in this generation's history. `result.plot(name)` draws them."""
@@ -69,6 +89,15 @@ class Context:
         return self._start(
             guards.GuardedRmp, "rmp", {"name": "fixed", "rate": spec} if isinstance(spec, Real) else spec
         )
+
+    def roles(self) -> dict[str, guards.Guard]:
+        """The parts by kind. A second of one kind is numbered, as in "crossover 2"."""
+        kinds = [guard.entry.kind for guard in self.parts]
+        names = [f"{kind} {kinds[: at + 1].count(kind)}".removesuffix(" 1") for at, kind in enumerate(kinds)]
+        return dict(zip(names, self.parts, strict=True))
+
+    def use_trainer(self, spec: Spec | None) -> None:
+        self.trainer = None if spec is None else self._start(GuardedTrainer, "trainer", spec)
 
     def use_encoding(self, spec: Spec | None) -> None:
         """Set `encoding`, to the one that the tasks ask for if `spec` is None."""

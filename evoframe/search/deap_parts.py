@@ -53,6 +53,12 @@ class _Adapter:
         missing = [
             name for name in bounds if name in parameters and parameters[name].default is inspect.Parameter.empty
         ]
+        given = {name: parameters[name].default for name in bounds if name in parameters and name not in missing}
+        if any(np.any(np.less(bound, encoding.lower) | np.greater(bound, encoding.upper)) for bound in given.values()):
+            raise EvoframeError(
+                f"{self.__name__} works on genes, which lie from {encoding.lower.min()} to {encoding.upper.max()} "
+                "whatever the task's bounds are. Leave out low and up."
+            )
         return partial(self.operator, **{name: bounds[name] for name in missing})
 
 

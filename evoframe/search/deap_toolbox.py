@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import copy
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -57,14 +58,14 @@ class _Steps:
         return list(map(function, *iterables))
 
     def mate(self, first: Individual, second: Individual) -> tuple[Individual, Individual]:
-        np.asarray(first)[:], np.asarray(second)[:] = self.crossover.cross(
-            self._genomes([first, second])[:, None], self.rng
-        )
-        return first, second
+        one, other = self.crossover.cross(self._genomes([first, second])[:, None], self.rng)
+        return _overwrite(first, one), _overwrite(second, other)
 
     def mutate(self, individual: Individual) -> tuple[Individual]:
-        np.asarray(individual)[:] = self.mutation(self._genomes([individual]), self.rng)
-        return (individual,)
+        return (_overwrite(individual, self.mutation(self._genomes([individual]), self.rng)[0]),)
+
+    def clone(self, individual: Individual) -> Individual:
+        return individual.__deepcopy__() if type(individual) is Individual else copy.deepcopy(individual)
 
     def _evaluate_all(self, individuals: Sequence[Sequence[float]]) -> list[tuple[float]]:
         if not individuals:
@@ -81,6 +82,14 @@ class _Steps:
         return genomes
 
 
+def _overwrite(individual: Any, genome: Genomes) -> Any:
+    if isinstance(individual, list):
+        individual[:] = genome.tolist()
+    else:
+        np.asarray(individual)[:] = genome
+    return individual
+
+
 def deap_toolbox(
     task: BaseTask,
     *,
@@ -95,8 +104,7 @@ def deap_toolbox(
     `mutate`. DEAP's own loop and selection draw from the global `random`, which is yours to seed.
     """
     steps, toolbox = _Steps(task, encoding, crossover, mutation, seed), base.Toolbox()
-    for name in "individual", "population", "decode", "evaluate", "map", "mate", "mutate":
+    for name in "individual", "population", "decode", "evaluate", "map", "clone", "mate", "mutate":
         toolbox.register(name, getattr(steps, name))
-    toolbox.register("clone", Individual.__deepcopy__)
     toolbox.register("select", tools.selTournament, tournsize=3)
     return toolbox

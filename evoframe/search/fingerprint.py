@@ -9,6 +9,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from numbers import Real
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -64,6 +65,8 @@ def _members(value: Any) -> list[Any]:
             return sorted(value.items(), key=lambda item: fingerprint(item[0]))
         case ModuleType():
             return [value.__name__]
+        case np.random.RandomState() if value is np.random.mtrand._rand:  # SciPy's distributions hold the global one.
+            return []
         case type() | FunctionType() if _is_library(value):
             return [value.__module__.partition(".")[0], value.__qualname__]
         case type():
@@ -89,17 +92,21 @@ def _members(value: Any) -> list[Any]:
 
 
 def _is_library(value: type | FunctionType) -> bool:
-    if value.__module__ == "__main__" or (isinstance(value, FunctionType) and value.__closure__):
-        return False
-    file = getattr(sys.modules.get(value.__module__), "__file__", None)
-    is_ours = value.__module__.partition(".")[0] in ("evoframe", "evoframe_plugins")
-    return is_ours or file is None or file.startswith(_LIBRARY_FOLDERS)
+    """A closure is never taken on trust: a library's decorator may hold a user's function."""
+    return not getattr(value, "__closure__", None) and _is_library_module(value.__module__ or "")
+
+
+def _is_library_module(name: str) -> bool:
+    file = getattr(sys.modules.get(name), "__file__", None)
+    is_ours = name.partition(".")[0] in ("evoframe", "evoframe_plugins")
+    return is_ours or name in sys.builtin_module_names or bool(file and file.startswith(_LIBRARY_FOLDERS))
 
 
 def _class_body(members: Mapping[str, Any]) -> dict[str, Any]:
     return {name: member for name, member in members.items() if not name.startswith("__") or inspect.isfunction(member)}
 
 
+@cache  # The file may be edited while its old code still runs.
 def _source(code: CodeType) -> Any:
     """A lambda shares its line with other code, and `python -c` leaves no source: those go by their bytecode."""
     if code.co_name != "<lambda>":
@@ -114,14 +121,23 @@ def _source(code: CodeType) -> Any:
 
 def _captured(function: FunctionType) -> dict[str, Any]:
     """The variables that the function reads from around it."""
-    names = _names(function.__code__)
+    names, attributes = (
+        _names(function.__code__, "LOAD_GLOBAL", "LOAD_NAME"),
+        _names(function.__code__, "LOAD_ATTR", "LOAD_METHOD"),
+    )
     captured = {name: function.__globals__[name] for name in names if name in function.__globals__}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # Not assigned yet.
             captured[name] = cell.cell_contents
+    modules = [each for each in captured.values() if isinstance(each, ModuleType)]
+    for module in modules:  # It grows, to follow package.module.helper.
+        if not _is_library_module(module.__name__):
+            used = {f"{module.__name__}.{name}": vars(module)[name] for name in attributes if name in vars(module)}
+            modules += [each for each in used.values() if isinstance(each, ModuleType) and each not in modules]
+            captured |= used
     return captured
 
 
-def _names(code: CodeType) -> set[str]:
-    used = {step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    return used.union(*(_names(each) for each in code.co_consts if isinstance(each, CodeType)))
+def _names(code: CodeType, *operations: str) -> set[str]:
+    used = {step.argval for step in dis.get_instructions(code) if step.opname in operations}
+    return used.union(*(_names(each, *operations) for each in code.co_consts if isinstance(each, CodeType)))

@@ -20,6 +20,7 @@ class Generational:
     crossover: Spec = "sbx"
     mutation: Spec | None = "polynomial"
     selection: Spec = "elitist"
+    trainer: Spec | None = None
 
     def recipe(self, toolbox: Toolbox, context: Context) -> None:
         """Register the steps. `mutate` and `learn(parents, matings, children)` may be left out."""

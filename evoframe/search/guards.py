@@ -15,6 +15,7 @@ from evoframe.contracts import Genomes, Solutions
 from evoframe.errors import EvoframeError
 from evoframe.jit import frozen, kernel
 from evoframe.registry import BUILT_IN, Entry
+from evoframe.search.checkpoint import is_plain
 from evoframe.search.mating import Matings, draw_donors
 from evoframe.search.population import Indices, Offspring, Population, Proposal
 
@@ -27,9 +28,7 @@ class Guard:
 
     def __init__(self, entry: Entry, part: Any, context: Context) -> None:
         self.entry, self.context, self.original = entry, context, part
-        self.part = copy.copy(part)
-        if hasattr(part, "state"):
-            self.part.state = copy.deepcopy(part.state)
+        self.part: Any = part if isinstance(part, partial) else self.call(copy.deepcopy, part)
 
     def start(self) -> None:
         if hasattr(self.part, "start"):
@@ -41,6 +40,13 @@ class Guard:
         settings = part.keywords if isinstance(part, partial) else getattr(part, "__dict__", {})
         source = {} if self.entry.origin == BUILT_IN else {"origin": self.entry.origin, "source": part}
         return {"name": self.entry.name, **{key: settings[key] for key in settings if key != "state"}, **source}
+
+    def saved(self) -> dict[str, Any]:
+        """The attributes for a checkpoint: `state`, and any other plain data that a user's part keeps beside it."""
+        attributes, is_ours = getattr(self.part, "__dict__", {}), self.entry.origin == BUILT_IN
+        return {
+            name: value for name, value in attributes.items() if name == "state" or (not is_ours and is_plain(value))
+        }
 
     def call(self, method: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -175,7 +181,7 @@ class GuardedAlgorithm(Guard):
         if not isinstance(proposal, Proposal) or not (count := len(proposal.skills)):
             raise self.fault(f"must propose at least one genome, as an ef.Proposal, not {proposal!r:.80}.")
         skills = self.as_indices("skill factors", proposal.skills, count, len(self.context.tasks))
-        return Proposal(self.as_genomes(proposal.genomes, count), skills)
+        return Proposal(self.as_genomes(proposal.genomes, count), skills, *proposal[2:])
 
     def tell(self, evaluated: Population, rng: Generator) -> None:
         self.call(self.part.tell, evaluated, rng)

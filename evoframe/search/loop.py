@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from evoframe.contracts import Genomes, Solutions, Spec
 from evoframe.errors import EvoframeError, check_number
 from evoframe.jit import frozen
-from evoframe.registry import OBSERVER_HOOKS, hooks_of, registry, resolve
+from evoframe.registry import OBSERVER_HOOKS, as_plugins, hooks_of, registry, resolve
 from evoframe.search.budget import Budget, Spent
 from evoframe.search.checkpoint import Checkpoint
 from evoframe.search.context import Context
@@ -23,6 +23,7 @@ from evoframe.search.leaders import Leaders
 from evoframe.search.population import Indices, Population, Proposal, rows_by_task
 from evoframe.search.result import Best, Result
 from evoframe.search.tasks import BaseTask, as_costs, as_tasks
+from evoframe.search.training import Training
 
 _POPULATION_COPIES = 8  # Parents, children, and the copies that variation, decoding and selection make.
 _BYTES_PER_INDIVIDUAL = 200  # Costs and indices.
@@ -59,12 +60,13 @@ class Search:
         self.history = Logbook()
         self.stopped: str | None = None
         """Why the run ended: a budget's name, "observer" or "interrupted"."""
+        self.interrupted = self._is_evaluating = False
         self._leaders = Leaders(self.tasks)
         self._assemble(algorithm, settings, int(population))
         installed = [
             each for each in registry().plugins.values() if any(hasattr(each, hook) for hook in OBSERVER_HOOKS)
         ]
-        self._hooks = hooks_of([*installed, *observers])
+        self._hooks = hooks_of([*installed, *as_plugins(observers)])
         self._is_observed = bool(self._hooks.generation_finished.get_hookimpls())
 
         self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint, self._identity)
@@ -80,7 +82,7 @@ class Search:
         self.save()
         self._hooks.run_started(search=self)
         self._clock = time.perf_counter() - self.spent.seconds
-        self._stop_if(self.budget.reached(self.spent, len(self._proposal.skills), self._leaders.lowest))
+        self._stop_if(self.budget.reached(self.spent, self._charge, self._leaders.lowest))
 
     @property
     def done(self) -> bool:
@@ -88,8 +90,11 @@ class Search:
 
     def ask(self) -> list[Solutions]:
         """For each task, the solutions to evaluate next, which may be none. It repeats itself until `tell`."""
-        self._check_running()
-        return [self.context.encoding.decode(genomes, task) for task, (_, genomes) in enumerate(self._batches)]
+        if self.context.trainer:
+            raise EvoframeError(
+                "Training is part of evaluation, so ask and tell cannot serve a trainer. Use ef.run or step()."
+            )
+        return self._decode()
 
     def tell(self, costs: Sequence[ArrayLike]) -> None:
         """Give, for each task, the costs of the solutions from `ask`. If they are refused, tell again."""
@@ -97,15 +102,24 @@ class Search:
         if not hasattr(costs, "__len__") or len(costs) != len(self.tasks):
             raise EvoframeError(f"tell takes a list with an array of costs for each of the {len(self.tasks)} tasks.")
         self._advance(solutions, list(map(as_costs, costs, map(len, solutions), self.tasks)))
+        self.save()  # These costs may have taken days, and the process may end here.
 
     def step(self) -> None:
         """Run one generation with the tasks' own objectives."""
-        solutions = self.ask()
-        costs = [
-            task.evaluate(batch) if len(batch) else np.empty(0)
-            for task, batch in zip(self.tasks, solutions, strict=True)
-        ]
-        self._advance(solutions, costs)
+        solutions, training = self._decode(), None
+        if self.context.trainer and self._proposal.train:
+            self._is_whole = False
+            training = self.context.trainer.train(self._proposal, solutions, self._rng)
+            self._propose(self._proposal._replace(genomes=training.genomes))
+            solutions = self._decode()  # Score what is stored, after rounding and with dropout off.
+            self._is_whole = False
+        self._advance(solutions, self._evaluate(solutions), training)
+
+    def interrupt(self) -> None:
+        """What Ctrl-C does: abandon an evaluation at once, but let any other step end whole, fit to be saved."""
+        is_urgent, self.interrupted = self.interrupted or self._is_evaluating, True
+        if is_urgent:
+            raise KeyboardInterrupt
 
     def stop(self, reason: str = "interrupted") -> None:
         """End the run now, keeping the best so far."""
@@ -125,13 +139,30 @@ class Search:
         for index, (task, leader) in enumerate(zip(self.tasks, self._leaders.leaders, strict=True)):
             solution = self.context.encoding.decode(leader["genome"][None], index)[0]
             best.append(Best(task, leader["cost"], solution, leader["genome"].copy()))
+        parts = {role: guard.part for role, guard in self.context.roles().items()}
         history = Logbook()
         history.extend(self.history)
-        return Result(self._algorithm.entry.name, best, history, self.seed, self.spent.seconds, self.stopped)
+        return Result(self._algorithm.entry.name, best, history, self.seed, self.spent.seconds, self.stopped, parts)
 
-    def _advance(self, solutions: list[Solutions], costs: list[Any]) -> None:
+    def _decode(self) -> list[Solutions]:
+        self._check_running()
+        return [self.context.encoding.decode(genomes, task) for task, (_, genomes) in enumerate(self._batches)]
+
+    def _evaluate(self, solutions: list[Solutions]) -> list[Any]:
+        costs, self._is_evaluating = [], self._is_whole
+        try:
+            for task, batch in zip(self.tasks, solutions, strict=True):
+                evaluate = task.evaluate if self.history else task.evaluate_first
+                costs.append(evaluate(batch) if len(batch) else np.empty(0))
+        finally:
+            self._is_evaluating = False
+        if self.interrupted and self._is_whole:  # The objective caught the interrupt, so its costs may be spoilt.
+            raise KeyboardInterrupt
+        return costs
+
+    def _advance(self, solutions: list[Solutions], costs: list[Any], training: Training | None = None) -> None:
         """Finish the proposed generation and propose the next, so that the budget knows its size."""
-        leaders, spent, (genomes, skills) = self._leaders, self.spent, self._proposal
+        leaders, spent, (genomes, skills, *_) = self._leaders, self.spent, self._proposal
         costs = list(map(leaders.screen, range(len(costs)), costs))
         self._is_whole = False
         merged = np.empty(len(skills))
@@ -139,10 +170,13 @@ class Search:
             if len(batch):
                 merged[rows] = costs[task]
                 leaders.consider(task, batch, costs[task], self.tasks[task].validate(solutions[task]))
+        if training:
+            merged[training.diverged] = np.inf
+            spent.evaluations += training.charge
         self._algorithm.tell(Population(genomes, merged, skills), self._rng)
 
         spent.generations += 1
-        spent.evaluations += len(skills)
+        spent.evaluations += len(skills) + self._proposal.charge
         spent.seconds = time.perf_counter() - self._clock
         self.history.append(
             {
@@ -156,12 +190,14 @@ class Search:
         vetoed = self._is_observed and any(self._hooks.generation_finished(search=self))
 
         self._propose(self._algorithm.ask(self._rng))
-        self._stop_if("observer" if vetoed else self.budget.reached(spent, len(self._proposal.skills), leaders.lowest))
+        self._stop_if("observer" if vetoed else self.budget.reached(spent, self._charge, leaders.lowest))
         if self._checkpoint and self._checkpoint.is_due():
             self.save()
 
     def _propose(self, proposal: Proposal) -> None:
-        self._proposal, (genomes, skills) = proposal, proposal
+        self._proposal, genomes, skills = proposal, proposal.genomes, proposal.skills
+        trainer = self.context.trainer
+        self._charge = len(skills) + proposal.charge + (trainer.reserve(skills) if trainer and proposal.train else 0)
         self._batches: list[tuple[Indices | slice, Genomes]] = [(slice(None), genomes)]
         if len(self.tasks) > 1:
             self._batches = [(rows, genomes.take(rows, axis=0)) for rows in rows_by_task(skills, len(self.tasks))]
@@ -175,9 +211,10 @@ class Search:
                 self._hooks.run_finished(result=self.result())
 
     def _assemble(self, algorithm: Spec, settings: dict[str, Any], population: int) -> None:
-        self.context = context = Context(self.tasks, population)
+        self.context = context = Context(self.tasks, population, self.budget)
         self._algorithm = GuardedAlgorithm(*resolve("algorithm", algorithm, settings), context)
         context.parts.append(self._algorithm)
+        context.use_trainer(getattr(self._algorithm.part, "trainer", None))
         context.use_encoding(getattr(self._algorithm.part, "encoding", None))
         genome = context.encoding.lower
         needed = len(self.tasks) * population * (_POPULATION_COPIES * genome.nbytes + _BYTES_PER_INDIVIDUAL)
@@ -192,8 +229,8 @@ class Search:
         for task, (_, genomes) in zip(self.tasks, self._batches, strict=True):
             if not len(genomes):
                 raise self._algorithm.fault(f"proposed nothing for task {task.name!r} in its first generation.")
-        if self.budget.reached(self.spent, len(self._proposal.skills), self._leaders.lowest):
-            needed = len(self._proposal.skills) / len(self.tasks)
+        if self.budget.reached(self.spent, self._charge, self._leaders.lowest):
+            needed = self._charge / len(self.tasks)
             raise EvoframeError(
                 f"The first generation needs {needed:,g} evaluations a task. Allow more, or lower the population."
             )
@@ -212,9 +249,7 @@ class Search:
         identity: dict[str, Any] = {"population": self.context.population, "number of tasks": len(self.tasks)}
         for number, task in enumerate(self.tasks, 1):
             identity |= {f"task {number}'s {key}": value for key, value in task.identity().items()}
-        for number, guard in enumerate(self.context.parts):
-            kinds = [other.entry.kind for other in self.context.parts[:number]]
-            role = f"{guard.entry.kind} {kinds.count(guard.entry.kind) + 1}".removesuffix(" 1")
+        for role, guard in self.context.roles().items():
             identity |= {f"{role}'s {key}": value for key, value in guard.identity().items()}
         return identity
 
@@ -227,10 +262,7 @@ class Search:
             "leaders": self._leaders.leaders,
             "proposal": self._proposal,
             "records": self.context.records,
-            "parts": {
-                f"{number} {guard.entry.kind}": getattr(guard.part, "state", None)
-                for number, guard in enumerate(self.context.parts)
-            },
+            "parts": {role: guard.saved() for role, guard in self.context.roles().items()},
             "history": self.history,
         }
 
@@ -238,9 +270,10 @@ class Search:
         self._rng.bit_generator.state = saved["generator"]
         self.spent = Spent(**saved["spent"])
         self._leaders.lowest, self._leaders.leaders = saved["lowest"], saved["leaders"]
-        self._propose(Proposal(*map(frozen, saved["proposal"])))
+        genomes, skills, *training = saved["proposal"]
+        self._propose(Proposal(frozen(genomes), frozen(skills), *training))
         self.context.records = saved["records"]
-        for guard, state in zip(self.context.parts, saved["parts"].values(), strict=True):
-            if state is not None:
-                guard.part.state = state
+        for role, guard in self.context.roles().items():
+            for name, value in saved["parts"][role].items():
+                setattr(guard.part, name, value)
         self.history.extend(saved["history"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,12 @@ class Proposal(NamedTuple):
 
     genomes: Genomes
     skills: Indices
+    train: bool = True
+    """False skips the trainer for this generation."""
+    memories: list[dict[str, Any]] | None = None
+    """For each genome, what the trainer starts with. Afterwards, `context.memories` has what it left."""
+    charge: float = 0
+    """Evaluations that the algorithm spent by itself on this proposal."""
 
 
 class Population:

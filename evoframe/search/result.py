@@ -52,6 +52,8 @@ class Result:
     seed: int
     seconds: float
     stopped: str | None
+    parts: dict[str, Any]
+    """The run's own copy of each part, by kind, as the run left it."""
 
     @property
     def generations(self) -> int:
@@ -78,7 +80,8 @@ class Result:
     def rows(self) -> list[dict[str, Any]]:
         """Each task's name, cost and scores."""
         return [
-            {"task": name, "cost": best.cost, **best.scores} for name, best in zip(self.names, self.best, strict=True)
+            {"task": name, **best.task.describe(best.solution), "cost": best.cost, **best.scores}
+            for name, best in zip(self.names, self.best, strict=True)
         ]
 
     def to_frame(self) -> DataFrame:

@@ -3,13 +3,14 @@
 import signal
 import threading
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from typing import Any
 
 from evoframe.contracts import Spec
 from evoframe.errors import EvoframeWarning
+from evoframe.registry import as_plugins
 from evoframe.search.loop import Search
 from evoframe.search.result import Result
 from evoframe.search.tasks import BaseTask
@@ -45,7 +46,7 @@ def run(
         progress: Show a bar, on standard error or in the notebook.
         settings: The algorithm's, such as `rmp=0.3` or `crossover={"name": "sbx", "eta": 15}`.
 
-    Ctrl-C ends the run after the present generation, and a second Ctrl-C at once. Both keep the best so far.
+    Ctrl-C ends the run within a generation, and keeps the best so far.
     """
     budget: dict[str, Any] = {
         "evaluations": evaluations,
@@ -57,7 +58,7 @@ def run(
         if progress:
             from evoframe.search.progress import ProgressBar
 
-            observers = [*observers, stack.enter_context(ProgressBar())]
+            observers = [*as_plugins(observers), stack.enter_context(ProgressBar())]
         search = Search(
             algorithm,
             tasks,
@@ -68,16 +69,15 @@ def run(
             **budget,
             **settings,
         )
-        interrupted = stack.enter_context(_patient_interrupt())
+        stack.enter_context(_on_ctrl_c(search.interrupt))
         try:
-            while not search.done and not interrupted.is_set():
+            while not search.done and not search.interrupted:
                 search.step()
-        except KeyboardInterrupt:
-            if not search.history:
-                raise
-        except Exception:
+        except (Exception, KeyboardInterrupt) as error:
             search.save()
-            raise
+            # Ctrl-C also reaches the objective's subprocesses, and then shows as their failure.
+            if not search.history or not (search.interrupted or isinstance(error, KeyboardInterrupt)):
+                raise
         search.stop()
     if search.stopped == "interrupted":
         message = f"Interrupted after generation {search.spent.generations:,}. The result is the best so far."
@@ -86,22 +86,14 @@ def run(
 
 
 @contextmanager
-def _patient_interrupt() -> Iterator[threading.Event]:
-    """Note the first Ctrl-C instead of raising it, so that a generation ends whole and can be saved."""
-    noted = threading.Event()
-
-    def note(*_: object) -> None:
-        noted.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    is_ours = (
-        threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    )
-    if is_ours:
-        signal.signal(signal.SIGINT, note)
+def _on_ctrl_c(action: Callable[[], None]) -> Iterator[None]:
+    """Unless the user has a handler of their own."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *_: action())
     try:
-        yield noted
+        yield
     finally:
-        if is_ours:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -11,6 +11,7 @@ from evoframe.contracts import Solutions
 from evoframe.errors import EvoframeError
 from evoframe.jit import frozen
 from evoframe.registry import name_of
+from evoframe.search.descent import Descent, FunctionObjective
 
 
 class BaseTask(ABC):
@@ -18,6 +19,7 @@ class BaseTask(ABC):
 
     name: str
     default_encoding: ClassVar[str]
+    description: ClassVar[str]
 
     @abstractmethod
     def evaluate(self, solutions: Solutions) -> NDArray[np.float64]:
@@ -27,9 +29,21 @@ class BaseTask(ABC):
     def identity(self) -> dict[str, Any]:
         """All that decides the costs, by name. A checkpoint knows the task by it."""
 
+    def evaluate_first(self, solutions: Solutions) -> NDArray[np.float64]:
+        """`evaluate` for a run's first generation, with any checks that are needed only once."""
+        return self.evaluate(solutions)
+
     def validate(self, solutions: Solutions) -> NDArray[np.float64] | None:
         """Costs on held-out data, if the task has any. They pick the result, and never steer the search."""
         return None
+
+    def start_from(self, count: int, rng: np.random.Generator) -> Solutions | None:
+        """Random solutions that suit a trainer, or None to leave it to the encoding."""
+        return None
+
+    def describe(self, solution: Any) -> dict[str, str]:
+        """Words to report before a solution's cost."""
+        return {}
 
     def scores(self, solution: Any) -> dict[str, float]:
         """Figures to report beside a solution's cost."""
@@ -48,11 +62,13 @@ class BaseTask(ABC):
 class Task(BaseTask):
     """Minimise `objective`, which maps an (n, d) array to n costs, between `lower` and `upper`.
 
+    `gradient`, which trainers need, maps the same array to its (n, d) derivatives.
     One bound may be a single number. The objective may be None if costs come through `Search.tell`.
     A checkpoint knows the objective by its source and the values that it uses, or by `version` if given.
     """
 
     default_encoding = "box"
+    description = "a function between bounds (ef.Task)"
 
     def __init__(
         self,
@@ -60,13 +76,15 @@ class Task(BaseTask):
         lower: ArrayLike,
         upper: ArrayLike,
         *,
+        gradient: Callable[[NDArray[np.float64]], ArrayLike] | None = None,
         name: str | None = None,
         version: str | None = None,
     ) -> None:
-        self.objective, self.version = objective, version
+        self.objective, self.gradient, self.version = objective, gradient, version
         self.name = name or ("task" if objective is None else name_of(objective).strip("<>"))
-        if objective is not None and not callable(objective):
-            raise EvoframeError(f"A task's objective must be a function, not {objective!r}.")
+        for role, function in ("objective", objective), ("gradient", gradient):
+            if function is not None and not callable(function):
+                raise EvoframeError(f"A task's {role} must be a function, not {function!r}.")
         self.lower, self.upper = self._as_bounds(lower, upper)
 
     @property
@@ -77,16 +95,50 @@ class Task(BaseTask):
         if self.objective is None:
             raise EvoframeError(f"Task {self.name!r} has no objective. Give it one, or use Search.ask and Search.tell.")
         batch = self._as_batch(solutions, self.dimension, np.float64)
-        try:
-            costs = self.objective(batch.copy())
-        except Exception as error:
+        return as_costs(self._call("objective", self.objective, batch), len(batch), self)
+
+    def evaluate_first(self, solutions: Solutions) -> NDArray[np.float64]:
+        if len(solutions) != self.dimension or self.dimension == 1:
+            return self.evaluate(solutions)
+        # An objective written for one solution would reduce a square batch along the wrong axis, unnoticed.
+        return np.concatenate([self.evaluate(solutions[:1]), self.evaluate(solutions[1:])])
+
+    def descent(self, solution: ArrayLike, allowance: float) -> Descent:
+        """The task as a trainer sees it, starting from this solution."""
+        if self.gradient is None:
             raise EvoframeError(
-                f"The objective of task {self.name!r}, given an array shaped {batch.shape}, raised {error!r}"
-            ) from error
-        return as_costs(costs, len(batch), self)
+                f"A trainer needs the gradient of task {self.name!r}. Give it as ef.Task(..., gradient=)."
+            )
+
+        def inside(point: NDArray[np.float64]) -> NDArray[np.float64]:
+            return np.minimum(np.maximum(point, self.lower), self.upper)
+
+        def value(point: NDArray[np.float64]) -> float:
+            return self.evaluate(inside(point)[None]).item() if np.isfinite(point).all() else np.nan
+
+        def slope(point: NDArray[np.float64]) -> NDArray[np.float64]:
+            slopes = np.asarray(self._call("gradient", self.gradient, inside(point)[None]), np.float64)
+            if slopes.shape != (1, self.dimension):
+                raise EvoframeError(
+                    f"The gradient of task {self.name!r} is shaped {slopes.shape}, not {(1, self.dimension)}."
+                )
+            return np.where(
+                np.where(slopes[0] > 0, point <= self.lower, point >= self.upper), 0, slopes[0]
+            )  # No pushing at a wall.
+
+        return Descent(FunctionObjective(value, slope, allowance), np.array(solution, np.float64), inside)
 
     def identity(self) -> dict[str, Any]:
-        return {"objective": self.version or self.objective, "bounds": [self.lower, self.upper]}
+        code = {"version": self.version} if self.version else {"objective": self.objective, "gradient": self.gradient}
+        return {**code, "bounds": [self.lower, self.upper]}
+
+    def _call(self, role: str, function: Any, batch: NDArray[np.float64]) -> Any:
+        try:
+            return function(batch.copy())
+        except Exception as error:
+            raise EvoframeError(
+                f"The {role} of task {self.name!r}, given an array shaped {batch.shape}, raised {error!r}"
+            ) from error
 
     def _as_bounds(self, *bounds: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         try:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoframe.jit import frozen, inlined, kernel
-from evoframe.networks.kernels.layers import LOSSES, MSE, OUTPUTS, activate, cross_entropy, forward, squared_error
-from evoframe.networks.kernels.simd import TILE, Pointer, address, advance, broadcast, claim, load, store, total
+from evoframe.networks.kernels.layers import LOSSES, OUTPUTS, activate, forward, strip_loss
+from evoframe.networks.kernels.simd import TILE, Pointer, address, advance, claim, load, store
 from evoframe.networks.kernels.threads import aligned, share
 from evoframe.networks.kernels.tiles import TiledRows, as_tiles
 
@@ -124,17 +124,8 @@ def _losses(
             sums = forward(
                 weights, address(sizes), len(sizes) - 1, activation, source, tiles, front, advance(front, buffer)
             )
-            if loss == MSE:
-                activate(output, sums, units, tiles)
-            errors = broadcast(0)
-            for tile in range(tiles):
-                got, wanted = (
-                    advance(sums, tile * units * TILE),
-                    advance(address(targets), (first + tile) * units * TILE),
-                )
-                error = squared_error(got, wanted, units) if loss == MSE else cross_entropy(got, wanted, units)
-                errors = errors + error * load(address(shares), first + tile)
-            cost += total(errors)
+            wanted = advance(address(targets), first * units * TILE)
+            cost += strip_loss(loss, output, sums, wanted, advance(address(shares), first * TILE), units, tiles)
         # A saturated sigmoid would hide an infinite weight.
         costs[member] = cost if _all_finite(weights, population.shape[1]) else np.nan
 

@@ -13,6 +13,7 @@ from evoframe.networks.kernels.simd import (
     load,
     multiply_block,
     store,
+    total,
 )
 
 ACTIVATIONS = ("identity", "step", "sigmoid", "tanh", "relu")
@@ -98,7 +99,7 @@ def forward(
 
 
 @inlined
-def squared_error(outputs: Pointer, targets: Pointer, units: int) -> Vector:
+def _squared_error(outputs: Pointer, targets: Pointer, units: int) -> Vector:
     error = broadcast(0)
     for unit in range(units):
         difference = load(outputs, unit) - load(targets, unit)
@@ -107,7 +108,7 @@ def squared_error(outputs: Pointer, targets: Pointer, units: int) -> Vector:
 
 
 @inlined
-def cross_entropy(logits: Pointer, targets: Pointer, units: int) -> Vector:
+def _cross_entropy(logits: Pointer, targets: Pointer, units: int) -> Vector:
     """Of a sigmoid for one unit, else of a softmax. Working on logits keeps a confident mistake finite."""
     if units == 1:
         logit = load(logits, 0)
@@ -117,3 +118,18 @@ def cross_entropy(logits: Pointer, targets: Pointer, units: int) -> Vector:
     for unit in range(units):
         error = error - load(logits, unit) * load(targets, unit)
     return error
+
+
+@kernel
+def strip_loss(
+    loss: int, output: int, sums: Pointer, targets: Pointer, shares: Pointer, units: int, tiles: int
+) -> float:
+    """These rows' part of the loss, from the output layer's sums. MSE activates those in place."""
+    if loss == MSE:
+        activate(output, sums, units, tiles)
+    errors = broadcast(0)
+    for tile in range(tiles):
+        got, wanted = advance(sums, tile * units * TILE), advance(targets, tile * units * TILE)
+        error = _squared_error(got, wanted, units) if loss == MSE else _cross_entropy(got, wanted, units)
+        errors = errors + error * load(shares, tile)
+    return total(errors)  # type: ignore[no-any-return]

@@ -8,6 +8,7 @@ A `Pointer` is a bare address that can be indexed. Nothing checks it, so a Pytho
 import operator
 from collections.abc import Callable
 from inspect import Signature, signature
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,6 +26,9 @@ Primitive: TypeAlias = Callable[..., Any]
 _FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 # UNITS vectors of sums, one of inputs and a weight must fit the registers: 32 with AVX-512, else 16.
 TILE, UNITS = (32, 8) if "+avx512f" in _FEATURES else (16, 6) if "+avx2" in _FEATURES else (8, 4)
+
+_LANES = TILE // 2
+COLUMNS = _LANES // 2  # Of a block of dot products: two rows of them fill one register.
 
 _FLOATS = ir.VectorType(ir.FloatType(), TILE)
 _INTS = ir.VectorType(ir.IntType(32), TILE)
@@ -77,6 +81,14 @@ def _vector_at(builder: Any, pointer: Any, index: Any) -> Any:
     return builder.gep(builder.bitcast(pointer, _FLOATS.as_pointer()), [index])
 
 
+def _call_llvm(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = vectors[0].type
+    function = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(kind, [kind] * len(vectors)), f"llvm.{name}.v{kind.count}f32"
+    )
+    return builder.call(function, vectors)
+
+
 def _define_operator(function: Primitive, instruction: str) -> None:
     type_callable(function)(lambda _: lambda a, b: _VECTOR if _VECTOR in (a, b) else None)
     lower = _lowering(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]), lanewise=True)
@@ -120,8 +132,12 @@ def broadcast(builder: Any, scalar: Any) -> Vector:
 @_primitive(_VECTOR, lanewise=True)
 def multiply_add(builder: Any, a: Vector, b: Vector, c: Vector) -> Vector:
     """a b + c, fused even where the product has other uses."""
-    fused = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
-    return builder.call(cgutils.get_or_insert_function(builder.module, fused, f"llvm.fmuladd.v{TILE}f32"), [a, b, c])
+    return _call_llvm(builder, "fmuladd", a, b, c)
+
+
+@_primitive(_VECTOR)
+def sqrt(builder: Any, value: Vector) -> Vector:
+    return _call_llvm(builder, "sqrt", value)
 
 
 @_primitive(_VECTOR, lanewise=True)
@@ -196,3 +212,68 @@ def multiply_block(
             builder.store(builder.load(cell), _vector_at(builder, target, index(unit)), align=4)
         builder.branch(done)
     builder.position_at_end(done)
+
+
+@_primitive(types.void)
+def dot_block(
+    builder: Any,
+    rows: Any,
+    columns: Any,
+    tiles: Any,
+    left: Pointer,
+    left_stride: Any,
+    right: Pointer,
+    right_stride: Any,
+    target: Pointer,
+    target_stride: Any,
+) -> None:
+    """For up to 2 rows and COLUMNS columns: `target[r target_stride + c] += left[r] · right[c]`, over lanes and tiles.
+
+    `left` and `right` hold vectors, and their strides lead from tile to tile. The block's sums are added across
+    their lanes together, which takes a third of the shuffles of one `total` each.
+    """
+    index, register = ir.IntType(64), ir.VectorType(ir.FloatType(), _LANES)
+
+    def starts(pointer: Pointer, count: Any, most: int) -> list[Pointer]:  # A ragged block repeats its first.
+        places = [builder.select(builder.icmp_signed("<", index(at), count), index(at), index(0)) for at in range(most)]
+        return [builder.bitcast(_vector_at(builder, pointer, place), register.as_pointer()) for place in places]
+
+    def halves(pointers: list[Pointer], stride: Any, tile: Any, half: int) -> list[Any]:
+        offset = builder.add(builder.mul(builder.mul(tile, stride), index(2)), index(half))
+        return [builder.load(builder.gep(pointer, [offset]), align=4) for pointer in pointers]
+
+    def lanes(first: Any, second: Any, chosen: range) -> Any:
+        return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(chosen))(list(chosen)))
+
+    lefts, rights = starts(left, rows, 2), starts(right, columns, COLUMNS)
+    cells = [cgutils.alloca_once_value(builder, register([0.0] * _LANES)) for _ in range(_LANES)]
+    with cgutils.for_range(builder, tiles) as loop:
+        for half in range(2):
+            pairs = product(
+                halves(lefts, left_stride, loop.index, half), halves(rights, right_stride, loop.index, half)
+            )
+            for cell, (a, b) in zip(cells, pairs, strict=True):
+                builder.store(_call_llvm(builder, "fmuladd", a, b, builder.load(cell)), cell)
+    sums = [builder.load(cell) for cell in cells]
+    while len(sums) > 1:
+        pairs = zip(sums[::2], sums[1::2], strict=True)  # type: ignore[assignment]
+        sums = [builder.fadd(lanes(a, b, range(0, TILE, 2)), lanes(a, b, range(1, TILE, 2))) for a, b in pairs]
+    for row in range(2):
+        with builder.if_then(builder.icmp_signed("<", index(row), rows)):
+            values = lanes(sums[0], sums[0], range(row * COLUMNS, (row + 1) * COLUMNS))
+            start = builder.gep(target, [builder.mul(index(row), target_stride)])
+            with builder.if_else(builder.icmp_signed("==", columns, index(COLUMNS))) as (whole, ragged):
+                with whole:
+                    _add_to(builder, builder.bitcast(start, values.type.as_pointer()), values)
+                with ragged:
+                    for column in range(COLUMNS - 1):
+                        with builder.if_then(builder.icmp_signed("<", index(column), columns)):
+                            _add_to(
+                                builder,
+                                builder.gep(start, [index(column)]),
+                                builder.extract_element(values, index(column)),
+                            )
+
+
+def _add_to(builder: Any, pointer: Pointer, value: Any) -> None:
+    builder.store(builder.fadd(builder.load(pointer, align=4), value), pointer, align=4)

@@ -22,13 +22,17 @@ def as_tiles(table: NDArray[np.floating], pad: float | None = None) -> NDArray[n
     """
     rows, columns = table.shape
     whole, ragged = divmod(rows, TILE)
-    size = (whole + bool(ragged)) * columns * TILE
-    memory = np.empty(size + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4  # A vector that straddles two cache lines loads at half speed.
-    tiles = memory[start : start + size].reshape(-1, columns, TILE)
+    tiles = empty_tiles(rows, columns)
     by_row = tiles.transpose(0, 2, 1)
     by_row[:whole] = table[: whole * TILE].reshape(whole, TILE, columns)
     if ragged:
         by_row[whole, :ragged] = table[whole * TILE :]
         by_row[whole, ragged:] = table[-1] if pad is None else pad
     return tiles
+
+
+def empty_tiles(rows: int, columns: int) -> NDArray[np.float32]:
+    size = -(-rows // TILE) * columns * TILE
+    memory = np.zeros(size + 16, np.float32)
+    start = -memory.ctypes.data % 64 // 4  # A vector that straddles two cache lines loads at half speed.
+    return memory[start : start + size].reshape(-1, columns, TILE)

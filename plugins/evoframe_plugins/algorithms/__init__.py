@@ -3,10 +3,27 @@
 from typing import Any
 
 import evoframe as ef
+from evoframe_plugins.algorithms.gradient import GAOverstep, Gradient
+from evoframe_plugins.algorithms.memetic import Memetic
 from evoframe_plugins.algorithms.mfea import MFEA, MFEAUDA
+from evoframe_plugins.algorithms.mgadnn import GADNN, MGADNN
 from evoframe_plugins.algorithms.single_task import DE, EA
+from evoframe_plugins.algorithms.swarms import ACO, PSO, WOA
 
 
 @ef.hookimpl
 def register_algorithms() -> dict[str, Any]:
-    return {"ea": EA, "de": DE, "mfea": MFEA, "mfea-uda": MFEAUDA}
+    return {
+        "ea": EA,
+        "de": DE,
+        "mfea": MFEA,
+        "mfea-uda": MFEAUDA,
+        "memetic": Memetic,
+        "gradient": Gradient,
+        "ga-overstep": GAOverstep,
+        "mgadnn": MGADNN,
+        "gadnn": GADNN,
+        "pso": PSO,
+        "woa": WOA,
+        "aco": ACO,
+    }

@@ -4,9 +4,10 @@ from typing import Any
 
 import evoframe as ef
 from evoframe_plugins.encodings.box import Box
+from evoframe_plugins.encodings.hybrid import Hybrid
 from evoframe_plugins.encodings.uda import UDA
 
 
 @ef.hookimpl
 def register_encodings() -> dict[str, Any]:
-    return {"box": Box, "uda": UDA}
+    return {"box": Box, "uda": UDA, "hybrid": Hybrid}

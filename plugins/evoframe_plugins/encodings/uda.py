@@ -37,7 +37,10 @@ class Blocks:
 
 @dataclass
 class UDA:
-    """Networks share the corners of one unified network. A gene in [0, 1] is a weight within ±limit."""
+    """Networks share the corners of one unified network. A gene in [0, 1] is a weight within ±limit.
+
+    With a trainer, genes are unbounded and start small.
+    """
 
     limit: float = 5.0
 
@@ -45,14 +48,18 @@ class UDA:
         ef.check_number("limit", self.limit, 1e-6, 1e6)
 
     def start(self, context: ef.Context) -> None:
-        shapes = [task.architecture.sizes for task in context.tasks_of(ef.NetworkTask, "The UDA encoding")]
-        self.blocks = Blocks(shapes)
-        self.genes = [self.blocks.genes(sizes) for sizes in shapes]
+        architectures = [task.architecture for task in context.tasks_of(ef.NetworkTask, "The UDA encoding")]
+        self.blocks = Blocks([architecture.sizes for architecture in architectures])
+        self.genes = [self.blocks.genes(architecture.sizes) for architecture in architectures]
         self._runs = [_as_runs(genes) for genes in self.genes]
         self.lower, self.upper = np.zeros(len(self.blocks), np.float32), np.ones(len(self.blocks), np.float32)
+        self.span = self.upper - self.lower
+        if context.trainer:
+            self.lower[:], self.upper[:] = -np.inf, np.inf
+            self.span[:] = ef.Architecture(self.blocks.widths, architectures[0].activation).initial_limits / self.limit
 
     def sample(self, count: int, rng: np.random.Generator) -> ef.Genomes:
-        return rng.random((count, len(self.lower)), np.float32)
+        return 0.5 + (rng.random((count, len(self.lower)), np.float32) - 0.5) * self.span
 
     def decode(self, genomes: ef.Genomes, task: int) -> NDArray[np.float32]:
         if genomes.shape[1:] != self.lower.shape:
@@ -63,7 +70,7 @@ class UDA:
 
     def encode(self, solutions: ArrayLike, genomes: ef.Genomes, task: int) -> ef.Genomes:
         genes = np.asarray(solutions) / (2 * self.limit) + 0.5
-        if genes.min() < 0 or genes.max() > 1:
+        if genes.min(initial=0) < self.lower[0] or genes.max(initial=1) > self.upper[0]:
             raise ef.EvoframeError(f"The UDA encoding holds weights within ±{self.limit}. Raise its limit.")
         encoded = genomes.copy()
         encoded[:, self.genes[task]] = genes

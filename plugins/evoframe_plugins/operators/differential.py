@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 import evoframe as ef
+from evoframe.networks.kernels import bits32, draw_key, subkey, uniform
 from evoframe_plugins.operators.bounds import clip, real_genomes
-from evoframe_plugins.operators.counter import bits32, draw_key, subkey, uniform
 
 
 @dataclass

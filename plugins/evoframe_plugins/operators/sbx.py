@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import evoframe as ef
-from evoframe.networks.kernels import TILE, address, exp, if_less, load, log, store
+from evoframe.networks.kernels import TILE, address, bits32, draw_key, exp, if_less, load, log, store, subkey
 from evoframe_plugins.operators.bounds import clip, real_genomes
-from evoframe_plugins.operators.counter import bits32, draw_key, subkey
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from typing import Any
 
 import evoframe as ef
-from evoframe_plugins.problems import rules, uci
+from evoframe_plugins.problems import ravines, rules, uci
 
 
 @ef.hookimpl
@@ -14,4 +14,13 @@ def register_problems() -> dict[str, Any]:
         "breast-cancer": uci.breast_cancer,
         "ionosphere": uci.ionosphere,
         "credit": uci.credit,
+        "heart": uci.heart,
+        "blood": uci.blood,
+        "monk1": rules.monk1,
+        "monk2": rules.monk2,
+        "monk3": rules.monk3,
+        "twonorm": rules.twonorm,
+        "ringnorm": rules.ringnorm,
+        "rosenbrock": ravines.rosenbrock,
+        "ravine": ravines.ravine,
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evoframe_plugins.problems.files import read_data_file
-from evoframe_plugins.problems.tables import NARROW, WIDE, table_problem
+from evoframe_plugins.problems.tables import MGADNN_TEST_SHARE, NARROW, WIDE, table_problem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,15 +34,29 @@ def credit() -> pd.DataFrame:
     return _read("credit-screening/crx.data", 16, {"+": 307, "-": 383}, missing=67, text=(0, 3, 4, 5, 6, 8, 9, 11, 12))
 
 
+@table_problem(test_share=MGADNN_TEST_SHARE)
+def heart() -> pd.DataFrame:
+    """Statlog heart disease: 270 patients (R. Detrano)."""
+    return _read("statlog/heart/heart.dat", 14, {1: 150, 2: 120}, sep=r"\s+")
+
+
+@table_problem(test_share=MGADNN_TEST_SHARE)
+def blood() -> pd.DataFrame:
+    """Did a donor give blood again? 748 rows (I-C. Yeh, K-J. Yang, T-M. Ting)."""
+    return _read("blood-transfusion/transfusion.data", 5, {0: 570, 1: 178}, skiprows=1)
+
+
 def _read(
-    file: str, columns: int, classes: dict[Any, int], missing: int = 0, text: Collection[int] = ()
+    file: str, columns: int, classes: dict[Any, int], missing: int = 0, text: Collection[int] = (), **layout: Any
 ) -> pd.DataFrame:
     """Mirrors differ in their bytes, so a file is known by its counts and not by a checksum."""
     import pandas as pd
 
     def read(path: Path) -> pd.DataFrame:
         kinds = {column: object if column in text else float for column in range(columns - 1)}
-        table = pd.read_csv(path, header=None, na_values="?", skipinitialspace=True, dtype=kinds).dropna(how="all")
+        table: pd.DataFrame = pd.read_csv(
+            path, header=None, na_values="?", skipinitialspace=True, dtype=kinds, **layout
+        ).dropna(how="all")
         found = table.shape[1], table.iloc[:, -1].value_counts().to_dict(), int(table.isna().sum().sum())
         if found != (columns, classes, missing):
             describe = "{} columns, the class counts {!s:.80} and {} missing values".format

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-import evoframe as ef
+from evoframe.jit import inlined
 
 
 def draw_key(rng: np.random.Generator) -> int:
     return int(rng.bit_generator.random_raw()) >> 1  # 63 bits, so that numba always sees an int64.
 
 
-@ef.inlined
+@inlined
 def subkey(key: Any, counter: int) -> Any:
     """64 random bits, by SplitMix64 (Steele, Lea and Flood, 2014)."""
     bits = np.uint64(key) + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -23,13 +23,13 @@ def subkey(key: Any, counter: int) -> Any:
     return bits ^ (bits >> np.uint64(31))
 
 
-@ef.inlined
+@inlined
 def uniform(key: Any, counter: int) -> float:
     """A float64 strictly between 0 and 1."""
     return (np.float64(subkey(key, counter) >> np.uint64(12)) + 0.5) * 2.0**-52
 
 
-@ef.inlined
+@inlined
 def bits32(row_key: Any, counter: int) -> Any:
     """32 random bits in 32-bit arithmetic, which fills twice the lanes: MurmurHash3's finaliser, keyed twice."""
     bits = np.uint32(np.uint32(counter) * np.uint32(0x9E3779B9) + np.uint32(row_key))

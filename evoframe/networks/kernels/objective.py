@@ -1,0 +1,255 @@
+"""One network's loss as something that a trainer can descend, from Python or from inside a kernel."""
+
+import math
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numba import types
+from numba.extending import overload_method
+from numpy.typing import NDArray
+
+from evoframe.contracts import GRADIENT_CHARGE
+from evoframe.jit import inlined, kernel
+from evoframe.networks.kernels import backward
+from evoframe.networks.kernels.counter import bits32, subkey, uniform
+from evoframe.networks.kernels.layers import MSE, activate, dense, strip_loss
+from evoframe.networks.kernels.simd import TILE, UNITS, Pointer, address, advance, load, store
+from evoframe.networks.kernels.threads import aligned
+
+Floats = NDArray[np.float32]
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+_POSITION, _ROWS, _KEY = range(3)
+_SPENT, _ALLOWANCE = range(2)
+_ZEROS = np.zeros(UNITS, np.float32)
+
+
+def _also_in_kernels(method: Method) -> Method:
+    @wraps(method)
+    def select(self: Any, *_: Any) -> Any:
+        return method if self.instance_class is NetworkObjective else None
+
+    overload_method(types.NamedTuple, method.__name__)(select)
+    return method
+
+
+class NetworkObjective(NamedTuple):
+    """Meets `contracts.Objective`. Its arrays must fit each other, so only `networks.training` makes one."""
+
+    sizes: NDArray[np.int64]
+    activation: int
+    output: int
+    loss_kind: int
+    dropout: float
+    penalty: float
+    batch_size: int
+    batches: int
+    order: NDArray[np.int64]
+    """The rows that count, in this epoch's order."""
+    X: Floats
+    Y: Floats
+    row_shares: Floats
+    inputs: Floats
+    """The present batch, in tiles, as are `targets` and `shares`."""
+    targets: Floats
+    shares: Floats
+    strip: int
+    scratch: Floats
+    """For a strip: a column of ones, two layers of deltas, then each layer's values and slopes."""
+    cursor: NDArray[np.int64]
+    ledger: NDArray[np.float64]
+
+    @_also_in_kernels
+    def next_batch(self) -> None:
+        _next_batch(self)
+
+    @_also_in_kernels
+    def affords(self, charge: float) -> bool:
+        return self.ledger[_SPENT] + charge * self.cursor[_ROWS] / len(self.order) <= self.ledger[_ALLOWANCE] + 1e-9  # type: ignore[no-any-return]
+
+    @_also_in_kernels
+    def spent(self) -> float:
+        return min(self.ledger[_SPENT], self.ledger[_ALLOWANCE])  # type: ignore[no-any-return]
+
+    @_also_in_kernels
+    def loss(self, weights: Floats) -> float:
+        return _evaluate(self, weights, weights[:0])
+
+    @_also_in_kernels
+    def gradient(self, weights: Floats, out: Floats) -> float:
+        return _evaluate(self, weights, out)
+
+    @_also_in_kernels
+    def curvature(self, weights: Floats, out: Floats) -> None:
+        """Fill the lower triangle of `out` with the Gauss-Newton matrix."""
+        _curvature(self, weights, out, np.empty(self.strip * len(weights) * TILE + 16, np.float32))
+
+
+def scratch_size(sizes: tuple[int, ...], strip: int) -> int:
+    return strip * TILE * (1 + 2 * max(sizes[1:]) + 2 * sum(sizes[1:]))
+
+
+@kernel
+def _next_batch(net: NetworkObjective) -> None:
+    """A new dropout mask and, for minibatches, the next rows of a shuffle that is drawn as it goes."""
+    key = subkey(net.cursor[_KEY], 0)
+    net.cursor[_KEY] = np.int64(key)
+    if net.batches == 1:
+        return
+    order, start = net.order, net.cursor[_POSITION]
+    rows = min(net.batch_size, len(order) - start)
+    net.cursor[_POSITION], net.cursor[_ROWS] = (start + rows) % len(order), rows
+    for place in range(start, start + rows):
+        other = place + int(uniform(key, place + 1) * (len(order) - place))
+        order[place], order[other] = order[other], order[place]
+    features, outputs, scale = net.X.shape[1], net.Y.shape[1], len(order) / rows
+    for slot in range(_tiles(net) * TILE):
+        row, (tile, lane) = order[start + min(slot, rows - 1)], divmod(slot, TILE)
+        _copy_row(
+            advance(address(net.X), row * features),
+            features,
+            advance(address(net.inputs), tile * features * TILE + lane),
+        )
+        _copy_row(
+            advance(address(net.Y), row * outputs), outputs, advance(address(net.targets), tile * outputs * TILE + lane)
+        )
+        address(net.shares)[slot] = net.row_shares[row] * scale if slot < rows else 0
+
+
+@inlined
+def _copy_row(row: Pointer, length: int, lane: Pointer) -> None:
+    for column in range(length):
+        lane[column * TILE] = row[column]
+
+
+@inlined
+def _tiles(net: NetworkObjective) -> int:
+    return math.ceil(net.cursor[_ROWS] / TILE)  # type: ignore[no-any-return]
+
+
+@inlined
+def _charge(net: NetworkObjective, passes: float) -> None:
+    net.ledger[_SPENT] += passes * net.cursor[_ROWS] / len(net.order)
+
+
+@inlined
+def _deltas(net: NetworkObjective) -> tuple[Pointer, Pointer, Pointer]:
+    """The two buffers for deltas, and where the first layer's values start."""
+    widest = 0
+    for layer in range(1, len(net.sizes)):
+        widest = max(widest, net.sizes[layer])
+    front, size = advance(aligned(net.scratch), net.strip * TILE), widest * net.strip * TILE
+    return front, advance(front, size), advance(front, 2 * size)
+
+
+@kernel
+def _forward(net: NetworkObjective, weights: Pointer, first: int, tiles: int) -> Pointer:
+    """Keep each hidden layer's values and slopes, both after dropout, and return the output layer's sums."""
+    source, values = advance(address(net.inputs), first * net.sizes[0] * TILE), _deltas(net)[2]
+    layers, threshold, scale = len(net.sizes) - 1, np.uint32(net.dropout * 2**32), np.float32(1 / (1 - net.dropout))
+    for layer in range(layers):
+        inputs, units = net.sizes[layer], net.sizes[layer + 1]
+        dense(weights, inputs, units, source, values, tiles)
+        if layer == layers - 1:
+            break
+        slopes = advance(values, units * net.strip * TILE)
+        activate(net.activation, values, units, tiles)
+        for index in range(units * tiles):
+            store(slopes, index, backward.slope(net.activation, load(values, index)))
+        if threshold:
+            key = subkey(~net.cursor[_KEY], first * layers + layer)
+            for index in range(units * tiles * TILE):
+                kept = scale if bits32(key, index) >= threshold else np.float32(0)
+                values[index] *= kept
+                slopes[index] *= kept
+        weights = advance(weights, (inputs + 1) * units)
+        source, values = values, advance(slopes, units * net.strip * TILE)
+    return values
+
+
+@inlined
+def _backward(
+    net: NetworkObjective, weights: Floats, outputs: Pointer, first: int, tiles: int, out: Pointer, by_row: bool
+) -> None:
+    """Carry the deltas in the front buffer back. Add the gradient to `out`, or write the Jacobian there."""
+    (deltas, earlier, _), ones = _deltas(net), aligned(net.scratch)
+    start, source = len(weights), outputs
+    for layer in range(len(net.sizes) - 2, -1, -1):
+        inputs, units = net.sizes[layer], net.sizes[layer + 1]
+        start -= (inputs + 1) * units
+        slopes = advance(source, -inputs * net.strip * TILE)
+        source = (
+            advance(slopes, -inputs * net.strip * TILE)
+            if layer
+            else advance(address(net.inputs), first * inputs * TILE)
+        )
+        if by_row:
+            backward.write_layer_jacobian(
+                advance(out, start * TILE), len(weights), source, inputs, deltas, units, tiles
+            )
+        else:
+            backward.add_layer_gradient(advance(out, start), source, inputs, deltas, units, ones, tiles)
+        if layer:
+            backward.propagate(
+                advance(address(weights), start), inputs, units, deltas, slopes, address(_ZEROS), earlier, tiles
+            )
+            deltas, earlier = earlier, deltas
+
+
+@kernel
+def _evaluate(net: NetworkObjective, weights: Floats, gradient: Floats) -> float:
+    """The batch's loss with its penalty, and its gradient unless that array is empty."""
+    _charge(net, GRADIENT_CHARGE if len(gradient) else 1)
+    cost, units, deltas, penalty = 0.0, net.sizes[-1], _deltas(net)[0], np.float32(net.penalty)
+    for index in range(len(gradient)):
+        gradient[index] = penalty * weights[index]
+    if penalty:
+        for index in range(len(weights)):
+            cost += net.penalty / 2 * weights[index] ** 2
+    for first in range(0, _tiles(net), net.strip):
+        tiles = min(net.strip, _tiles(net) - first)
+        targets, shares = (
+            advance(address(net.targets), first * units * TILE),
+            advance(address(net.shares), first * TILE),
+        )
+        outputs = _forward(net, address(weights), first, tiles)
+        cost += strip_loss(net.loss_kind, net.output, outputs, targets, shares, units, tiles)
+        if len(gradient):
+            if net.loss_kind != MSE:
+                activate(net.output, outputs, units, tiles)
+            for tile in range(tiles):
+                at = tile * units * TILE
+                backward.loss_deltas(
+                    net.loss_kind,
+                    net.output,
+                    advance(outputs, at),
+                    advance(targets, at),
+                    load(shares, tile),
+                    advance(deltas, at),
+                    units,
+                )
+            _backward(net, weights, outputs, first, tiles, address(gradient), False)
+    return cost
+
+
+@kernel
+def _curvature(net: NetworkObjective, weights: Floats, matrix: Floats, scratch: Floats) -> None:
+    _charge(net, len(weights) / 2)
+    size, units, deltas, jacobian = len(weights), net.sizes[-1], _deltas(net)[0], aligned(scratch)
+    for row in range(size):
+        for column in range(size):
+            matrix[row, column] = net.penalty * (row == column)
+    for first in range(0, _tiles(net), net.strip):
+        tiles = min(net.strip, _tiles(net) - first)
+        outputs = _forward(net, address(weights), first, tiles)
+        activate(net.output, outputs, units, tiles)
+        for chosen in range(units):
+            for tile in range(tiles):
+                at, share = tile * units * TILE, load(address(net.shares), first + tile)
+                backward.curvature_deltas(
+                    net.loss_kind, net.output, advance(outputs, at), chosen, share, advance(deltas, at), units
+                )
+            _backward(net, weights, outputs, first, tiles, jacobian, True)
+            backward.add_dot_products(address(matrix), jacobian, size, jacobian, size, tiles, True)

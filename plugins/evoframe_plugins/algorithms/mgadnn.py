@@ -1,0 +1,44 @@
+"""MGADNN (Li and Mo, 2021): evolve a network's structure, learning rate and weights, and train every child."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+import evoframe as ef
+
+
+@dataclass(kw_only=True)
+class MGADNN(ef.Generational):
+    """Evolves an architecture. Each child is trained with dropout, and worse ones survive too, for diversity."""
+
+    encoding: ef.Spec | None = "hybrid"
+    crossover: ef.Spec = "one-point"
+    mutation: ef.Spec | None = "hybrid"
+    selection: ef.Spec = "mgadnn"
+    trainer: ef.Spec | None = "momentum"
+    dropout: float = 0.2
+    """Given to a trainer that is named, unless it has its own."""
+
+    problem_settings: ClassVar[dict[str, Any]] = {"hidden": None}
+
+    def __post_init__(self) -> None:
+        if isinstance(self.trainer, str):
+            self.trainer = {"name": self.trainer}
+        if isinstance(self.trainer, Mapping) and self.dropout:
+            self.trainer = {"dropout": self.dropout, **self.trainer}
+
+    def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
+        super().tell(evaluated, rng)
+        if hasattr(encoding := self.context.encoding.part, "hidden"):
+            shapes = encoding.hidden(self.parents.genomes)
+            widths = [width for hidden in shapes for width in hidden]
+            self.context.record(depth=len(widths) / len(shapes), width=sum(widths) / max(len(widths), 1))
+
+
+@dataclass(kw_only=True)
+class GADNN(MGADNN):
+    """MGADNN's baseline: the same, but only the best survive."""
+
+    selection: ef.Spec = "elitist"

@@ -1,0 +1,129 @@
+"""What the gradient trainers share: one method serves networks, compiled and on threads, and functions, as Python."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+import evoframe as ef
+from evoframe.networks.kernels import draw_key, map_on_threads
+
+Vector = NDArray[Any]
+Memory = dict[str, Any]
+Method = Callable[..., None]
+"""A jitable function of (objective, point, vectors, numbers, epochs, *settings), which moves the point in place."""
+
+_NUMBERS = 4
+
+
+@dataclass(kw_only=True)
+class GradientTrainer(ABC):
+    epochs: int = 10
+    """Passes over the rows in one training. Where batches are whole, these are the steps."""
+    batch_size: int | None = None
+    dropout: float | None = None
+    weight_decay: float | None = None
+    standardise: bool = False
+    """Descend as if the inputs had mean 0 and deviation 1."""
+
+    vectors: ClassVar[int] = 0
+    """How many vectors the method remembers between steps."""
+
+    def __post_init__(self) -> None:
+        ef.check_number("epochs", self.epochs, 1, 10**9, whole=True)
+        ef.check_number("batch_size", 1 if self.batch_size is None else self.batch_size, 1, whole=True)
+        ef.check_number("dropout", self.dropout or 0, 0, 0.99)
+        ef.check_number("weight_decay", self.weight_decay or 0, 0)
+        ef.check_choice("standardise", self.standardise, (False, True))
+
+    @abstractmethod
+    def method(self) -> tuple[Method, tuple[Any, ...]]:
+        """The method, and its settings."""
+
+    def epoch_charge(self, task: Any) -> float:
+        return ef.GRADIENT_CHARGE
+
+    def penalty(self) -> float:
+        return self.weight_decay or 0
+
+    def allowance(self, task: Any) -> float:
+        return self.epochs * self.epoch_charge(task)
+
+    def __call__(
+        self, task: Any, solutions: Any, memories: list[Memory], rng: np.random.Generator
+    ) -> tuple[Any, Vector]:
+        allowance, keys = self.allowance(task), [draw_key(rng) for _ in memories]
+
+        def train_function(member: int) -> tuple[Any, float]:
+            return self._descend(task.descent(solutions[member], allowance), memories[member], compiled=False)
+
+        def train_network(member: int) -> tuple[Any, float]:
+            tuned = self._with_defaults(getattr(solutions[member], "training", {}))
+            settings: dict[str, Any] = {
+                "batch_size": tuned.batch_size,
+                "dropout": tuned.dropout or 0,
+                "penalty": tuned.penalty(),
+            }
+            aim = memories[member].get("aim", {})
+            settings |= aim | {"penalty": settings["penalty"] + aim.get("penalty", 0)}
+            descent = task.descent(solutions[member], allowance, keys[member], standardise=self.standardise, **settings)
+            return tuned._descend(descent, memories[member], compiled=True)
+
+        if isinstance(task, ef.Task):
+            if self.dropout or self.weight_decay:
+                raise ef.EvoframeError(
+                    f"dropout and weight_decay are for networks, and task {task.name!r} is a function."
+                )
+            outcomes = map_on_threads(train_function, len(solutions), work=0)
+        else:
+            weights = sum(len(getattr(solution, "weights", solution)) for solution in solutions)
+            outcomes = map_on_threads(train_network, len(solutions), work=allowance * len(task.train) * weights)
+        return [solution for solution, _ in outcomes], np.array([charge for _, charge in outcomes])
+
+    def _with_defaults(self, evolved: Mapping[str, Any]) -> Self:
+        """A network's evolved settings fill in those that were left at None."""
+        unset = {name: value for name, value in evolved.items() if getattr(self, name, 0) is None}
+        return replace(self, **unset) if unset else self
+
+    def _descend(self, descent: Any, memory: Memory, compiled: bool) -> tuple[Any, float]:
+        (objective, point, finish), (method, settings) = descent, self.method()
+        memory["vectors"] = (
+            memory["vectors"].copy() if "vectors" in memory else np.zeros((self.vectors, len(point)), point.dtype)
+        )
+        memory["numbers"] = np.array(memory.get("numbers", np.zeros(_NUMBERS)))
+        with np.errstate(all="ignore"):  # The loop reports divergence.
+            (_compile(method) if compiled else method)(
+                objective, point, memory["vectors"], memory["numbers"], int(self.epochs), *settings
+            )
+            return finish(point), objective.spent()
+
+
+@cache
+def _compile(method: Method) -> Method:
+    return ef.kernel(allocates=True)(method)
+
+
+@ef.kernel
+def combine(out: Vector, a: float, x: Vector, b: float, y: Vector) -> None:
+    """out = a x + b y."""
+    for index in range(len(out)):
+        out[index] = a * x[index] + b * y[index]
+
+
+@ef.kernel
+def assign(out: Vector, scale: float, x: Vector) -> None:
+    """out = scale x."""
+    for index in range(len(out)):
+        out[index] = scale * x[index]
+
+
+@ef.kernel(fastmath={"reassoc"})
+def dot(x: Vector, y: Vector) -> float:
+    total = 0.0
+    for index in range(len(x)):
+        total += np.float64(x[index]) * y[index]
+    return total

@@ -1,0 +1,83 @@
+"""The overstep search as a method for `scipy.optimize.minimize`."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import evoframe as ef
+from evoframe_plugins.trainers.overstep import LAST_STEP, Overstep
+
+_MESSAGES = {
+    0: "The gradient is within gtol.",
+    1: "It reached maxiter.",
+    2: "No step along the gradient lowers the function.",
+    3: "The function or its gradient is not finite.",
+    99: "The callback raised StopIteration.",
+}
+
+
+def minimize_overstep(
+    fun: Callable[..., float],
+    x0: ArrayLike,
+    args: tuple[Any, ...] = (),
+    jac: Callable[..., ArrayLike] | None = None,
+    callback: Callable[..., None] | None = None,
+    bounds: object = None,
+    constraints: object = (),
+    tol: float = 1e-5,
+    gtol: float | None = None,
+    maxiter: int = 100_000,
+    direction: str = "bisector",
+    overshoot: float = 0.5,
+    **_: object,  # SciPy passes its Hessian arguments too, and asks methods to accept any that it adds.
+) -> Any:
+    """Pass it as `method=`. Without `jac`, it uses finite differences. `gtol` bounds the gradient's largest entry."""
+    from scipy.optimize import OptimizeResult, approx_fprime
+
+    if bounds is not None or constraints:
+        raise ef.EvoframeError("The overstep search takes no bounds or constraints here. For bounds, use ef.Task.")
+    method, settings = Overstep(direction=direction, overshoot=overshoot).method()
+    state = OptimizeResult(x=np.array(x0, np.float64), nit=0, nfev=0, njev=0, status=None)
+
+    def value(point: Any) -> float:
+        state.nfev += 1
+        return float(np.asarray(fun(point.copy(), *args)).item())
+
+    def look() -> None:
+        state.fun, state.njev = value(state.x), state.njev + 1
+        state.jac = np.asarray(jac(state.x.copy(), *args) if jac else approx_fprime(state.x, value), np.float64)
+
+    # The search starts at the point that `look` has just seen, so it need not be evaluated twice.
+    objective = ef.FunctionObjective(lambda point: state.fun if point is state.x else value(point), lambda _: state.jac)
+    vectors, numbers, failures = np.zeros((1, len(state.x))), np.zeros(1), 0
+    look()
+    while state.status is None:
+        if not np.isfinite([state.fun, *state.jac]).all():
+            state.status = 3
+        elif np.abs(state.jac).max() <= (tol if gtol is None else gtol):
+            state.status = 0
+        elif failures == 2 or state.nit >= maxiter:  # After one failure, it tries the steepest descent afresh.
+            state.status = 2 if failures == 2 else 1
+        else:
+            state.x, state.nit = state.x.copy(), state.nit + 1
+            method(objective, state.x, vectors, numbers, 1, *settings)
+            failures = 0 if numbers[LAST_STEP] else failures + 1
+            look()
+            state.status = _report(callback, OptimizeResult(x=state.x, fun=state.fun)) if callback else None
+    state.success, state.message = state.status == 0, _MESSAGES[state.status]
+    return state
+
+
+def _report(callback: Callable[..., None], progress: Any) -> int | None:
+    """SciPy gives a custom method the user's callback as it is, in either of its two documented forms."""
+    try:
+        if set(inspect.signature(callback).parameters) == {"intermediate_result"}:
+            callback(intermediate_result=progress)
+        else:
+            callback(progress.x)
+    except StopIteration:
+        return 99
+    return None
