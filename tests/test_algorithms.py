@@ -10,12 +10,14 @@ from evoframe.search.mating import draw_donors, pair_within_tasks
 from evoframe_plugins.rmp import SuccessHistory
 from helpers import assert_same_run, sphere, spheres
 
-ALGORITHMS = ["ea", "de", "mfea", "mfea-uda"]
+ALGORITHMS = ["ea", "de", "mfea", "mfea-uda", "pso", "woa", "aco"]
 
 
-@pytest.mark.parametrize("algorithm", ["ea", "de", "mfea"])
+@pytest.mark.parametrize("algorithm", ["ea", "de", "mfea", "pso", "woa", "aco"])
 def test_solves_spheres_of_different_dimensions(algorithm):
-    result = ef.run(algorithm, spheres(2, 5), evaluations=9000, seed=0)
+    result = ef.run(
+        algorithm, [ef.Task(lambda x: sphere(x - 1), [-5] * size, 5) for size in (2, 5)], evaluations=30_000, seed=0
+    )
     assert [len(best.solution) for best in result.best] == [2, 5]
     assert max(best.cost for best in result.best) < 1e-3
 
@@ -87,9 +89,8 @@ class Listener:
 @pytest.mark.parametrize("algorithm", ["mfea", "mfea-uda"])
 def test_each_pair_of_tasks_mixes_at_its_own_rate(algorithm, parity):
     rates = np.array([[1, 0.2, 0], [0.6, 1, 1], [0, 1, 1]])
-    listener = Listener(rates)
-    result = ef.run(algorithm, parity, rmp=listener, generations=300, seed=0)
-    children = ef.Offspring(*map(np.concatenate, zip(*listener.heard, strict=True)))
+    result = ef.run(algorithm, parity, rmp=Listener(rates), generations=300, seed=0)
+    children = ef.Offspring(*map(np.concatenate, zip(*result.parts["rmp"].heard, strict=True)))
     shares = np.histogram2d(children.task, children.mate_task, 3)[0] / len(children.task) * 9
     mixed = ~np.eye(3, dtype=bool)
     np.testing.assert_allclose(shares[mixed], ((rates + rates.T) / 2)[mixed], atol=0.06)
@@ -150,3 +151,28 @@ def test_success_history_copes_with_zero_and_negative_costs():
     result = ef.run("mfea", tasks, rmp="success-history", generations=100, seed=0)
     assert [best.cost for best in result.best] == [-3, -3]
     assert 0.01 <= np.min(result.history[-1]["rmp"]) <= np.max(result.history[-1]["rmp"]) <= 1
+
+
+def test_woa_needs_a_horizon_and_keeps_its_first(tmp_path):
+    with pytest.raises(ef.EvoframeError, match="needs a budget of evaluations or generations"):
+        ef.run("woa", spheres(2), seconds=1)
+    for evaluations in 300, 900:
+        result = ef.run("woa", spheres(2), evaluations=evaluations, checkpoint=tmp_path / "run")
+    assert (result.generations, result.parts["algorithm"].state["horizon"]) == (29, 9)
+
+
+def test_ga_overstep_trains_the_genetic_algorithms_best(parity):
+    result = ef.run("ga-overstep", parity, ga_generations=20, generations=21, seed=0)
+    assert result.history.select("evaluations")[:21] == list(range(30, 631, 30))
+    assert np.less(result.history[21]["best"], result.history[20]["best"]).all()
+
+
+def test_gradient_restarts_when_it_stalls():
+    task = ef.Task(lambda x: (x**2 - 3 * np.cos(5 * x))[:, 0], [-5], [5], gradient=lambda x: 2 * x + 15 * np.sin(5 * x))
+    costs = [
+        ef.run("gradient", task, trainer={"name": "gd", "learning_rate": 0.01}, evaluations=6000, seed=seed)
+        .best[0]
+        .cost
+        for seed in range(5)
+    ]
+    assert costs == pytest.approx([-3] * 5)

@@ -9,6 +9,7 @@ import pytest
 from deap import tools
 
 import evoframe as ef
+from evoframe.registry import registry
 from evoframe.search.fingerprint import fingerprint
 from helpers import assert_same_run, python, sphere, spheres
 
@@ -24,6 +25,48 @@ def test_a_finished_run_extends_to_equal_an_unbroken_one(algorithm, parity, path
         resumed = ef.run(algorithm, parity, evaluations=evaluations, seed=5, checkpoint=path)
     assert_same_run(resumed, ef.run(algorithm, parity, evaluations=900, seed=5))
     assert_same_run(resumed, ef.run(algorithm, parity, evaluations=60, checkpoint=path))
+
+
+@pytest.mark.parametrize("algorithm", registry().entries("algorithm"))
+def test_every_algorithm_resumes_exactly(algorithm, path):
+    factory = registry().find("algorithm", algorithm).factory
+    tasks = ef.load_problem("parity4", **getattr(factory, "problem_settings", {"hidden": [(2,), (3,), (3, 2)]}))
+    run = {"algorithm": algorithm, "tasks": tasks, "population": 5, "generations": 120, "seed": 5}
+    for generations in 1, 40, 70:
+        search = ef.Search(**run, checkpoint=path)
+        for _ in range(generations):
+            search.step()
+        search.save()
+    assert_same_run(ef.run(**run, checkpoint=path), ef.run(**run))
+
+
+def test_each_tell_is_saved(path):
+    for generation in range(3):
+        search = ef.Search("de", ef.Task(None, [0], [1]), checkpoint=path)
+        assert len(search.history) == generation
+        search.tell([sphere(search.ask()[0])])
+
+
+def test_plain_attributes_beside_state_resume_too(path):
+    class Careless:
+        rate = 1.0
+
+        def __call__(self, population, rng):
+            self.rate *= 0.9
+            return self.rate
+
+    for generations in 4, 9:
+        resumed = ef.run("mfea", spheres(2, 2), rmp=Careless(), generations=generations, seed=0, checkpoint=path)
+    assert_same_run(resumed, ef.run("mfea", spheres(2, 2), rmp=Careless(), generations=9, seed=0))
+
+
+def test_a_version_lets_a_mended_objective_go_on(path):
+    ef.run("ea", ef.Task(lambda x: sphere(x), [0], [1]), generations=2, checkpoint=path)
+    with pytest.raises(ef.EvoframeError, match="version='1'"):
+        ef.run("ea", ef.Task(sphere, [0], [1]), checkpoint=path)
+    assert len(ef.Search("ea", ef.Task(sphere, [0], [1], version="1"), checkpoint=path).history) == 3
+    with pytest.raises(ef.EvoframeError, match="version was '1' and is '2'"):
+        ef.run("ea", ef.Task(sphere, [0], [1], version="2"), checkpoint=path)
 
 
 KILLED = """
@@ -163,7 +206,9 @@ SCRIPT = """
 import numpy as np, pandas as pd, threading
 from evoframe.search.fingerprint import fingerprint
 TABLE, NAMES, LOCK = pd.DataFrame({{"a": [1.0, {}], "b": ["x", "y"]}}), {{"p", "q", "r"}}, threading.Lock()
-def helper(x): return x + {}
+import mine, scipy.stats
+NORMAL = scipy.stats.norm(0, 1)
+def helper(x): return NORMAL.pdf(mine.cost(x)) + {}
 class Objective:
     scale = {}
     def __call__(self, x): return [helper(row) * self.scale + TABLE.a.sum() for row in x if NAMES and LOCK]
@@ -173,11 +218,12 @@ print(fingerprint(Objective()))
 
 def test_a_fingerprint_follows_code_and_data_across_processes(tmp_path):
     prints = []
-    for values in (1, 1, 1), (1, 1, 1), (2, 1, 1), (1, 2, 1), (1, 1, 2):
+    for values in (1, 1, 1, 1), (1, 1, 1, 1), (2, 1, 1, 1), (1, 2, 1, 1), (1, 1, 2, 1), (1, 1, 1, 22):
+        (tmp_path / "mine.py").write_text(f"def cost(x): return {values[3]}")
         (tmp_path / "script.py").write_text(SCRIPT.format(*values))
         prints.append(python(tmp_path / "script.py").stdout)
     assert prints[0] == prints[1]
-    assert len(set(prints)) == 4
+    assert len(set(prints)) == 5
 
 
 def test_fingerprints_tell_near_things_apart():

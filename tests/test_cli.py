@@ -70,3 +70,12 @@ def test_plugins_lists_parts_with_their_defaults(evoframe):
     assert parts["algorithm", "ea"]["settings"]["crossover"] == {"name": "sbx", "gene_swap": True}
     assert parts["selection", "elitist"]["settings"] == {}
     assert "success-history" in evoframe("plugins", "--kind", "rmp")[1]
+
+
+@pytest.mark.parametrize(
+    "arguments", ["monk1 -a mgadnn", "parity4 -a memetic", "rosenbrock -a gradient --set trainer=overstep"]
+)
+def test_run_asks_the_problem_for_the_kind_of_task_that_the_algorithm_needs(evoframe, arguments):
+    status, out, _ = evoframe("run", *arguments.split(), "--evaluations", 4000, "--seed", 0, "--json")
+    assert status == 0
+    assert json.loads(out)["tasks"][0]["cost"] < 0.1

@@ -59,6 +59,7 @@ def test_a_users_own_deap_style_operator():
         ({"mutation": partial(tools.mutESLogNormal, c=1, indpb=1)}, "strategy vector"),
         ({"crossover": tools.cxMessyOnePoint}, "length"),
         ({"crossover": tools.mutFlipBit}, "mutFlipBit is not a crossover"),
+        ({"mutation": partial(tools.mutPolynomialBounded, eta=5, low=-5, up=5, indpb=1)}, "Leave out low and up"),
         ({"crossover": tools.cxUniform}, "crossover 'cxUniform' raised.*indpb"),
     ],
 )
@@ -96,3 +97,13 @@ def test_a_decorated_evaluate_is_not_bypassed():
     toolbox = ef.deap_toolbox(spheres(2)[0], seed=0)
     toolbox.decorate("evaluate", tools.DeltaPenalty(lambda individual: False, 99))
     assert toolbox.map(toolbox.evaluate, toolbox.population(n=2)) == [(99,), (99,)]
+
+
+def test_the_toolbox_varies_ordinary_list_individuals():
+    class Individual(list):
+        pass
+
+    toolbox = ef.deap_toolbox(spheres(3)[0], seed=0, mutation={"name": "polynomial", "rate": 1})
+    parent = Individual([0.2] * 3)
+    assert toolbox.mate(toolbox.clone(parent), Individual([0.7] * 3))[0] != parent
+    assert toolbox.mutate(toolbox.clone(parent))[0] != parent == [0.2] * 3

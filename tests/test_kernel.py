@@ -132,8 +132,9 @@ import os, numpy as np, evoframe as ef
 rng = np.random.default_rng(0)
 tasks = ef.network_tasks(rng.random((3000, 9)), rng.integers(2, size=3000), [(30,), (20, 9)])
 def show():
-    result = ef.run("mfea-uda", tasks, generations=5, seed=1)
-    print([best.cost.hex() for best in result.best], flush=True)
+    runs = ef.run("mfea-uda", tasks, generations=5, seed=1),
+    runs += ef.run("ea", tasks, trainer="adam", population=4, generations=1, seed=1),
+    print([best.cost.hex() for result in runs for best in result.best], flush=True)
 show()
 if hasattr(os, "fork"):
     os.wait() if os.fork() else show()

@@ -75,6 +75,7 @@ def test_later_edits_to_the_users_arrays_do_not_reach_the_task():
         ({"y": BINARY[1:]}, "X has 120 rows and y has 119"),
         ({"y": np.where(BINARY, np.nan, 1)}, "y holds NaN"),
         ({"y": pd.Series(["a", None, "b"] * 40)}, "missing"),
+        ({"y": np.eye(3)[np.arange(120) % 3]}, "looks one-hot"),
         ({"y": np.ones(120)}, "at least two classes"),
         ({"y": np.arange(120)}, "Pass regression=True or regression=False"),
         ({"y": X[:, 0], "loss": "cross-entropy"}, "Cross-entropy needs classes"),
@@ -99,3 +100,12 @@ def test_predicting_checks_its_rows():
     assert network.predict(np.empty((0, 2))).shape == (0,)
     with pytest.raises(ef.EvoframeError, match=r"shaped \(rows, 2\), not \(1, 3\)"):
         network.predict([[1, 2, 3]])
+
+
+def test_a_data_frames_columns_are_matched_by_name():
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    (task,) = ef.network_tasks(frame, BINARY, [()], test=(frame[["b", "a"]], BINARY))
+    assert task.scores([5, -5, 0]) == {"train_accuracy": 1, "test_accuracy": 1}
+    np.testing.assert_array_equal(task.network([5, -5, 0]).predict(frame[["b", "a"]]), BINARY)
+    with pytest.raises(ef.EvoframeError, match=r"lacks the columns \['b'\]"):
+        task.network([5, -5, 0]).predict(frame.rename(columns={"b": "c"}))

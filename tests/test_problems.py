@@ -5,6 +5,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 
 import evoframe as ef
 from evoframe_plugins.problems import rules, tables
@@ -103,3 +104,41 @@ def test_a_local_file_is_found_at_any_depth_and_checked(monkeypatch, tmp_path):
     file.write_text(IONOSPHERE[: IONOSPHERE.index("350")])
     with pytest.raises(ef.EvoframeError, match=r"not the expected file.*'b': 125"):
         ef.load_problem("ionosphere")
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_monk_rules_are_the_uci_tables(number, data_file):
+    label, *attributes = np.loadtxt(data_file(f"monks-{number}.test"), usecols=range(7), dtype=int).T
+    one_hot = np.hstack([column[:, None] == np.unique(column) for column in attributes])
+    task = ef.load_problem(f"monk{number}")[0]
+    ours = [(*row, y) for rows in (task.train, task.test) for row, y in zip(rows.X, rows.y, strict=True)]
+    assert sorted(ours) == sorted(map(tuple, np.column_stack([one_hot, label])))
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "shape"), [("heart", "heart.dat", (178, 13)), ("blood", "transfusion.data", (493, 4))]
+)
+def test_mgadnns_tables_are_split_66_to_34(name, file, shape, data_file):
+    data_file(file)
+    assert ef.load_problem(name)[0].train.X.shape == shape
+    (task,) = ef.load_problem(name, hidden=None)
+    assert len(task.train) + len(task.validation) == shape[0]
+
+
+@pytest.mark.parametrize(("name", "bayes_error"), [("twonorm", 0.023), ("ringnorm", 0.013)])
+def test_breimans_problems_have_their_published_errors(name, bayes_error):
+    task = ef.load_problem(name)[0]
+    model = QuadraticDiscriminantAnalysis().fit(task.train.X, task.train.y)
+    assert 1 - model.score(task.test.X, task.test.y) == pytest.approx(bayes_error, abs=0.008)
+
+
+@pytest.mark.parametrize("name", ["rosenbrock", "ravine"])
+def test_ravines_have_true_gradients(name):
+    (task,) = ef.load_problem(name, dimension=4)
+    x = np.random.default_rng(0).uniform(-2, 2, (1, 4))
+    steps = 1e-6 * np.eye(4)
+    np.testing.assert_allclose(
+        task.gradient(x)[0], (task.evaluate(x + steps) - task.evaluate(x - steps)) / 2e-6, rtol=1e-5
+    )
+    assert task.evaluate([[name == "rosenbrock"] * 4]) == 0
+    assert name == "rosenbrock" or np.linalg.cond(task.gradient(np.eye(4))) == pytest.approx(1e5)

@@ -60,26 +60,40 @@ def test_a_drawn_seed_repeats_the_run_and_global_state_is_untouched(parity):
     assert (random.getstate(), str(np.random.get_state())) == before  # noqa: NPY002
 
 
-@pytest.mark.parametrize(("presses", "generations"), [(1, 4), (2, 3)])
-def test_ctrl_c_keeps_the_best_so_far(presses, generations, tmp_path):
+@pytest.mark.parametrize("where", ["objective", "objective that swallows it", "objective that fails by it", "observer"])
+def test_ctrl_c_keeps_the_best_so_far_and_the_run_resumes_exactly(where, tmp_path):
     calls = itertools.count()
 
     def objective(x):
-        for _ in range(presses * (next(calls) == 4)):
-            signal.raise_signal(signal.SIGINT)
+        try:
+            if where != "observer" and next(calls) == 4:
+                signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            if where == "objective":
+                raise
+            return x[:, 0] * np.nan if "swallows" in where else 1 / 0
         return sphere(x)
 
-    task, run = (
-        ef.Task(objective, [-5] * 2, 5, version="1"),
-        {"generations": 9, "seed": 0, "checkpoint": tmp_path / "run"},
-    )
+    class Presser:
+        @ef.hookimpl
+        def generation_finished(self):
+            if where == "observer" and next(calls) == 3:
+                signal.raise_signal(signal.SIGINT)
+
+    task = ef.Task(objective, [-5] * 2, 5, version="1")
+    run = {"generations": 9, "seed": 0, "checkpoint": tmp_path / "run", "observers": Presser}
     with pytest.warns(ef.EvoframeWarning, match="Interrupted"):
         result = ef.run("ea", task, **run)
     assert result.stopped == "interrupted"
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    assert_same_run(result, ef.run("ea", spheres(2), generations=generations, seed=0))
+    assert_same_run(result, ef.run("ea", spheres(2), generations=3, seed=0))
+    assert len(ef.Search("ea", task, **run).history) == 4
     assert_same_run(ef.run("ea", task, **run), ef.run("ea", spheres(2), generations=9, seed=0))
-    assert next(calls) == 9 + presses
+
+
+def test_an_objective_of_one_solution_is_caught_on_a_square_batch():
+    with pytest.raises(ef.EvoframeError, match="reduce over axis=1"):
+        ef.run("de", ef.Task(lambda x: sum(x**2), [-5] * 30, 5), population=30)
 
 
 def test_observers_see_the_run_and_can_stop_it():
@@ -167,7 +181,7 @@ def test_bad_bounds(lower, upper, message):
         ({"tasks": []}, "tasks must be one or more tasks"),
         ({"tasks": "parity8"}, "ef.load_problem"),
         ({"tasks": [*spheres(2), *ef.load_problem("parity2")]}, "different kinds"),
-        ({"algorithm": "mfea-uda"}, "UDA encoding needs tasks of the kind NetworkTask"),
+        ({"algorithm": "mfea-uda"}, "UDA encoding is for a network.*'sphere2' is a function"),
         ({"rmp": 1.5}, "rmp 'fixed': rate must be a finite number from 0 to 1"),
     ],
 )

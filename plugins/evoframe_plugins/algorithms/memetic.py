@@ -28,7 +28,7 @@ class Memetic:
     trainer: ef.Spec = "auto"
     encoding: ef.Spec | None = "uda"
     rmp: float = 0.6
-    """The probability that a child comes from another task's parent."""
+    """The probability that a child comes from another task's best network."""
     restart: float = 0.1
     """The probability that a child starts from random weights instead."""
 
@@ -45,6 +45,7 @@ class Memetic:
         self.state: dict[str, Any] = {
             "parents": [None] * count,
             "children": [None] * count,
+            "champions": [None] * count,
             "records": np.full(count, np.inf),
             "turn": 0,
         }
@@ -65,7 +66,8 @@ class Memetic:
         for row, task in enumerate(evaluated.skills):
             child, cost = children[task], evaluated.costs.item(row)
             follow(child, evaluated.genomes[row], cost, self.context.memories[row])
-            records[task] = min(records[task], cost)
+            if cost < records[task]:
+                records[task], self.state["champions"][task] = cost, child["genome"]
             child["age"] += 1
             if child["emphasis"] is not None and child["age"] == _EMPHASIS_AGE:
                 child |= {"emphasis": None, "curve": []}
@@ -103,7 +105,10 @@ class Memetic:
             return child | {"genome": random_start(self.context, task, rng)}, 0
         target, rows = self.tasks[task], self.tasks[task].train
         sources = rng.permutation(self._relatives(task))[:2].tolist() if rng.random() < self.rmp else []
-        networks = [self._parent(source) for source in sources or [task]]
+        donors = {source: self.state["champions"][source] for source in sources} or {
+            task: self.state["parents"][task]["genome"]
+        }
+        networks = [self._network(source, genome) for source, genome in donors.items()]
         errors = np.array([((network.outputs(rows.X) - rows.targets) ** 2).sum(axis=1) for network in networks], float)
         chosen = (errors @ rows.shares * rng.random(len(errors))).argmin()
 
@@ -119,7 +124,7 @@ class Memetic:
         return child | {"genome": genomes[0], "emphasis": emphasis}, len(networks) + patient.passes
 
     def _relatives(self, task: int) -> list[int]:
-        """The other tasks that have a parent whose units would make sense here."""
+        """The other tasks whose units would make sense here."""
         kinds = [
             (each.sizes[0], each.sizes[-1], each.activation, each.output)
             for each in (other.architecture for other in self.tasks)
@@ -127,10 +132,8 @@ class Memetic:
         return [
             other
             for other, kind in enumerate(kinds)
-            if other != task and kind == kinds[task] and self.state["parents"][other]
+            if other != task and kind == kinds[task] and self.state["champions"][other] is not None
         ]
 
-    def _parent(self, task: int) -> ef.Network:
-        return self.tasks[task].network(
-            self.context.encoding.decode(self.state["parents"][task]["genome"][None], task)[0]
-        )
+    def _network(self, task: int, genome: ef.Genomes) -> ef.Network:
+        return self.tasks[task].network(self.context.encoding.decode(genome[None], task)[0])

@@ -1,7 +1,7 @@
 """MGADNN (Li and Mo, 2021): evolve a network's structure, learning rate and weights, and train every child."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,7 +17,7 @@ class MGADNN(ef.Generational):
     crossover: ef.Spec = "one-point"
     mutation: ef.Spec | None = "hybrid"
     selection: ef.Spec = "mgadnn"
-    trainer: ef.Spec | None = "momentum"
+    trainer: ef.Spec | None = field(default_factory=lambda: {"name": "momentum", "batch_size": 16})
     dropout: float = 0.2
     """Given to a trainer that is named, unless it has its own."""
 

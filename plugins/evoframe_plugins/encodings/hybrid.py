@@ -21,7 +21,7 @@ class Hybrid:
     depth_bits: int = 3
     width_bits: int = 5
     least_rate: float = 0.01
-    most_rate: float = 1.0
+    most_rate: float = 3.0
 
     def __post_init__(self) -> None:
         ef.check_number("depth_bits", self.depth_bits, 1, 4, whole=True)
