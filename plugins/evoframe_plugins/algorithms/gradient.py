@@ -8,6 +8,8 @@ import numpy as np
 import evoframe as ef
 from evoframe_plugins.algorithms.single_task import EA
 
+_PATIENCE, _CONVERGED = 2, 1e-6
+
 
 @dataclass(kw_only=True)
 class Gradient:
@@ -33,14 +35,20 @@ class Gradient:
     def ask(self, rng: np.random.Generator) -> ef.Proposal:
         trainings = self.state["trainings"]
         for task, training in enumerate(trainings):
-            if not training or has_stalled(training["curve"], max(len(training["curve"]) // 3, 2), self.tolerance):
-                trainings[task] = {"genome": self.restart(task, rng), "memory": {}, "curve": []}
+            if not training or self._is_over(training):
+                curve, patience = training.get("curve", []), training.get("patience", _PATIENCE)
+                if len(curve) == patience + 1 and not has_stalled(curve, patience, _CONVERGED):
+                    patience *= 2  # It was cut off at the first chance, while still crawling: it may be on a plateau.
+                trainings[task] = {"genome": self.restart(task, rng), "memory": {}, "curve": [], "patience": patience}
         genomes, memories = np.array([each["genome"] for each in trainings]), [each["memory"] for each in trainings]
         return ef.Proposal(genomes, np.arange(len(trainings)), memories=memories)
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
         for row, training in enumerate(self.state["trainings"]):
             follow(training, evaluated.genomes[row], evaluated.costs.item(row), self.context.memories[row])
+
+    def _is_over(self, training: dict[str, Any]) -> bool:
+        return has_stalled(training["curve"], max(len(training["curve"]) // 3, training["patience"]), self.tolerance)
 
     def restart(self, task: int, rng: np.random.Generator) -> ef.Genomes:
         return random_start(self.context, task, rng)

@@ -27,7 +27,7 @@ class Memetic:
 
     trainer: ef.Spec = "auto"
     encoding: ef.Spec | None = "uda"
-    rmp: float = 0.6
+    rmp: float = 0.5
     """The probability that a child comes from another task's best network."""
     restart: float = 0.1
     """The probability that a child starts from random weights instead."""
