@@ -7,6 +7,10 @@ from .errors import EvoframeError as EvoframeError
 from .errors import EvoframeWarning as EvoframeWarning
 from .errors import check_choice as check_choice
 from .errors import check_number as check_number
+from .estimators.model import Model as Model
+from .estimators.model import load_model as load_model
+from .estimators.sklearn import EvoClassifier as EvoClassifier
+from .estimators.sklearn import EvoRegressor as EvoRegressor
 from .hookspecs import hookimpl as hookimpl
 from .jit import frozen as frozen
 from .jit import inlined as inlined
@@ -34,3 +38,4 @@ from .search.population import Proposal as Proposal
 from .search.result import Result as Result
 from .search.running import run as run
 from .search.tasks import Task as Task
+from .tables.tasks import table_tasks as table_tasks

@@ -8,6 +8,7 @@ from hypothesis import settings
 
 import evoframe as ef
 from evoframe import registry
+from evoframe.cli import main
 
 matplotlib.use("agg")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -39,3 +40,14 @@ def data_file():
 @pytest.fixture
 def parity():
     return ef.load_problem("parity4", hidden=[(2,), (3,), (3, 2)])
+
+
+@pytest.fixture
+def evoframe(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["evoframe", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 import evoframe as ef
@@ -75,3 +76,26 @@ def python(*arguments, check=True, **variables):
     )
     assert done.returncode == 0 or not check, done.stdout + done.stderr
     return done
+
+
+QUICK = {"population": 2, "generations": 0}
+
+
+def messy_frame(rows):
+    """The label needs the number, the text and the date. The id would give it away."""
+    rng = np.random.default_rng(0)
+    size, colour = rng.lognormal(size=rows).round(2), rng.choice(["red", "grün", "blue"], rows)
+    day = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(1000, size=rows), "D")
+    y = np.where(np.log(size) + (colour == "red") + 2 * (day.year == 2021) > 1, "yes", "no")
+    columns = {
+        "customer_id": y.argsort().argsort() * 7 + 1000,
+        "size": size,
+        "colour": colour,
+        "day": day,
+        "member": rng.random(rows) < 0.5,
+        "visits": pd.array(np.where(rng.random(rows) < 0.1, None, rng.integers(9, size=rows)), "Int64"),
+        "grade": pd.Categorical(rng.choice([1, 2, None], rows)),
+        "country": "VN",
+        "remark": [f"called back {row} times in all" for row in range(rows)],
+    }
+    return pd.DataFrame(columns), y

@@ -162,7 +162,7 @@ def test_woa_needs_a_horizon_and_keeps_its_first(tmp_path):
 
 
 def test_ga_overstep_trains_the_genetic_algorithms_best(parity):
-    result = ef.run("ga-overstep", parity, ga_generations=20, generations=21, seed=0)
+    result = ef.run("ga-overstep", parity, generations=41, seed=0)
     assert result.history.select("evaluations")[:21] == list(range(30, 631, 30))
     assert np.less(result.history[21]["best"], result.history[20]["best"]).all()
 

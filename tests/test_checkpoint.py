@@ -31,6 +31,9 @@ def test_a_finished_run_extends_to_equal_an_unbroken_one(algorithm, parity, path
 def test_every_algorithm_resumes_exactly(algorithm, path):
     factory = registry().find("algorithm", algorithm).factory
     tasks = ef.load_problem("parity4", **getattr(factory, "problem_settings", {"hidden": [(2,), (3,), (3, 2)]}))
+    if algorithm == "folds":
+        algorithm = {"name": "folds", "trainer": {"name": "early-stopping", "epochs": 2}}
+        tasks[0].validation = tasks[0].train
     run = {"algorithm": algorithm, "tasks": tasks, "population": 5, "generations": 120, "seed": 5}
     for generations in 1, 40, 70:
         search = ef.Search(**run, checkpoint=path)

@@ -3,18 +3,6 @@ import json
 import pytest
 
 import evoframe as ef
-from evoframe.cli import main
-
-
-@pytest.fixture
-def evoframe(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr("sys.argv", ["evoframe", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_run_prints_a_table_and_shows_progress_apart(evoframe):

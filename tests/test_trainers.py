@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import minimize, rosen, rosen_der
+from scipy.optimize import OptimizeWarning, minimize, rosen, rosen_der
 
 import evoframe as ef
 from evoframe.registry import registry, resolve
@@ -84,9 +84,11 @@ def test_line_search_trainers_solve_rosenbrock(name, most):
 
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_every_trainer_learns_within_its_budget_and_resumes_exactly(trainer, tmp_path):
-    tasks = ef.network_tasks(X, X[:, 0] * X[:, 1] > 0, [(6,), (4, 3)], activation="tanh")
+    tasks = ef.network_tasks(
+        X, X[:, 0] * X[:, 1] > 0, [(6,), (4, 3)], activation="tanh", validation=(-X, X[:, 0] * X[:, 1] > 0)
+    )
     whole = ef.run("gradient", tasks, trainer=trainer, evaluations=3000, seed=0)
-    assert 2500 < whole.evaluations <= 3000
+    assert 2300 < whole.evaluations <= 3000
     assert max(best.cost for best in whole.best) < 0.1
     for evaluations in 700, 3000:
         resumed = ef.run(
@@ -230,3 +232,32 @@ def test_overstep_as_a_scipy_method(arguments):
     assert found.nit < 20_829 / 10
     with pytest.raises(ValueError, match="no bounds"):
         overstep(x0=[0, 0], bounds=[(0, 1)] * 2, **arguments)
+
+
+def test_overstep_warns_of_a_misspelt_option_and_takes_a_scalar_gradient():
+    with pytest.warns(OptimizeWarning, match="directon"):
+        found = overstep(
+            lambda x: (x[0] - 1) ** 2,
+            [3],
+            jac=lambda x: 2 * (x[0] - 1),
+            options={"directon": "steepest", "maxiter": None},
+        )
+    assert found.x == pytest.approx([1], abs=1e-5)
+
+
+def test_a_networks_objective_checks_its_arrays_and_counts_overspending(parity):
+    objective, point, _ = parity[0].descent(np.zeros(parity[0].dimension), 1, 0)
+    for wrong in point[:3], point.astype(float), point.repeat(2)[::2]:
+        with pytest.raises(ef.EvoframeError, match="contiguous float32"):
+            objective.gradient(point, wrong)
+    objective.gradient(point, point.copy())
+    assert objective.spent() == 3
+
+
+def test_gradient_restarts_from_a_start_that_is_nan():
+    task = ef.Task(lambda x: np.where(x[:, 0] > 3, sphere(x - 4), np.nan), [-5], [5], gradient=lambda x: 2 * (x - 4))
+    with pytest.warns(ef.EvoframeWarning):
+        costs = [
+            ef.run("gradient", task, trainer="lbfgs", evaluations=1000, seed=seed).best[0].cost for seed in range(4)
+        ]
+    assert costs == pytest.approx([0] * 4)

@@ -7,13 +7,16 @@ from typing import Annotated
 
 import typer
 
+from evoframe.cli.export import export
+from evoframe.cli.fit import fit
 from evoframe.cli.plugins import plugins
+from evoframe.cli.predict import predict
 from evoframe.cli.run import run
 from evoframe.errors import EvoframeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(run)
-app.command()(plugins)
+for command in run, fit, predict, export, plugins:
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

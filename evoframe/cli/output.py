@@ -2,11 +2,21 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from evoframe.errors import EvoframeError
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+
+
+def refuse_overwriting(source: Path, output: Path) -> None:
+    if output.is_dir() or (output.exists() and source.exists() and output.samefile(source)):
+        raise EvoframeError(
+            f"Cannot write to {output}, which is {'a folder' if output.is_dir() else 'the input'}. Choose another name."
+        )
 
 
 def print_json(value: object) -> None:

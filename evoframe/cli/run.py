@@ -1,6 +1,7 @@
 """`evoframe run`."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,7 +19,7 @@ _BUDGET = "Budget: the first one reached, or else 30,000 evaluations"
 
 
 def run(
-    problem: Annotated[str, typer.Argument(help="Such as parity8 or ionosphere. `evoframe plugins` lists them.")],
+    problem: Annotated[str, typer.Argument(help="A table's file, or a name from `evoframe plugins`, such as parity8.")],
     algorithm: Annotated[
         str | None, Option("--algorithm", "-a", help="By default mfea-uda for networks, else mfea.")
     ] = None,
@@ -35,7 +36,8 @@ def run(
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the algorithm, as rmp=0.3.")
     ] = None,
     problem_settings: Annotated[
-        list[str] | None, Option("--with", metavar="NAME=VALUE", help="A setting of the problem, as activation=tanh.")
+        list[str] | None,
+        Option("--with", metavar="NAME=VALUE", help="A setting of the problem, as activation=tanh or target=3."),
     ] = None,
     checkpoint: Annotated[Path | None, Option(help="Save here, and resume from here.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the run to this .png, .pdf or .svg file.")] = None,
@@ -49,7 +51,7 @@ def run(
     networks: dict[str, Any] = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
     if algorithm and not hidden:
         networks = dict(getattr(registry().find("algorithm", algorithm).factory, "problem_settings", {}))
-    tasks = ef.load_problem(problem, **networks | _assignments(problem_settings or []))
+    tasks = _load(problem, networks | _assignments(problem_settings or []))
     name = algorithm or _USUAL_ALGORITHM.get(tasks[0].default_encoding, "mfea")
     chosen = _assignments(settings or [])
     for option in {"population", "evaluations", "generations", "seconds", "target", "seed"} & set(chosen):
@@ -77,6 +79,15 @@ def run(
             result.plot().savefig(file, format=plot.suffix[1:].lower(), dpi=150)
     if result.stopped == "interrupted":
         raise typer.Exit(_INTERRUPTED)
+
+
+def _load(problem: str, settings: dict[str, Any]) -> Sequence[Any]:
+    """A name with an extension, or that of a file and of no problem, is a user's table."""
+    from evoframe.registry import Entry, registry
+
+    if Path(problem).suffix or (Path(problem).is_file() and problem not in registry().entries("problem")):
+        return Entry("problem", problem, ef.table_tasks).create({"path": problem, **settings})  # type: ignore[no-any-return]
+    return ef.load_problem(problem, **settings)
 
 
 def _widths(text: str) -> tuple[int, ...]:

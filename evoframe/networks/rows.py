@@ -50,7 +50,9 @@ class Rows:
 
     @cached_property
     def standardised(self) -> "Rows":
-        mean, deviation = self.moments
+        return self.scaled(*self.moments)
+
+    def scaled(self, mean: NDArray[np.float64], deviation: NDArray[np.float64]) -> "Rows":
         return replace(self, X=((self.X - mean) / deviation).astype(np.float32))
 
     def __reduce__(self) -> tuple[Any, ...]:

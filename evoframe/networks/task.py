@@ -58,14 +58,17 @@ class _TableTask(BaseTask):
         standardise: bool = False,
         loss: str | None = None,
         emphasis: NDArray[np.floating] | None = None,
+        held_out: bool = False,
         **settings: Any,
     ) -> Descent:
         """The task as a trainer sees it. Further settings are `batch_size`, `dropout` and `penalty`.
 
         With `standardise`, the trainer works on the same network as it would be for inputs of mean 0 and deviation 1.
-        `loss` replaces the task's, and `emphasis` multiplies the rows' weights.
+        `loss` replaces the task's, and `emphasis` multiplies the rows' weights. `held_out` takes the validation rows.
         """
         start, rows = self.network(solution), self.train.standardised if standardise else self.train
+        if held_out and self.validation:
+            rows = self.validation.scaled(*self.train.moments) if standardise else self.validation
         if emphasis is not None:
             rows = replace(rows, weights=rows.weights * emphasis)
         shape = start.architecture

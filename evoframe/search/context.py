@@ -46,15 +46,12 @@ class Context:
                 )
         return cast(list[AnyTask], list(self.tasks))
 
-    def horizon(self, who: str) -> int:
-        """How many generations of one population a task the budget allows, for a schedule.
+    def horizon(self) -> int | None:
+        """How many generations of one population a task the budget allows, if it limits them.
 
-        Keep it in `state`: an extended run then keeps its first horizon.
+        For a schedule, keep it in `state`: an extended run then keeps its first horizon.
         """
-        generations = self._budget.horizon(self.population * len(self.tasks)) if self._budget else None
-        if generations is None:
-            raise EvoframeError(f"{who} follows a schedule, so it needs a budget of evaluations or generations.")
-        return generations
+        return self._budget.horizon(self.population * len(self.tasks)) if self._budget else None
 
     @property
     def memories(self) -> list[dict[str, Any]]:

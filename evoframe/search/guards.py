@@ -11,11 +11,11 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
+from evoframe.archives import is_plain
 from evoframe.contracts import Genomes, Solutions
 from evoframe.errors import EvoframeError
 from evoframe.jit import frozen, kernel
 from evoframe.registry import BUILT_IN, Entry
-from evoframe.search.checkpoint import is_plain
 from evoframe.search.mating import Matings, draw_donors
 from evoframe.search.population import Indices, Offspring, Population, Proposal
 

@@ -16,10 +16,13 @@ Costs = NDArray[np.float64]
 
 
 class Leaders:
-    """A task's leader has its lowest validation cost if it has validation rows, and else its lowest cost."""
+    """A task's leader has its lowest validation cost if it has validation rows, and else its lowest cost.
 
-    def __init__(self, tasks: Sequence[BaseTask]) -> None:
-        self.tasks = tasks
+    A task whose first `patience` costs are all NaN or infinite is an error.
+    """
+
+    def __init__(self, tasks: Sequence[BaseTask], patience: int) -> None:
+        self.tasks, self._patience, self._fruitless = tasks, patience, [0] * len(tasks)
         self.lowest = [math.inf] * len(tasks)
         self.leaders: list[dict[str, Any]] = [{} for _ in tasks]
         self._warned = self._is_validated = False
@@ -30,11 +33,13 @@ class Leaders:
         if np.count_nonzero(finite) == len(costs):  # Quicker than all().
             return costs
         name = self.tasks[task].name
-        if not finite.any() and not self.leaders[task]:
-            raise EvoframeError(
-                f"All {len(costs)} costs of task {name!r} are NaN or infinite, so there is nothing to select. "
-                "Check the objective and its bounds, or the scale of the data."
-            )
+        if not finite.any() and self.lowest[task] == math.inf:
+            self._fruitless[task] += len(costs)
+            if self._fruitless[task] >= self._patience:
+                raise EvoframeError(
+                    f"All {self._fruitless[task]} costs of task {name!r} are NaN or infinite. "
+                    "Check the objective and its bounds, or the scale of the data."
+                )
         if not self._warned:
             self._warned = True
             message = f"Task {name!r} gave a NaN or infinite cost. Such solutions rank last. This is said once a run."

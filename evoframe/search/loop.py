@@ -61,7 +61,7 @@ class Search:
         self.stopped: str | None = None
         """Why the run ended: a budget's name, "observer" or "interrupted"."""
         self.interrupted = self._is_evaluating = False
-        self._leaders = Leaders(self.tasks)
+        self._leaders = Leaders(self.tasks, patience=population)
         self._assemble(algorithm, settings, int(population))
         installed = [
             each for each in registry().plugins.values() if any(hasattr(each, hook) for hook in OBSERVER_HOOKS)
@@ -232,7 +232,12 @@ class Search:
         if self.budget.reached(self.spent, self._charge, self._leaders.lowest):
             needed = self._charge / len(self.tasks)
             raise EvoframeError(
-                f"The first generation needs {needed:,g} evaluations a task. Allow more, or lower the population."
+                f"The first generation needs {needed:,g} evaluations a task. "
+                + (
+                    "Allow more, or train fewer children or epochs."
+                    if self.context.trainer
+                    else "Allow more, or lower the population."
+                )
             )
 
     def _check_running(self) -> None:

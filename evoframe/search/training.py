@@ -47,9 +47,9 @@ class GuardedTrainer(Guard):
                 batch = np.array(kept) if isinstance(solutions[task], np.ndarray) else kept
                 genomes[rows[sound]] = self.context.encoding.encode(batch, genomes[rows[sound]], task)
         self.memories = memories
-        if diverged.any() and not self._warned:
+        if diverged.mean() >= 0.5 and not self._warned:
             self._warned = True
-            message = f"The {self.entry.label} diverged on a solution, which ranks last. If most do, lower its rate."
+            message = f"The {self.entry.label} diverged on half a generation or more, which rank last. Lower its rate."
             warnings.warn(message, EvoframeWarning, stacklevel=1)
         return Training(genomes, charge, diverged)
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numba import types
@@ -11,6 +11,7 @@ from numba.extending import overload_method
 from numpy.typing import NDArray
 
 from evoframe.contracts import GRADIENT_CHARGE
+from evoframe.errors import EvoframeError
 from evoframe.jit import inlined, kernel
 from evoframe.networks.kernels import backward
 from evoframe.networks.kernels.counter import bits32, subkey, uniform
@@ -27,12 +28,33 @@ _ZEROS = np.zeros(UNITS, np.float32)
 
 
 def _also_in_kernels(method: Method) -> Method:
+    """Kernels get the method as it is. A caller in Python has its arrays checked first."""
+
     @wraps(method)
     def select(self: Any, *_: Any) -> Any:
         return method if self.instance_class is NetworkObjective else None
 
     overload_method(types.NamedTuple, method.__name__)(select)
-    return method
+
+    @wraps(method)
+    def checked(self: "NetworkObjective", *arguments: Any) -> Any:
+        size = int(np.dot(self.sizes[:-1] + 1, self.sizes[1:]))
+        shapes: dict[str, list[tuple[int, ...]]] = {
+            "loss": [(size,)],
+            "gradient": [(size,), (size,)],
+            "curvature": [(size,), (size, size)],
+        }
+        for array, shape in zip(arguments, shapes.get(method.__name__, []), strict=False):
+            if not (
+                isinstance(array, np.ndarray)
+                and (array.dtype, array.shape, array.flags.carray) == (np.float32, shape, True)
+            ):
+                raise EvoframeError(
+                    f"{method.__name__} takes writable, contiguous float32 arrays shaped {shape}, not {array!r:.80}."
+                )
+        return method(self, *arguments)
+
+    return cast(Method, checked)
 
 
 class NetworkObjective(NamedTuple):
@@ -67,11 +89,13 @@ class NetworkObjective(NamedTuple):
 
     @_also_in_kernels
     def affords(self, charge: float) -> bool:
-        return self.ledger[_SPENT] + charge * self.cursor[_ROWS] / len(self.order) <= self.ledger[_ALLOWANCE] + 1e-9  # type: ignore[no-any-return]
+        needed = self.ledger[_SPENT] + charge * self.cursor[_ROWS] / len(self.order)
+        return bool(needed <= self.ledger[_ALLOWANCE] * (1 + 1e-9))
 
     @_also_in_kernels
     def spent(self) -> float:
-        return min(self.ledger[_SPENT], self.ledger[_ALLOWANCE])  # type: ignore[no-any-return]
+        spent, allowance = self.ledger[_SPENT], self.ledger[_ALLOWANCE]
+        return allowance if allowance < spent < allowance * (1 + 1e-8) else spent  # type: ignore[no-any-return]
 
     @_also_in_kernels
     def loss(self, weights: Floats) -> float:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import evoframe as ef
+from evoframe_plugins.algorithms.folds import Folds
 from evoframe_plugins.algorithms.gradient import GAOverstep, Gradient
 from evoframe_plugins.algorithms.memetic import Memetic
 from evoframe_plugins.algorithms.mfea import MFEA, MFEAUDA
@@ -23,6 +24,7 @@ def register_algorithms() -> dict[str, Any]:
         "ga-overstep": GAOverstep,
         "mgadnn": MGADNN,
         "gadnn": GADNN,
+        "folds": Folds,
         "pso": PSO,
         "woa": WOA,
         "aco": ACO,

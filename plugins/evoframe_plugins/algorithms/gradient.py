@@ -60,6 +60,7 @@ class GAOverstep(Gradient):
 
     trainer: ef.Spec = "overstep"
     ga_generations: int = 100
+    """At most. The genetic algorithm never takes more than half of the budget."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -67,9 +68,11 @@ class GAOverstep(Gradient):
 
     def start(self, context: ef.Context) -> None:
         super().start(context)
+        horizon = context.horizon()
+        handover = self.ga_generations if horizon is None else min(self.ga_generations, max(horizon - 1, 0) // 2)
         self._ga = EA()
         self._ga.start(context)
-        self.state |= {"ga": self._ga.state, "age": 0, "starts": [0] * len(context.tasks)}
+        self.state |= {"ga": self._ga.state, "age": 0, "handover": handover, "starts": [0] * len(context.tasks)}
 
     @property
     def ga(self) -> EA:
@@ -77,10 +80,12 @@ class GAOverstep(Gradient):
         return self._ga
 
     def ask(self, rng: np.random.Generator) -> ef.Proposal:
-        return self.ga.ask(rng)._replace(train=False) if self.state["age"] <= self.ga_generations else super().ask(rng)
+        return (
+            self.ga.ask(rng)._replace(train=False) if self.state["age"] <= self.state["handover"] else super().ask(rng)
+        )
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
-        if self.state["age"] <= self.ga_generations:
+        if self.state["age"] <= self.state["handover"]:
             self.ga.tell(evaluated, rng)
         else:
             super().tell(evaluated, rng)

@@ -1,6 +1,5 @@
 """MGADNN (Li and Mo, 2021): evolve a network's structure, learning rate and weights, and train every child."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -19,15 +18,17 @@ class MGADNN(ef.Generational):
     selection: ef.Spec = "mgadnn"
     trainer: ef.Spec | None = field(default_factory=lambda: {"name": "momentum", "batch_size": 16})
     dropout: float = 0.2
-    """Given to a trainer that is named, unless it has its own."""
+    """Given to the trainer, unless it has its own."""
 
     problem_settings: ClassVar[dict[str, Any]] = {"hidden": None}
 
     def __post_init__(self) -> None:
-        if isinstance(self.trainer, str):
-            self.trainer = {"name": self.trainer}
-        if isinstance(self.trainer, Mapping) and self.dropout:
-            self.trainer = {"dropout": self.dropout, **self.trainer}
+        ef.check_number("dropout", self.dropout, 0, 0.99)
+
+    def start(self, context: ef.Context) -> None:
+        super().start(context)
+        if context.trainer and getattr(context.trainer.part, "dropout", 0) is None:
+            context.trainer.part.dropout = self.dropout
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
         super().tell(evaluated, rng)

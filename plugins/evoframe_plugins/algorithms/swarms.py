@@ -71,7 +71,9 @@ class WOA(_Swarms):
 
     def start(self, context: ef.Context) -> None:
         super().start(context)
-        self.state["horizon"] = max(context.horizon("woa"), 1)
+        if (horizon := context.horizon()) is None:
+            raise ef.EvoframeError("woa follows a schedule, so it needs a budget of evaluations or generations.")
+        self.state["horizon"] = max(horizon, 1)
 
     def move(self, swarm: Swarm, rng: np.random.Generator) -> ef.Genomes:
         # WOA scales positions about the origin, which for a network must be the weight 0 and not the gene 0.

@@ -5,9 +5,10 @@ from typing import Any
 import evoframe as ef
 from evoframe_plugins.encodings.box import Box
 from evoframe_plugins.encodings.hybrid import Hybrid
+from evoframe_plugins.encodings.settings import Settings
 from evoframe_plugins.encodings.uda import UDA
 
 
 @ef.hookimpl
 def register_encodings() -> dict[str, Any]:
-    return {"box": Box, "uda": UDA, "hybrid": Hybrid}
+    return {"box": Box, "uda": UDA, "hybrid": Hybrid, "settings": Settings}

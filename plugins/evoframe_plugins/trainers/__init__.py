@@ -4,6 +4,7 @@ from typing import Any
 
 import evoframe as ef
 from evoframe_plugins.trainers.auto import Auto
+from evoframe_plugins.trainers.early_stopping import EarlyStopping
 from evoframe_plugins.trainers.first_order import GD, SGD, Adagrad, Adam, Momentum, Nesterov, RMSprop
 from evoframe_plugins.trainers.levenberg_marquardt import LevenbergMarquardt
 from evoframe_plugins.trainers.overstep import Overstep
@@ -27,5 +28,6 @@ def register_trainers() -> dict[str, Any]:
         "lbfgs": LBFGS,
         "levenberg-marquardt": LevenbergMarquardt,
         "overstep": Overstep,
+        "early-stopping": EarlyStopping,
         "auto": Auto,
     }

@@ -17,10 +17,11 @@ _SMALL = 150
 class Auto:
     """Levenberg-Marquardt for a small network, and else L-BFGS."""
 
+    dropout: float | None = None
     weight_decay: float | None = None
 
     def __post_init__(self) -> None:
-        ef.check_number("weight_decay", self.weight_decay or 0, 0)
+        self._choose(None)  # It checks the settings.
 
     def allowance(self, task: Any) -> float:
         return self._choose(task).allowance(task)
@@ -32,5 +33,5 @@ class Auto:
 
     def _choose(self, task: Any) -> GradientTrainer:
         if isinstance(task, ef.NetworkTask) and task.dimension <= _SMALL:
-            return LevenbergMarquardt(epochs=3, reuse=6, weight_decay=self.weight_decay)
-        return LBFGS(epochs=50, standardise=True, weight_decay=self.weight_decay)
+            return LevenbergMarquardt(epochs=3, reuse=6, dropout=self.dropout, weight_decay=self.weight_decay)
+        return LBFGS(epochs=50, standardise=True, dropout=self.dropout, weight_decay=self.weight_decay)

@@ -44,6 +44,9 @@ class GradientTrainer(ABC):
     def method(self) -> tuple[Method, tuple[Any, ...]]:
         """The method, and its settings."""
 
+    def method_for(self, task: Any, solution: Any) -> tuple[Method, tuple[Any, ...]]:
+        return self.method()
+
     def epoch_charge(self, task: Any) -> float:
         return ef.GRADIENT_CHARGE
 
@@ -59,7 +62,7 @@ class GradientTrainer(ABC):
         allowance, keys = self.allowance(task), [draw_key(rng) for _ in memories]
 
         def train_function(member: int) -> tuple[Any, float]:
-            return self._descend(task.descent(solutions[member], allowance), memories[member], compiled=False)
+            return self._descend(task.descent(solutions[member], allowance), memories[member], *self.method())
 
         def train_network(member: int) -> tuple[Any, float]:
             tuned = self._with_defaults(getattr(solutions[member], "training", {}))
@@ -71,7 +74,8 @@ class GradientTrainer(ABC):
             aim = memories[member].get("aim", {})
             settings |= aim | {"penalty": settings["penalty"] + aim.get("penalty", 0)}
             descent = task.descent(solutions[member], allowance, keys[member], standardise=self.standardise, **settings)
-            return tuned._descend(descent, memories[member], compiled=True)
+            method, arguments = tuned.method_for(task, solutions[member])
+            return tuned._descend(descent, memories[member], _compile(method), arguments)
 
         if isinstance(task, ef.Task):
             if self.dropout or self.weight_decay:
@@ -89,16 +93,14 @@ class GradientTrainer(ABC):
         unset = {name: value for name, value in evolved.items() if getattr(self, name, 0) is None}
         return replace(self, **unset) if unset else self
 
-    def _descend(self, descent: Any, memory: Memory, compiled: bool) -> tuple[Any, float]:
-        (objective, point, finish), (method, settings) = descent, self.method()
+    def _descend(self, descent: Any, memory: Memory, method: Method, settings: tuple[Any, ...]) -> tuple[Any, float]:
+        objective, point, finish = descent
         memory["vectors"] = (
             memory["vectors"].copy() if "vectors" in memory else np.zeros((self.vectors, len(point)), point.dtype)
         )
         memory["numbers"] = np.array(memory.get("numbers", np.zeros(_NUMBERS)))
         with np.errstate(all="ignore"):  # The loop reports divergence.
-            (_compile(method) if compiled else method)(
-                objective, point, memory["vectors"], memory["numbers"], int(self.epochs), *settings
-            )
+            method(objective, point, memory["vectors"], memory["numbers"], int(self.epochs), *settings)
             return finish(point), objective.spent()
 
 

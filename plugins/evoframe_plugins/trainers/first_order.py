@@ -34,7 +34,7 @@ class _FirstOrder(GradientTrainer):
 
     def _method(self, rule: int, first: float, second: float = 0, shrink: float = 0) -> tuple[Method, tuple[Any, ...]]:
         rate = self.usual_rate if self.learning_rate is None else self.learning_rate
-        return _descend, (rule, *map(float, (rate, self.decay, first, second, shrink)))
+        return descend, (rule, *map(float, (rate, self.decay, first, second, shrink)))
 
 
 @dataclass(kw_only=True)
@@ -44,6 +44,10 @@ class GD(_FirstOrder):
     momentum: float = 0.0
     nesterov: bool = False
     usual_rate: ClassVar[float] = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        ef.check_choice("nesterov", self.nesterov, (False, True))
 
     def method(self) -> tuple[Method, tuple[Any, ...]]:
         return self._method(_NESTEROV if self.nesterov else _MOMENTUM, self.momentum)
@@ -111,7 +115,7 @@ class Adam(_FirstOrder):
 
 
 @ef.jitable
-def _descend(
+def descend(
     objective: ef.Objective,
     point: Vector,
     vectors: Vector,

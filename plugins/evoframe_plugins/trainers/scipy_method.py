@@ -1,6 +1,7 @@
 """The overstep search as a method for `scipy.optimize.minimize`."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -29,14 +30,18 @@ def minimize_overstep(
     constraints: object = (),
     tol: float = 1e-5,
     gtol: float | None = None,
-    maxiter: int = 100_000,
+    maxiter: int | None = None,
     direction: str = "bisector",
     overshoot: float = 0.5,
-    **_: object,  # SciPy passes its Hessian arguments too, and asks methods to accept any that it adds.
+    **unknown: object,
 ) -> Any:
     """Pass it as `method=`. Without `jac`, it uses finite differences. `gtol` bounds the gradient's largest entry."""
-    from scipy.optimize import OptimizeResult, approx_fprime
+    from scipy.optimize import OptimizeResult, OptimizeWarning, approx_fprime
 
+    # SciPy asks methods to accept any argument that it may add, so this cannot be an error.
+    if ignored := [name for name, value in unknown.items() if value is not None and name != "disp"]:
+        warnings.warn(f"The overstep search ignores {', '.join(ignored)}.", OptimizeWarning, stacklevel=3)
+    maxiter = 100_000 if maxiter is None else maxiter
     if bounds is not None or constraints:
         raise ef.EvoframeError("The overstep search takes no bounds or constraints here. For bounds, use ef.Task.")
     method, settings = Overstep(direction=direction, overshoot=overshoot).method()
@@ -48,7 +53,9 @@ def minimize_overstep(
 
     def look() -> None:
         state.fun, state.njev = value(state.x), state.njev + 1
-        state.jac = np.asarray(jac(state.x.copy(), *args) if jac else approx_fprime(state.x, value), np.float64)
+        state.jac = np.asarray(
+            jac(state.x.copy(), *args) if jac else approx_fprime(state.x, value), np.float64
+        ).reshape(state.x.shape)
 
     # The search starts at the point that `look` has just seen, so it need not be evaluated twice.
     objective = ef.FunctionObjective(lambda point: state.fun if point is state.x else value(point), lambda _: state.jac)

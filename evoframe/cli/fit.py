@@ -1,0 +1,110 @@
+"""`evoframe fit`."""
+
+import secrets
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from evoframe.cli import options
+from evoframe.cli.output import AsJson, print_json, refuse_overwriting
+
+if TYPE_CHECKING:
+    from evoframe.tables.dataset import Dataset
+
+_TEST_SHARE = 0.25
+
+
+def fit(
+    file: Annotated[Path, Argument(help="CSV, TSV, space-separated, ARFF, Excel or Parquet.")],
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="A name, or a position from 1. By default the last.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="By default the file's name with .evoframe, in this folder.")
+    ] = None,
+    task: Annotated[str | None, Option(help="classification or regression. Guessed if left out.")] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Use it even if it looks like an id or free text.")
+    ] = None,
+    category: Annotated[list[str] | None, Option(metavar="COLUMN", help="Treat its values as categories.")] = None,
+    algorithm: Annotated[str, Option("--algorithm", "-a", help="`evoframe plugins` lists them.")] = "folds",
+    seconds: Annotated[float | None, Option(help="A time limit for the searches.")] = None,
+    seed: Annotated[int | None, Option(min=0, max=2**32 - 1, help="Drawn and printed if not given.")] = None,
+    header: options.Header = None,
+    skip_lines: options.SkipLines = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+    sheet: options.Sheet = None,
+    as_json: AsJson = False,
+) -> None:
+    """Learn a column of a table from the others, score that on held-out rows, and save the model."""
+    from evoframe.tables.dataset import load_dataset
+    from evoframe.tables.reading import Layout
+
+    output, seed = output or Path(f"{file.stem}.evoframe"), secrets.randbelow(2**32) if seed is None else seed
+    refuse_overwriting(file, output)
+    layout = Layout(header, skip_lines, separator, decimal, day_first, sheet)
+    data = load_dataset(file, layout, target, task, ignore or [], keep or [], category or [])
+    for note in data.notes:
+        print(f"note: {note}", file=sys.stderr)
+    if not as_json:
+        print(_understanding(file, data), flush=True)
+
+    from evoframe.estimators.sklearn import EvoClassifier, EvoRegressor
+
+    kind = EvoClassifier if data.task == "classification" else EvoRegressor
+    estimator = kind(
+        algorithm, seconds=seconds and seconds / 2, keep="all", progress=sys.stderr.isatty(), random_state=seed
+    )
+    train, test = data.split(_TEST_SHARE, seed)
+    score = estimator.fit(data.X.iloc[train], data.y[train]).score(data.X.iloc[test], data.y[test])
+    baseline = _linear_score(data, estimator.model_.features, train, test)
+    model = estimator.fit(data.X, data.y).model_
+    model.names, model.named, model.target, model.spelling = data.names, data.header, data.target, data.spelling
+    model.save(output)
+
+    if as_json:
+        facts = {"rows": len(data.y), "header": data.header, "task": data.task, "target": data.target}
+        facts |= {"features": list(data.X.columns), "ignored": data.ignored, "notes": data.notes}
+        print_json(facts | {"score": score, "baseline": baseline, "seed": seed, "model": str(output)})
+    else:
+        metric = "accuracy" if data.task == "classification" else "R²"
+        print(f"\nHeld-out {metric}: {score:.3f} (a linear model: {baseline:.3f}), on {len(test):,} rows, seed {seed}")
+        print(f"Refitted on all rows and saved to {output}: {model}")
+
+
+def _understanding(file: Path, data: "Dataset") -> str:
+    from evoframe.tables.columns import kind_of
+
+    classes = sorted(set(data.y)) if data.task == "classification" else []
+    lines = [
+        f"{file}: {len(data.y):,} rows, {'with a header' if data.header else 'no header, so columns go by number'}"
+    ]
+    lines.append(
+        f"Target: {data.target!r}, {data.task}" + f" with {len(classes)} classes: {_some(classes)}" * bool(classes)
+    )
+    for kind, title in {"number": "Numbers", "category": "Categories", "date": "Dates"}.items():
+        if names := [name for name in data.X.columns if kind_of(data.X[name]) == kind]:
+            lines.append(f"{title}: {_some(names)}")
+    return "\n".join(lines + [f"Ignored {name!r}: {reason}" for name, reason in data.ignored.items()])
+
+
+def _some(names: list[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def _linear_score(data: "Dataset", features: Any, train: Any, test: Any) -> float:
+    """On the same scaled and one-hot columns, without the waves."""
+    from dataclasses import replace
+
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    from evoframe.tables.features import raw_cells
+
+    X = replace(features, waved=0).transform(raw_cells(features.columns, data.X, data.spelling))
+    linear = LogisticRegression(max_iter=2000) if data.task == "classification" else Ridge()
+    return float(linear.fit(X[train], data.y[train]).score(X[test], data.y[test]))

@@ -1,0 +1,57 @@
+"""`evoframe predict`."""
+
+import csv
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from evoframe.cli import options
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_HARMLESS = re.compile(r"[+-]((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?)?")
+
+
+def predict(
+    model_file: Annotated[Path, Argument(metavar="MODEL", help="From `evoframe fit`.")],
+    file: Annotated[Path, Argument(help="Raw rows, with or without the target.")],
+    header: options.Header = None,
+    skip_lines: options.SkipLines = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Print a prediction for each row as CSV, with each class's probability."""
+    from evoframe.estimators.model import load_model
+    from evoframe.tables.cells import Spelling
+    from evoframe.tables.reading import Layout, read_table
+
+    model = load_model(model_file)
+    table = read_table(file, Layout(header, skip_lines, separator, decimal, day_first, sheet), known=model.names)
+    for note in table.notes:
+        print(f"note: {note}", file=sys.stderr)
+    spelling = Spelling(
+        table.spelling.decimal or model.spelling.decimal, model.spelling.day_first if day_first is None else day_first
+    )
+    outputs = model.outputs(table.frame if table.header else table.frame.to_numpy(), spelling)
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    if model.classes is None:
+        writer.writerow(["prediction"])
+        writer.writerows([amount] for amount in model.decide(outputs).tolist())
+    else:
+        writer.writerow(["prediction", *(f"probability_{label}" for label in model.classes)])
+        chances = model.probabilities(outputs).tolist()
+        writer.writerows(
+            [as_text(label), *(f"{chance:.6f}" for chance in row)]
+            for label, row in zip(model.decide(outputs), chances, strict=True)
+        )
+
+
+def as_text(label: object) -> str:
+    """So that a spreadsheet runs no label as a formula. A number or a lone sign is safe as it is."""
+    text = str(label)
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) and not _HARMLESS.fullmatch(text) else text

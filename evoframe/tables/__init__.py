@@ -1,0 +1,1 @@
+"""Reading a user's file, and turning its columns into numbers."""

@@ -1,0 +1,76 @@
+"""A genome for tuning: an architecture and how to train it, and then room for its weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+import evoframe as ef
+
+GENES = 5
+_DEPTH, _WIDTH, _RATE, _DROPOUT, _DECAY = range(GENES)
+_RATES, _DECAYS, _DROPOUTS = (0.002, 0.03), (0.01, 2.0), (-0.1, 0.5)  # Dropout below 0 is none.
+
+
+@dataclass
+class Settings:
+    """Five genes give the depth, the width, the learning rate, dropout and weight decay. Flat weights follow."""
+
+    deepest: int = 3
+    narrowest: int = 12
+    widest: int = 96
+
+    def __post_init__(self) -> None:
+        ef.check_number("deepest", self.deepest, 1, 20, whole=True)
+        ef.check_number("narrowest", self.narrowest, 1, whole=True)
+        ef.check_number("widest", self.widest, self.narrowest + 1, whole=True)
+
+    def start(self, context: ef.Context) -> None:
+        self.tasks = context.tasks_of(ef.OpenNetworkTask, "The settings encoding")
+        room = max(task.architecture([self.widest] * self.deepest).weight_count for task in self.tasks)
+        self.lower = np.concatenate([np.zeros(GENES), np.full(room, -np.inf)], dtype=np.float32)
+        self.upper = np.concatenate([np.ones(GENES), np.full(room, np.inf)], dtype=np.float32)
+
+    def sample(self, count: int, rng: np.random.Generator) -> ef.Genomes:
+        return np.array([self.newborn(genes, 0, rng) for genes in rng.random((count, GENES))])
+
+    def newborn(self, genes: ef.Genomes, task: int, rng: np.random.Generator) -> ef.Genomes:
+        """A genome with these settings and fresh weights."""
+        genome = np.zeros_like(self.lower)
+        genome[:GENES] = genes
+        limits = self._architecture(genome, task).initial_limits
+        genome[GENES : GENES + len(limits)] = (2 * rng.random(len(limits)) - 1) * limits
+        return genome
+
+    def decode(self, genomes: ef.Genomes, task: int) -> list[ef.Network]:
+        networks, owner = [], self.tasks[task]
+        for genome in genomes:
+            shape = self._architecture(genome, task)
+            training = {
+                "learning_rate": _on_log_scale(genome[_RATE], *_RATES),
+                "dropout": max(float(np.interp(genome[_DROPOUT], (0, 1), _DROPOUTS)), 0),
+                "weight_decay": _on_log_scale(genome[_DECAY], *_DECAYS),
+            }
+            networks.append(
+                ef.Network(shape, genome[GENES : GENES + shape.weight_count], owner.classes, owner.features, training)
+            )
+        return networks
+
+    def encode(self, solutions: Sequence[ef.Network], genomes: ef.Genomes, task: int) -> ef.Genomes:
+        """Only the weights are written, so each network must have its genome's architecture."""
+        encoded = genomes.copy()
+        for genome, network in zip(encoded, solutions, strict=True):
+            if network.architecture != (shape := self._architecture(genome, task)):
+                raise ef.EvoframeError(f"This genome holds a {shape} network, not {network.architecture}.")
+            genome[GENES : GENES + shape.weight_count] = network.weights
+        return encoded
+
+    def _architecture(self, genome: ef.Genomes, task: int) -> ef.Architecture:
+        depth = min(1 + int(genome[_DEPTH] * self.deepest), self.deepest)
+        return self.tasks[task].architecture(
+            [round(_on_log_scale(genome[_WIDTH], self.narrowest, self.widest))] * depth
+        )
+
+
+def _on_log_scale(gene: float, low: float, high: float) -> float:
+    return float(low * (high / low) ** float(gene))
