@@ -1,5 +1,6 @@
 """`evoframe fit`."""
 
+import gc
 import secrets
 import sys
 from pathlib import Path
@@ -63,6 +64,7 @@ def fit(
     train, test = data.split(_TEST_SHARE, seed)
     score = estimator.fit(data.X.iloc[train], data.y[train]).score(data.X.iloc[test], data.y[test])
     baseline = _linear_score(data, estimator.model_.features, train, test)
+    gc.collect()  # The first search's folds lie in reference cycles.
     model = estimator.fit(data.X, data.y).model_
     model.names, model.named, model.target, model.spelling = data.names, data.header, data.target, data.spelling
     model.save(output)

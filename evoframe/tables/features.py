@@ -132,24 +132,30 @@ class Features:
         """Shaped (rows, count). It works column by column, which is also how the kernels read."""
         cells = raw.T
         centred = cells[self.scaled] - self.centres[:, None]  # In float64, or a large offset would swallow the digits.
-        centred /= self.scales[:, None]
+        centred *= 1 / self.scales[:, None]
         if centred.size and not -FARTHEST < centred.min() <= centred.max() < FARTHEST:
             _refuse_infinity(self.columns, raw)
             centred = np.nan_to_num(centred).clip(-FARTHEST, FARTHEST)
-        z = centred.astype(np.float32)
-        z /= np.sqrt(1 + z * z * KNEE**-2)
-        blocks: list[NDArray[Any]] = [z]
+        inputs = np.empty((self.count, len(raw)), np.float32)
+        z, waves = inputs[: len(centred)], inputs[self.count - 2 * self.waved :]
+        z[:] = centred
+        z /= np.sqrt(z * z * KNEE**-2 + 1)
+        blocks: list[NDArray[Any]] = []
         if len(self.flagged):
             blocks.append(np.isnan(cells[self.flagged]))
         if len(self.levels[0]):
             blocks.append(cells[self.levels[0]] == self.levels[1][:, None])
         if len(self.cyclic):
-            angles = 2 * np.pi * (cells[self.cyclic] / self.periods[:, None] % 1)
-            blocks += [np.nan_to_num(np.cos(angles)), np.nan_to_num(np.sin(angles))]
+            turns = 2 * np.pi * (cells[self.cyclic] / self.periods[:, None] % 1)
+            blocks += [np.nan_to_num(np.cos(turns)), np.nan_to_num(np.sin(turns))]
+        if blocks:
+            np.concatenate(blocks, out=inputs[len(z) : self.count - len(waves)])
         if self.waved:
             angles = WAVE_FREQUENCY * z[: self.waved]
-            blocks += [WAVE_HEIGHT * np.cos(angles), WAVE_HEIGHT * np.sin(angles)]
-        return np.concatenate(blocks, dtype=np.float32).T
+            np.cos(angles, out=waves[: self.waved])
+            np.sin(angles, out=waves[self.waved :])
+            waves *= WAVE_HEIGHT
+        return inputs.T
 
 
 def raw_cells(columns: list[Column], frame: pd.DataFrame, spelling: Spelling) -> Raw:
