@@ -38,4 +38,6 @@ from .search.population import Proposal as Proposal
 from .search.result import Result as Result
 from .search.running import run as run
 from .search.tasks import Task as Task
+from .studies.report import Study as Study
+from .studies.running import study as study
 from .tables.tasks import table_tasks as table_tasks

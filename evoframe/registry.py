@@ -89,6 +89,7 @@ class Registry:
 
     def __init__(self) -> None:
         self.plugins: dict[str, object] = {}
+        self.installed: set[str] = set()
         self.broken: dict[str, str] = {}
         self._offers: dict[str, list[Entry]] = {}
 
@@ -100,6 +101,7 @@ class Registry:
             origin = package if package == BUILT_IN or not point.dist else f"{package} {point.dist.version}"
             try:
                 self.add(point.load(), name, origin)
+                self.installed.add(name)
             except (Exception, SystemExit) as error:
                 self.broken[name] = str(error) if isinstance(error, EvoframeError) else repr(error)
                 warnings.warn(f"Skipped the plugin {name}: {self.broken[name]}", EvoframeWarning, stacklevel=1)

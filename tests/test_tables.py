@@ -71,7 +71,7 @@ def test_a_clean_file(load):
         CLEAN.replace(",", " , "),
         "Sales, by customer\n\n" + SEMICOLONS,
         "Sales report,,,,,,,,,\nExported,2024-01-01,,,,,,,,\n" + CLEAN,
-        CLEAN.replace(",yes\n", ",YES\n", 2),
+        CLEAN.replace(",yes\n", ",YES\n", 2).replace(",red,", ",Red,", 1).replace(",VN,", ",vn,", 1),
     ],
     ids=range(18),
 )
@@ -234,6 +234,7 @@ def test_what_is_ambiguous_is_named_and_has_an_override(load, contents, message,
         ("a,b\n", {}, "no rows"),
         ("x,y\n" + "1,a\n2,a\n" * 3, {}, "one class"),
         (CLEAN, {"target": "bougth"}, "Did you mean 'bought'"),
+        ("x,order_id\n1,2\n", {}, "looks like an id"),
         (CLEAN, {"target": 11}, "Unknown column '11'"),
         (CLEAN + "1,2,3\n", {}, "Line 62 has 3 cells where the table has 10"),
         ("x,y\n" + "".join(f"{row % 5},{row / 2}\n" for row in range(30)) + "1,about 3\n", {}, "'about 3' in line 32"),
@@ -247,7 +248,7 @@ def test_what_is_ambiguous_is_named_and_has_an_override(load, contents, message,
         (b"PK junk", {"name": "table.xlsx"}, "not a readable workbook"),
         (b"junk", {"name": "table.parquet"}, "not a readable Parquet"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_bad_files_name_their_cause(load, contents, choices, message):
     with pytest.raises(ef.EvoframeError, match=message):

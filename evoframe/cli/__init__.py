@@ -12,10 +12,11 @@ from evoframe.cli.fit import fit
 from evoframe.cli.plugins import plugins
 from evoframe.cli.predict import predict
 from evoframe.cli.run import run
+from evoframe.cli.study import study
 from evoframe.errors import EvoframeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in run, fit, predict, export, plugins:
+for command in run, fit, predict, export, study, plugins:
     app.command()(command)
 
 

@@ -1,13 +1,15 @@
 """Tables and JSON on standard output."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from evoframe.errors import EvoframeError
+
+INTERRUPTED = 130
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
@@ -23,20 +25,24 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=repr))
 
 
-def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Collection[int] = ()) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-    columns = {name: value for row in rows for name, value in row.items()}
-    for name, value in columns.items():
-        table.add_column(
-            name.replace("_", " "), justify="right" if isinstance(value, float) else "left", overflow="fold"
-        )
+    table, console = Table(box=box.SIMPLE_HEAD, show_edge=False), Console(markup=False, highlight=False, emoji=False)
+    for position, name in enumerate(header):
+        table.add_column(name, justify="right" if position in numeric else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(_cell(name, row.get(name, "")) for name in columns))
-    Console(markup=False, highlight=False, emoji=False).print(table)
+        table.add_row(*row)
+    console.print(table)
+
+
+def print_records(records: Sequence[Mapping[str, Any]]) -> None:
+    columns = {name: value for record in records for name, value in record.items()}
+    rows = [[_cell(name, record.get(name, "")) for name in columns] for record in records]
+    numeric = [position for position, value in enumerate(columns.values()) if isinstance(value, float)]
+    print_table([name.replace("_", " ") for name in columns], rows, numeric)
 
 
 def _cell(column: str, value: object) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evoframe.cli.output import AsJson, print_json, print_table
+from evoframe.cli.output import AsJson, print_json, print_records
 from evoframe.errors import check_choice
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def plugins(
         settings = ", ".join(f"{name}={value!r}" for name, value in _defaults(entry).items())
         about = "\n".join(filter(None, [entry.summary, settings]))
         rows.append({"kind": entry.kind, "name": entry.name, "origin": entry.origin, "summary_and_settings": about})
-    print_table(rows)
+    print_records(rows)
 
 
 def _defaults(entry: "Entry") -> dict[str, Any]:

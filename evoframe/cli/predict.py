@@ -1,7 +1,6 @@
 """`evoframe predict`."""
 
 import csv
-import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,9 +8,7 @@ from typing import Annotated
 from typer import Argument
 
 from evoframe.cli import options
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_HARMLESS = re.compile(r"[+-]((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?)?")
+from evoframe.escaping import for_spreadsheet
 
 
 def predict(
@@ -46,12 +43,6 @@ def predict(
         writer.writerow(["prediction", *(f"probability_{label}" for label in model.classes)])
         chances = model.probabilities(outputs).tolist()
         writer.writerows(
-            [as_text(label), *(f"{chance:.6f}" for chance in row)]
+            [for_spreadsheet(label), *(f"{chance:.6f}" for chance in row)]
             for label, row in zip(model.decide(outputs), chances, strict=True)
         )
-
-
-def as_text(label: object) -> str:
-    """So that a spreadsheet runs no label as a formula. A number or a lone sign is safe as it is."""
-    text = str(label)
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) and not _HARMLESS.fullmatch(text) else text

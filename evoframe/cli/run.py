@@ -1,7 +1,6 @@
 """`evoframe run`."""
 
 import tomllib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,12 +8,11 @@ import typer
 from typer import Option
 
 import evoframe as ef
-from evoframe.cli.output import AsJson, print_json, print_table
+from evoframe.cli.output import INTERRUPTED, AsJson, print_json, print_records
 from evoframe.errors import EvoframeError, check_choice
 from evoframe.files import atomic_write
 
 _USUAL_ALGORITHM = {"uda": "mfea-uda", "hybrid": "mgadnn"}
-_INTERRUPTED = 130
 _BUDGET = "Budget: the first one reached, or else 30,000 evaluations"
 
 
@@ -44,6 +42,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Solve a problem's tasks together, and print the best of each."""
+    from evoframe.problems import find_problem
     from evoframe.registry import registry
 
     if plot:
@@ -51,7 +50,7 @@ def run(
     networks: dict[str, Any] = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
     if algorithm and not hidden:
         networks = dict(getattr(registry().find("algorithm", algorithm).factory, "problem_settings", {}))
-    tasks = _load(problem, networks | _assignments(problem_settings or []))
+    tasks = find_problem(problem).create(networks | _assignments(problem_settings or []))
     name = algorithm or _USUAL_ALGORITHM.get(tasks[0].default_encoding, "mfea")
     chosen = _assignments(settings or [])
     for option in {"population", "evaluations", "generations", "seconds", "target", "seed"} & set(chosen):
@@ -73,21 +72,12 @@ def run(
         print_json({"problem": problem, **{fact: getattr(result, fact) for fact in facts}, "tasks": result.rows()})
     else:
         print(f"{problem} by {result.summary}\n")
-        print_table(result.rows())
+        print_records(result.rows())
     if plot:
         with atomic_write(plot) as file:
             result.plot().savefig(file, format=plot.suffix[1:].lower(), dpi=150)
     if result.stopped == "interrupted":
-        raise typer.Exit(_INTERRUPTED)
-
-
-def _load(problem: str, settings: dict[str, Any]) -> Sequence[Any]:
-    """A name with an extension, or that of a file and of no problem, is a user's table."""
-    from evoframe.registry import Entry, registry
-
-    if Path(problem).suffix or (Path(problem).is_file() and problem not in registry().entries("problem")):
-        return Entry("problem", problem, ef.table_tasks).create({"path": problem, **settings})  # type: ignore[no-any-return]
-    return ef.load_problem(problem, **settings)
+        raise typer.Exit(INTERRUPTED)
 
 
 def _widths(text: str) -> tuple[int, ...]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
 from dataclasses import asdict
 from os import PathLike
 from typing import Any
@@ -22,6 +23,7 @@ from evoframe.search.guards import GuardedAlgorithm
 from evoframe.search.leaders import Leaders
 from evoframe.search.population import Indices, Population, Proposal, rows_by_task
 from evoframe.search.result import Best, Result
+from evoframe.search.spreading import Spreader
 from evoframe.search.tasks import BaseTask, as_costs, as_tasks
 from evoframe.search.training import Training
 
@@ -49,6 +51,7 @@ class Search:
         target: float | Sequence[float] | None = None,
         seed: int | None = None,
         checkpoint: str | PathLike[str] | None = None,
+        executor: Executor | None = None,
         observers: Iterable[object] = (),
         **settings: Any,
     ) -> None:
@@ -57,6 +60,7 @@ class Search:
             check_number("seed", seed, 0, whole=True)
         self.tasks = as_tasks(tasks)
         self.budget, self.spent = Budget(len(self.tasks), evaluations, generations, seconds, target), Spent()
+        self._spreader = None if executor is None else Spreader(executor, self.tasks)
         self.history = Logbook()
         self.stopped: str | None = None
         """Why the run ended: a budget's name, "observer" or "interrupted"."""
@@ -69,7 +73,7 @@ class Search:
         self._hooks = hooks_of([*installed, *as_plugins(observers)])
         self._is_observed = bool(self._hooks.generation_finished.get_hookimpls())
 
-        self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint, self._identity)
+        self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint, self.identity)
         saved = self._checkpoint.load(seed) if self._checkpoint else None
         # 53 bits, so that a drawn seed survives JSON.
         self.seed = int(saved["seed"] if saved else np.random.default_rng().integers(2**53) if seed is None else seed)
@@ -151,9 +155,12 @@ class Search:
     def _evaluate(self, solutions: list[Solutions]) -> list[Any]:
         costs, self._is_evaluating = [], self._is_whole
         try:
-            for task, batch in zip(self.tasks, solutions, strict=True):
-                evaluate = task.evaluate if self.history else task.evaluate_first
-                costs.append(evaluate(batch) if len(batch) else np.empty(0))
+            if self._spreader:
+                costs = self._spreader(solutions)
+            else:
+                for task, batch in zip(self.tasks, solutions, strict=True):
+                    evaluate = task.evaluate if self.history else task.evaluate_first
+                    costs.append(evaluate(batch) if len(batch) else np.empty(0))
         finally:
             self._is_evaluating = False
         if self.interrupted and self._is_whole:  # The objective caught the interrupt, so its costs may be spoilt.
@@ -250,7 +257,8 @@ class Search:
                 "An error cut the last generation short, so this search cannot go on. Its result() stands."
             )
 
-    def _identity(self) -> dict[str, Any]:
+    def identity(self) -> dict[str, Any]:
+        """All that makes this run the one it is, by name, except its seed and budget."""
         identity: dict[str, Any] = {"population": self.context.population, "number of tasks": len(self.tasks)}
         for number, task in enumerate(self.tasks, 1):
             identity |= {f"task {number}'s {key}": value for key, value in task.identity().items()}

@@ -4,6 +4,7 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from typing import Any
@@ -27,6 +28,7 @@ def run(
     target: float | Sequence[float] | None = None,
     seed: int | None = None,
     checkpoint: str | PathLike[str] | None = None,
+    executor: Executor | None = None,
     observers: Iterable[object] = (),
     progress: bool = False,
     **settings: Any,
@@ -42,6 +44,7 @@ def run(
         target: A cost that every task must reach, or one for each.
         seed: Drawn if None. Either way it is in `result.seed`.
         checkpoint: A file to save to, and to resume from if it exists. A larger budget extends a finished run.
+        executor: For a costly objective: each solution is evaluated by one call on it.
         observers: Plugins whose observer hooks watch this run only.
         progress: Show a bar, on standard error or in the notebook.
         settings: The algorithm's, such as `rmp=0.3` or `crossover={"name": "sbx", "eta": 15}`.
@@ -65,6 +68,7 @@ def run(
             population=population,
             seed=seed,
             checkpoint=checkpoint,
+            executor=executor,
             observers=observers,
             **budget,
             **settings,

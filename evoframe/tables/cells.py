@@ -1,6 +1,7 @@
 """What text cells mean: missing values, numbers, dates and categories."""
 
 import re
+import unicodedata
 import warnings
 from typing import Any, NamedTuple
 
@@ -36,7 +37,7 @@ def is_missing(text: str) -> bool:
 
 def as_number(text: str, decimal: str) -> float:
     """NaN unless it is a number. Currency signs and separators of thousands are dropped, and 5% is 0.05."""
-    bare = _DECORATION.sub("", text).replace("−", "-")
+    bare = _DECORATION.sub("", unicodedata.normalize("NFKC", text)).replace("−", "-")
     if bare.startswith("(") and bare.endswith(")"):  # An accountant's minus.
         bare = f"-{bare[1:-1]}"
     if not _SHAPES[decimal].fullmatch(bare):
@@ -132,7 +133,7 @@ def _layout(text: str, day_first: bool) -> str | None:
 
 def category_key(value: object) -> str:
     """One spelling for 1, 1.0 and "1", and for True and "TRUE", so that a file's text meets a data frame's values."""
-    text = str(value).strip()
+    text = unicodedata.normalize("NFKC", str(value)).strip()
     if text.lower() in ("true", "false"):
         return text.lower()
     return re.sub(r"^(-?\d+)\.0*$", r"\1", text)
@@ -147,3 +148,23 @@ def distinct_texts(column: pd.Series) -> tuple[NDArray[np.intp], NDArray[Any]]:
     texts = np.array([str(value).strip() for value in values.tolist()], object)
     present = np.array([text.lower() not in MISSING for text in texts], bool)
     return np.append(np.where(present, present.cumsum() - 1, -1), -1)[codes], texts[present]
+
+
+def commonest_spellings(texts: NDArray[Any], codes: NDArray[np.intp]) -> NDArray[Any]:
+    """For each distinct text, the commonest of those that mean the same, such as "Yes" and "yes", or "1" and "1.0".
+
+    One or two letters in another case, as in "Aa" and "aa", are another value, unless rare enough to be a slip.
+    """
+    counts, merged = np.bincount(codes[codes >= 0], minlength=len(texts)), texts.copy()
+    commonest: dict[str, int] = {}
+    for index in np.argsort(-counts, kind="stable"):
+        key = category_key(texts[index])
+        leader = commonest.setdefault(key.casefold(), index)
+        if (
+            len(key) > 2
+            or key.lower() == "no"
+            or counts[index] * 20 <= counts[leader]
+            or key == category_key(texts[leader])
+        ):
+            merged[index] = texts[leader]
+    return merged

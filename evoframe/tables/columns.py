@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from evoframe.errors import EvoframeError
-from evoframe.tables.cells import Spelling, distinct_texts, mostly_dates, parse_dates, parse_numbers
+from evoframe.tables.cells import (
+    Spelling,
+    commonest_spellings,
+    distinct_texts,
+    mostly_dates,
+    parse_dates,
+    parse_numbers,
+)
 
 FEW = 20
 """Up to this many different values are classes or categories, whatever else they look like."""
@@ -59,6 +66,10 @@ def understand(
             columns[name] = column
     understood.frame = pd.DataFrame(columns, index=frame.index)
     return understood
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
 
 
 def kind_of(column: pd.Series) -> str:
@@ -122,7 +133,7 @@ def _typed(name: str, column: pd.Series, spelling: Spelling, understood: Underst
     # Levels such as 2, 3, 4 and "5more" are categories, with nothing lost.
     is_levels = len(texts) <= FEW / 2 and len(words) > len(column) / 10
     if len(words) >= (codes >= 0).sum() / 2 or is_levels:
-        return pd.Series(np.array([*texts, None], object)[codes], column.index, object)
+        return pd.Series(np.array([*commonest_spellings(texts, codes), None], object)[codes], column.index, object)
     if len(words):
         understood.notes.append(words_note(name, words, "dates" if values.dtype.kind == "M" else "numbers"))
     return pd.Series(values, column.index)
@@ -136,7 +147,7 @@ def _uninformative(column: pd.Series) -> str | None:
 def _identifying(name: str, column: pd.Series, from_file: bool, is_anonymous: bool) -> str | None:
     """Why the column would only tell rows apart, which in a sorted file gives the class away."""
     present = column.dropna()
-    distinct, by_name = present.nunique(), bool(_ID_NAME.search(name))
+    distinct, by_name = present.nunique(), is_id_name(name)
     is_unique = distinct >= 0.9 * len(present)
     if types.is_datetime64_any_dtype(column) or (distinct <= FEW and not (is_unique and distinct > 5)):
         return None

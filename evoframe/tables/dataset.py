@@ -1,6 +1,5 @@
 """A user's file as features and a target."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError, check_choice
-from evoframe.tables.cells import Spelling, category_key, distinct_texts, mostly_dates, parse_numbers
-from evoframe.tables.columns import FEW, understand
+from evoframe.tables.cells import Spelling, commonest_spellings, distinct_texts, mostly_dates, parse_numbers
+from evoframe.tables.columns import FEW, is_id_name, understand
 from evoframe.tables.reading import Layout, read_table
 
 MAX_CLASSES = 1000
@@ -65,6 +64,8 @@ def load_dataset(
         check_choice("task", task, ("classification", "regression"))
     table = read_table(path, layout)
     frame, names = table.frame, list(table.frame.columns)
+    if target is None and is_id_name(names[-1]):
+        raise EvoframeError(f"The last column, {names[-1]!r}, looks like an id. Name the target with --target.")
     target = names[-1] if target is None else find_column(names, target)
     ignore, keep, categories = ([find_column(names, each) for each in group] for group in (ignore, keep, categories))
 
@@ -124,7 +125,7 @@ def _target_values(
             f"The target {name!r} should hold numbers, and has {texts[words][0]!r} in line {line}. "
             "Mend or empty that cell, or pass --task classification."
         )
-    values = numbers if task == "regression" else _merged_labels(texts, codes)
+    values = numbers if task == "regression" else commonest_spellings(texts, codes)
     count = len(np.unique(values))
     if count < 2:
         raise EvoframeError(
@@ -137,12 +138,3 @@ def _target_values(
             "Choose another with --target."
         )
     return task, values
-
-
-def _merged_labels(texts: NDArray[Any], codes: NDArray[np.intp]) -> NDArray[Any]:
-    """Of "Yes" and "yes", or "1" and "1.0", the commoner stands for both. "Aa" and "aa" may be two genotypes."""
-    keys = [key.casefold() if len(key) > 2 or key.lower() == "no" else key for key in map(category_key, texts)]
-    commonest: dict[str, str] = {}
-    for code, _ in Counter(codes.tolist()).most_common():
-        commonest.setdefault(keys[code], texts[code])
-    return np.array([commonest[key] for key in keys], object)

@@ -1,0 +1,1 @@
+"""Many runs, kept in one file, and the report on them."""

@@ -1,0 +1,126 @@
+"""A finished study, and the files that report it."""
+
+import io
+import re
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evoframe.errors import EvoframeError, check_choice
+from evoframe.escaping import for_spreadsheet
+from evoframe.files import atomic_write
+from evoframe.networks.architecture import Architecture
+from evoframe.networks.network import Network
+from evoframe.studies import documents, statistics
+from evoframe.studies.figures import draw_problem
+from evoframe.studies.plan import Plan, figure_files
+from evoframe.studies.runner import Failure
+from evoframe.studies.store import Store, open_store
+
+_COLUMNS = ["problem", "algorithm", "seed", "task", "task_name", "cost"]
+_MOST_BANDED = 1000  # Quartiles of more runs would look the same.
+
+
+@dataclass(repr=False)
+class Study:
+    folder: Path
+    plan: Plan
+    runs: pd.DataFrame
+    """A row for each run and task, as in runs.csv."""
+    tables: list[statistics.Table]
+    failures: list[Failure]
+
+    def compare(self, metric: str = "cost", control: str | None = None) -> pd.DataFrame:
+        """The tests behind the marks: `p`, `p_holm`, `effect` and `verdict` for each task and algorithm."""
+        check_choice(
+            "metric", metric, [name for name in self.runs.columns if re.match("cost|train_|validation_|test_", name)]
+        )
+        check_choice("control", control or self.plan.control, list(self.runs["algorithm"].unique()))
+        return statistics.compare(self.runs, metric, control or self.plan.control)
+
+    def solutions(self, problem: str, algorithm: str, seed: int) -> list[Any]:
+        """One run's best for each task: a network, or else an array."""
+        keys = [case.key for case in self.plan.cases if case[:2] == (problem, algorithm)]
+        with open_store(self.folder) as store:
+            stored = store.solutions(keys[0], seed) if keys else None
+        if stored is None:
+            raise EvoframeError(f"The study has no run of {algorithm!r} on {problem!r} with seed {seed}.")
+        return [
+            Network(Architecture(each["sizes"], each["activation"], each["output"]), each["values"], each["classes"])
+            if "sizes" in each
+            else np.array(each["values"])
+            for each in stored
+        ]
+
+    @property
+    def highlights(self) -> list[statistics.Table]:
+        return [table for table in self.tables if table.title.startswith(("Summary", "Cost", "Failed"))]
+
+    def __repr__(self) -> str:
+        return documents.markdown(self.plan.title, [], self.highlights)
+
+    def _repr_html_(self) -> str:
+        return "".join(map(documents.html_table, self.highlights))
+
+
+def write_report(plan: Plan, store: Store, failures: list[Failure]) -> Study:
+    records: list[dict[str, Any]] = []
+    pictures, files, versions = {}, {}, Counter[str]()
+    seeds, names = set(plan.seeds), figure_files(plan)
+    for problem, cases in groupby(plan.cases, lambda case: case.problem_label):
+        curves: dict[str, list[Any]] = {}
+        first = len(records)
+        for case in cases:
+            kept = curves[case.algorithm_label] = []
+            for seed, run in store.runs(case.key):
+                if seed in seeds:
+                    kept += [run.curve] * (len(kept) < _MOST_BANDED)
+                    versions[", ".join(map(" ".join, run.versions.items()))] += 1
+                    shared = {"problem": problem, "algorithm": case.algorithm_label, "seed": seed}
+                    spent = {"evaluations": run.evaluations, "generations": run.generations, "seconds": run.seconds}
+                    records += [
+                        shared | row | {"task": number, "task_name": row["task"]} | spent
+                        for number, row in enumerate(run.tasks, 1)
+                    ]
+        if tasks := {record["task"]: record["task_name"] for record in records[first:]}:
+            figure = draw_problem(problem, list(tasks.values()), curves)
+            files[names[problem]], pictures[problem] = _render(figure, "pdf"), _render(figure, "png")
+
+    runs = pd.DataFrame(records, columns=None if records else _COLUMNS)
+    runs = runs[list(dict.fromkeys([*_COLUMNS, *runs.columns]))]
+    tables = [_failure_table(failures)] * bool(failures) + (statistics.tables(runs, plan.control) if records else [])
+    notes = [f"{count:,} runs with {packages}." for packages, count in versions.items()]
+    texts = {
+        "runs.csv": runs.map(lambda cell: for_spreadsheet(cell) if isinstance(cell, str) else cell).to_csv(
+            index=False, lineterminator="\n"
+        ),
+        "tables.md": documents.markdown(plan.title, notes, tables),
+        "tables.tex": documents.latex(plan.title, notes, tables),
+        "report.html": documents.html(plan.title, notes, tables, pictures),
+    }
+    for name, contents in (files | {name: text.encode() for name, text in texts.items()}).items():
+        with atomic_write(store.folder / name) as file:
+            file.write(contents)
+    return Study(store.folder, plan, runs, tables, failures)
+
+
+def _render(figure: Any, kind: str) -> bytes:
+    with warnings.catch_warnings(action="ignore"):  # Of glyphs that the font lacks.
+        figure.savefig(buffer := io.BytesIO(), format=kind, dpi=110)
+    return buffer.getvalue()
+
+
+def _failure_table(failures: list[Failure]) -> statistics.Table:
+    rows = [["problem", "algorithm", "runs", "first seed", "cause"]]
+    for case, group in groupby(failures, lambda failure: failure[:2]):
+        first, *others = group
+        rows.append([*case, str(1 + len(others)), str(first.seed), first.cause])
+    return statistics.Table(
+        "Failed runs", "They are missing from all else, and are tried again by the next command.", rows
+    )
