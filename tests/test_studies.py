@@ -219,7 +219,7 @@ def test_kills_lost_workers_and_twin_commands_give_an_unbroken_studys_numbers(ba
     if cluster:
         os.kill(next(iter(cluster.workers.values())).pid, signal.SIGKILL)
     assert [process.wait(120) for process in twins] == [0, 0]
-    runs = pd.read_csv(tmp_path / "broken/runs.csv", float_precision="round_trip")
+    runs = pd.read_csv(tmp_path / "broken/runs.csv", converters={"cost": float, "train_accuracy": float})
     assert_same_numbers(runs, study(seeds=40, generations=150).runs)
 
 
@@ -285,5 +285,5 @@ def test_ef_run_spreads_a_costly_objective():
         for executor in threads, processes:
             assert_same_run(ef.run("mfea", tasks, generations=3, seed=0, executor=executor), expected)
         assert threads.submitted == 4 * 60
-        with pytest.raises(ef.EvoframeError, match="task 'bad'.*ZeroDivisionError"):
+        with pytest.raises(ef.EvoframeError, match=r"task 'bad'.*ZeroDivisionError"):
             ef.run("ea", ef.Task(lambda x: 1 / 0, [0], [1], name="bad"), executor=processes)

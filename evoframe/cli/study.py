@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -19,10 +19,9 @@ def study(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")] = None,
 ) -> None:
     """Run many algorithms, problems and seeds, and write a report. The same command again finishes what is missing."""
+    keys: dict[str, Any] = {} if seeds is None else {"seeds": seeds}
     try:
-        finished = ef.study(
-            plan, output=output, jobs=jobs, scheduler=scheduler, **({} if seeds is None else {"seeds": seeds})
-        )
+        finished = ef.study(plan, output=output, jobs=jobs, scheduler=scheduler, **keys)
     except KeyboardInterrupt:
         print("Interrupted. Finished runs are saved, and the same command does the rest.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None

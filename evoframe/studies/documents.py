@@ -38,16 +38,18 @@ def latex(title: str, notes: Sequence[str], tables: Sequence[Table]) -> str:
             rf"\begin{{longtable}}[l]{{{'l' * len(table.rows[0])}}}",
             r"\toprule",
             header,
-            r"\midrule\endhead",
+            r"\midrule",
             *rows,
         ]
         lines += [r"\bottomrule", r"\end{longtable}"]
     widths = [sum(max(map(len, column)) + 3 for column in zip(*table.rows, strict=True)) for table in tables]
+    paper = min(max(max(widths, default=0) * 0.18 + 4, 21), 500)
     preamble = [
         r"\documentclass{article}",
-        rf"\usepackage[paperwidth={min(max(max(widths, default=0) * 0.18 + 4, 21), 500):.0f}cm, paperheight=29.7cm, margin=2cm]{{geometry}}",
+        rf"\usepackage[paperwidth={paper:.0f}cm, paperheight=29.7cm, margin=2cm]{{geometry}}",
         r"\usepackage{booktabs,longtable}",
         r"\setlength{\parindent}{0pt}",
+        r"\setcounter{LTchunksize}{1000}",  # So that one pass aligns the columns.
     ]
     # pdfLaTeX stops at a character that its fonts lack. Such a one shows as its code; LuaLaTeX needs none of this.
     for code in sorted({ord(sign) for line in lines for sign in line if not sign.isascii()}):
@@ -58,7 +60,7 @@ def latex(title: str, notes: Sequence[str], tables: Sequence[Table]) -> str:
 
 
 def _in_basic_fonts(sign: str) -> str:
-    letter, *accents = unicodedata.normalize("NFD", sign)
+    letter, *accents = list(unicodedata.normalize("NFD", sign))
     if not letter.isascii() or not letter.isalpha() or not set(accents) <= set(_ACCENTS):
         return f"[U+{ord(sign):04X}]"
     return reduce(lambda text, accent: rf"\{_ACCENTS[accent]}{{{text}}}", accents, letter)

@@ -1,21 +1,37 @@
 """Where a study's runs happen."""
 
-from collections.abc import Callable, Iterator
+import signal
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, TypeVar
 
 from evoframe.errors import EvoframeError, check_number
+
+Item = TypeVar("Item")
 
 _ONE_THREAD = dict.fromkeys(["NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _IDLE_SECONDS = 10  # After kill -9 of the study, its workers leave by themselves.
 
 
-class Workers(NamedTuple):
-    executor: Callable[[], Executor]
-    """Called again after a worker is lost."""
-    window: int
-    """How many runs to keep submitted."""
+class Workers:
+    """`start` makes the executor, at first and again after a worker is lost. `window` runs are kept submitted."""
+
+    def __init__(self, start: Callable[[], Executor], window: int, local: int = 0) -> None:
+        self._start, self.window, self._local = start, window, local
+        self.executor = start()
+
+    def restart(self) -> None:
+        self.executor = self._start()
+
+    def warm_up(self) -> None:
+        """Let local workers load while the plan is checked."""
+        for _ in range(self._local):
+            self.executor.submit(_load)
+
+    def map_locally(self, function: Callable[[Any], Item], items: Iterable[Any]) -> Iterator[Item]:
+        """On the workers if they are ours, and else in this process."""
+        return self.executor.map(function, items) if self._local else map(function, items)
 
 
 @contextmanager
@@ -44,16 +60,21 @@ def _local(jobs: int | None) -> Iterator[Workers]:
         return pools[-1]
 
     try:
-        yield Workers(start, 3 * count)
+        yield Workers(start, 3 * count, local=count)
     finally:
         for pool in pools:
             pool.shutdown(kill_workers=True)  # type: ignore[call-arg]
 
 
+def _load() -> None:
+    from evoframe.search.loop import Search
+    from evoframe.search.tasks import Task
+
+    Search("ea", Task(None, [0], [1]))  # It loads the plugins and numba.
+
+
 def _ignore_ctrl_c() -> None:
     """The terminal signals every worker too, and the study itself ends them."""
-    import signal
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 

@@ -1,7 +1,9 @@
 """One figure for each problem: convergence, final costs, and the rmp."""
 
+import io
 import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -66,6 +68,12 @@ def draw_problem(title: str, tasks: Sequence[str], curves: Mapping[str, Curves])
     return figure
 
 
+def render(figure: Figure, kind: str) -> bytes:
+    with warnings.catch_warnings(action="ignore"):  # Of glyphs that the font lacks.
+        figure.savefig(buffer := io.BytesIO(), format=kind, dpi=110)
+    return buffer.getvalue()
+
+
 def _panel(figure: Figure, place: object) -> Axes:
     axes = figure.add_subplot(place)  # type: ignore[call-overload]
     axes.spines[["top", "right"]].set_visible(False)
@@ -91,14 +99,14 @@ def _band(axes: Axes, runs: Curves, column: int, colour: NDArray[np.float64]) ->
 def _boxes(axes: Axes, finals: Mapping[str, list[float]], colours: Mapping[str, NDArray[np.float64]]) -> None:
     for place, (label, costs) in enumerate(finals.items()):
         if finite := [cost for cost in costs if np.isfinite(cost)]:
-            style = {
+            style: dict[str, Any] = {
                 "boxprops": {"facecolor": colours[label]},
                 "medianprops": {"color": "black"},
                 "flierprops": {"markersize": 3},
             }
             axes.boxplot(
                 finite, positions=[place], widths=0.6, patch_artist=True, showcaps=False, manage_ticks=False, **style
-            )  # type: ignore[arg-type]
+            )
     axes.set(xticks=[], xlim=(-0.6, len(finals) - 0.4))
     _scale(axes, np.concatenate(list(finals.values())))
 
@@ -111,5 +119,5 @@ def _scale(axes: Axes, costs: NDArray[np.float64]) -> None:
         else:
             axes.set_yscale("symlog", linthresh=costs[costs > 0].min())
             axes.set_ylim(bottom=0)
-        axes.yaxis.get_major_locator().set_params(numticks=6)
+        axes.yaxis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
         axes.minorticks_off()

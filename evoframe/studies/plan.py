@@ -25,7 +25,7 @@ _KEYS = ("title", "seeds", "control", "problems", "algorithms", *_BUDGET)
 
 
 class Problem:
-    """Tasks as they were given, or a named problem. One with a `split` that the plan leaves open is split by the seed."""
+    """Tasks as they were given, or a named problem. If the plan leaves its `split` open, that is the seed."""
 
     def __init__(self, source: Entry | Sequence[BaseTask], settings: dict[str, Any]) -> None:
         self.source, self.settings = source, settings

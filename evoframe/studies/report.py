@@ -1,9 +1,7 @@
 """A finished study, and the files that report it."""
 
-import io
 import re
-import warnings
-from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -18,13 +16,12 @@ from evoframe.files import atomic_write
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.network import Network
 from evoframe.studies import documents, statistics
-from evoframe.studies.figures import draw_problem
+from evoframe.studies.collecting import Collected
 from evoframe.studies.plan import Plan, figure_files
 from evoframe.studies.runner import Failure
 from evoframe.studies.store import Store, open_store
 
 _COLUMNS = ["problem", "algorithm", "seed", "task", "task_name", "cost"]
-_MOST_BANDED = 1000  # Quartiles of more runs would look the same.
 
 
 @dataclass(repr=False)
@@ -60,7 +57,13 @@ class Study:
 
     @property
     def highlights(self) -> list[statistics.Table]:
-        return [table for table in self.tables if table.title.startswith(("Summary", "Cost", "Failed"))]
+        """Those that fit a screen."""
+        return [
+            table
+            for table in self.tables
+            if table.title.startswith(("Summary", "Failed"))
+            or (table.title == "Cost" and len(table.rows[0]) <= 5 and len(table.rows) <= 30)
+        ]
 
     def __repr__(self) -> str:
         return documents.markdown(self.plan.title, [], self.highlights)
@@ -69,33 +72,17 @@ class Study:
         return "".join(map(documents.html_table, self.highlights))
 
 
-def write_report(plan: Plan, store: Store, failures: list[Failure]) -> Study:
-    records: list[dict[str, Any]] = []
-    pictures, files, versions = {}, {}, Counter[str]()
-    seeds, names = set(plan.seeds), figure_files(plan)
-    for problem, cases in groupby(plan.cases, lambda case: case.problem_label):
-        curves: dict[str, list[Any]] = {}
-        first = len(records)
-        for case in cases:
-            kept = curves[case.algorithm_label] = []
-            for seed, run in store.runs(case.key):
-                if seed in seeds:
-                    kept += [run.curve] * (len(kept) < _MOST_BANDED)
-                    versions[", ".join(map(" ".join, run.versions.items()))] += 1
-                    shared = {"problem": problem, "algorithm": case.algorithm_label, "seed": seed}
-                    spent = {"evaluations": run.evaluations, "generations": run.generations, "seconds": run.seconds}
-                    records += [
-                        shared | row | {"task": number, "task_name": row["task"]} | spent
-                        for number, row in enumerate(run.tasks, 1)
-                    ]
-        if tasks := {record["task"]: record["task_name"] for record in records[first:]}:
-            figure = draw_problem(problem, list(tasks.values()), curves)
-            files[names[problem]], pictures[problem] = _render(figure, "pdf"), _render(figure, "png")
-
+def write_report(
+    plan: Plan, store: Store, collected: Collected, drawings: Iterable[tuple[bytes, bytes]], failures: list[Failure]
+) -> Study:
+    records, sketches, versions = collected
     runs = pd.DataFrame(records, columns=None if records else _COLUMNS)
     runs = runs[list(dict.fromkeys([*_COLUMNS, *runs.columns]))]
     tables = [_failure_table(failures)] * bool(failures) + (statistics.tables(runs, plan.control) if records else [])
     notes = [f"{count:,} runs with {packages}." for packages, count in versions.items()]
+    files, pictures, names = {}, {}, figure_files(plan)
+    for sketch, (pdf, png) in zip(sketches, drawings, strict=True):
+        files[names[sketch.problem]], pictures[sketch.problem] = pdf, png
     texts = {
         "runs.csv": runs.map(lambda cell: for_spreadsheet(cell) if isinstance(cell, str) else cell).to_csv(
             index=False, lineterminator="\n"
@@ -108,12 +95,6 @@ def write_report(plan: Plan, store: Store, failures: list[Failure]) -> Study:
         with atomic_write(store.folder / name) as file:
             file.write(contents)
     return Study(store.folder, plan, runs, tables, failures)
-
-
-def _render(figure: Any, kind: str) -> bytes:
-    with warnings.catch_warnings(action="ignore"):  # Of glyphs that the font lacks.
-        figure.savefig(buffer := io.BytesIO(), format=kind, dpi=110)
-    return buffer.getvalue()
 
 
 def _failure_table(failures: list[Failure]) -> statistics.Table:

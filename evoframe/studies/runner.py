@@ -58,15 +58,13 @@ def _outcomes(jobs: list[Job], workers: Workers) -> Iterator[list[tuple[Job, Out
     """A dying worker breaks a whole pool. The runs that were in it are then retried alone, to find the culprit."""
     waiting, suspects = deque(jobs), deque[Job]()
     running: dict[Future[Outcome | str], Job] = {}
-    executor, is_broken = workers.executor(), False
+    is_broken = False
     try:
         while waiting or suspects or running:
-            if is_broken and not running:
-                executor, is_broken = workers.executor(), False
             alone = bool(suspects) and not running
             queue, room = (suspects, int(alone)) if suspects else (waiting, workers.window - len(running))
             for _ in range(0 if is_broken else min(room, len(queue))):
-                running[_submit(executor, queue[0])] = queue[0]
+                running[_submit(workers.executor, queue[0])] = queue[0]
                 queue.popleft()
             ended: list[tuple[Job, Outcome | str]] = []
             for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -76,6 +74,9 @@ def _outcomes(jobs: list[Job], workers: Workers) -> Iterator[list[tuple[Job, Out
                     suspects.append(job)
                 else:
                     ended.append((job, future.result() if error is None else f"Its worker was lost: {error!r:.200}"))
+            if is_broken and not running:
+                workers.restart()
+                is_broken = False
             yield ended
     finally:
         for future in running:

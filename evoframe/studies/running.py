@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
+from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,10 +15,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from evoframe.errors import EvoframeWarning
+from evoframe.studies.collecting import collect, draw
 from evoframe.studies.executors import workers
-from evoframe.studies.plan import figure_files, read_plan
-from evoframe.studies.runner import missing_jobs, run_jobs
-from evoframe.studies.store import open_store
 
 if TYPE_CHECKING:
     from evoframe.studies.report import Study
@@ -34,7 +35,7 @@ def study(
     progress: bool = True,
     **keys: Any,
 ) -> Study:
-    """Run every algorithm on every problem for every seed, and write a report. Called again, it runs only what is missing.
+    """Run every algorithm on every problem for every seed, and write a report. It skips what is done.
 
     Args:
         plan: A TOML file, or a built-in study's name.
@@ -44,24 +45,34 @@ def study(
         executor: Or any `concurrent.futures` executor.
         keys: The plan's keys, such as `problems`, `algorithms`, `seeds` and `evaluations`. They replace the file's.
     """
-    checked = read_plan(plan, keys)
-    with workers(jobs, scheduler, executor) as pool, open_store(Path(output).expanduser()) as store:
-        store.claim([*_DOCUMENTS, *figure_files(checked).values()])
-        missing, failures = missing_jobs(checked, store), []
-        if missing:
-            columns = (
-                BarColumn(),
-                MofNCompleteColumn(),
-                TextColumn("runs"),
-                TimeRemainingColumn(elapsed_when_finished=True),
-            )
-            with Progress(*columns, console=Console(stderr=True), disable=not progress, refresh_per_second=2) as bar:
-                line = bar.add_task("", total=len(missing))
-                failures = run_jobs(missing, pool, store, lambda count: bar.advance(line, count))
-        if failures:
-            first = failures[0]
-            message = f"{len(failures):,} runs failed. The first, {first.algorithm!r} on {first.problem!r} with seed {first.seed}"
-            warnings.warn(f"{message}: {first.cause}", EvoframeWarning, stacklevel=2)
-        from evoframe.studies.report import write_report
+    folder = Path(output).expanduser()
+    with workers(jobs, scheduler, executor) as pool:
+        if not folder.exists():
+            pool.warm_up()
+        # Each import here takes up to a second, and the workers are busy meanwhile.
+        from evoframe.studies.plan import figure_files, read_plan
+        from evoframe.studies.runner import missing_jobs, run_jobs
+        from evoframe.studies.store import open_store
 
-        return write_report(checked, store, failures)
+        checked = read_plan(plan, keys)
+        with open_store(folder) as store:
+            store.claim([*_DOCUMENTS, *figure_files(checked).values()])
+            missing = missing_jobs(checked, store)
+            with _progress_bar(len(missing), progress) as advance:
+                failures = run_jobs(missing, pool, store, advance)
+            if failures:
+                problem, algorithm, seed, cause = failures[0]
+                message = f"{len(failures):,} runs failed, first {algorithm!r} on {problem!r}, seed {seed}: {cause}"
+                warnings.warn(message, EvoframeWarning, stacklevel=2)
+            collected = collect(checked, store)
+            drawings = pool.map_locally(draw, collected.sketches)
+            from evoframe.studies.report import write_report
+
+            return write_report(checked, store, collected, drawings, failures)
+
+
+@contextmanager
+def _progress_bar(total: int, wanted: bool) -> Iterator[Callable[[int], None]]:
+    columns = BarColumn(), MofNCompleteColumn(), TextColumn("runs"), TimeRemainingColumn(elapsed_when_finished=True)
+    with Progress(*columns, console=Console(stderr=True), disable=not (wanted and total), refresh_per_second=2) as bar:
+        yield partial(bar.advance, bar.add_task("", total=total))

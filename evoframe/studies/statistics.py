@@ -125,7 +125,8 @@ def _summary(
         verdicts = comparison.loc[comparison["algorithm"] == name, "verdict"]
         counts = ["" if name == control else str((verdicts == verdict).sum()) for verdict in (1, 0, -1)]
         rows.append([name, *counts, f"{ranks[name]:.2f}" if len(means) else ""])
-    caption = f"Tasks on which the test against {control} finds it better, neither, or worse. Friedman ranks of the means on {len(means)} tasks."
+    caption = f"Tasks on which the test against {control} finds it better, neither, or worse."
+    caption += f" Friedman ranks of the means on {len(means)} tasks."
     if len(algorithms) > 2 and len(means) > 1 and means.nunique(axis=1).max() > 1:
         caption += f" Friedman's test: p = {stats.friedmanchisquare(*means.to_numpy().T).pvalue:.2g}."
     return Table(f"Summary: {title}", caption, rows)

@@ -61,7 +61,8 @@ class Store:
 
     def runs(self, key: str) -> Iterator[tuple[int, Outcome]]:
         """By seed, and without their solutions."""
-        query = "SELECT seed, evaluations, generations, seconds, tasks, curve, versions FROM runs WHERE key = ? ORDER BY seed"
+        columns = "seed, evaluations, generations, seconds, tasks, curve, versions"
+        query = f"SELECT {columns} FROM runs WHERE key = ? ORDER BY seed"
         for seed, evaluations, generations, seconds, text, curve, versions in self._db.execute(query, (key,)):
             tasks = json.loads(text)
             points = np.frombuffer(curve, "<f8").reshape(-1, 2 + len(tasks))
@@ -78,7 +79,8 @@ class Store:
             ours = {name for (name,) in self._db.execute("SELECT name FROM files")}
             if taken := [name for name in names if name not in ours and (self.folder / name).exists()]:
                 raise EvoframeError(
-                    f"The study would overwrite {self.folder / taken[0]}, which it did not write. Move it, or choose another folder."
+                    f"The study would overwrite {self.folder / taken[0]}, which it did not write. "
+                    "Move it, or choose another folder."
                 )
             self._db.executemany("INSERT OR IGNORE INTO files VALUES (?)", [(name,) for name in names])
 

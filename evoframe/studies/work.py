@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
 
 
 def work(job: bytes) -> Outcome | str:
-    """The outcome, or why the run failed. The job was pickled by the process that runs the study, never read from a file."""
+    """The outcome, or why the run failed. The job comes from the study's own process, never from a file."""
     try:
         sender, plugins, algorithm, tasks, budget, seed = pickle.loads(job)
         if sender != (platform.node(), os.getpid()):
