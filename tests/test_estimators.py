@@ -72,12 +72,25 @@ def test_an_unseen_category_is_handled_and_a_missing_column_named(fitted):
         estimator.predict(X.drop(columns="size"))
 
 
-@pytest.mark.parametrize("labels", [[False, True], [-7, 3], [1.0, 2.0], ["b", "a"], pd.Categorical(["x", "y"])])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [False, True],
+        [-7, 3],
+        [1.0, 2.0],
+        ["b", "a"],
+        pd.Categorical(["x", "y"]),
+        pd.array([2, 5], "Int64"),
+        pd.array([True, False], "boolean"),
+    ],
+)
 def test_labels_come_back_as_they_went_in(labels):
     X = np.arange(60.0)[:, None]
     y = pd.Series(labels).take(np.arange(60) // 30)
     predicted = ef.EvoClassifier(**QUICK, random_state=0).fit(X, y).predict(X[[0, -1]])
-    assert [(label, type(label)) for label in predicted.tolist()] == [(label, type(label)) for label in list(labels)]
+    assert [(label, type(label)) for label in predicted.tolist()] == [
+        (label, type(label)) for label in pd.Series(labels).tolist()
+    ]
 
 
 def test_weights_tip_the_balance():

@@ -154,3 +154,10 @@ def test_run_takes_a_users_table(evoframe, arguments, score):
     status, out, err = evoframe("run", "shop.csv", "--evaluations", 6000, "--seed", 0, "--json", *arguments.split())
     assert status == 0, err
     assert json.loads(out)["tasks"][0][score] > (0.65 if "accuracy" in score else 0)
+
+
+def test_predict_keeps_a_row_of_missing_cells_in_its_place(evoframe, tmp_path):
+    ef.EvoRegressor(**QUICK).fit(FRAME[["size", "visits"]], X["size"]).save("model")
+    (tmp_path / "new.csv").write_text("size,visits\n1,2\n,\n\n3,\n,\n")
+    expected = ef.load_model("model").predict(pd.DataFrame({"size": [1, None, 3], "visits": [2, None, None]}))
+    np.testing.assert_array_equal(predictions(evoframe, "model", "new.csv")["prediction"].astype(float), expected)

@@ -128,6 +128,8 @@ def test_real_files(name, rows, features, ignored, data_file):
         ("", range(60), "row numbers"),
         ("case", [*range(1, 30), *range(40, 71)], "row numbers"),
         ("patientId", [row // 2 * 13 for row in range(60)], "an id"),
+        ("CUSTOMERID", [row * 7919 % 10_007 for row in range(60)], "an id"),
+        ("customer", [row * row for row in range(60)], "row numbers"),
         ("ticket", [f"T-{row}" for row in range(60)], "an id"),
         ("income", [row * 7919 % 10_007 for row in range(60)], None),
         ("humid", [row % 40 for row in range(60)], None),
@@ -218,7 +220,7 @@ def test_a_few_words_among_numbers_are_missing_and_reported(load):
             "day or the month first",
             {"day_first": True},
         ),
-        ("2019,2020,label\n" + "1,2,a\n3,5,b\n" * 4, "could be a header", {"header": True}),
+        ("7,9,label\n" + "1,2,a\n3,5,b\n" * 4, "could be a header", {"header": True}),
     ],
 )
 def test_what_is_ambiguous_is_named_and_has_an_override(load, contents, message, override):
@@ -268,3 +270,36 @@ def test_table_tasks_fit_their_scaling_on_training_rows_only(tmp_path):
     FRAME.assign(size=np.where(np.isin(range(60), test_rows), 1e6, FRAME["size"])).to_csv(path, index=False)
     np.testing.assert_array_equal(ef.table_tasks(path)[0].train.X, before.train.X)
     assert (len(before.train), len(before.test)) == (42, 18)
+
+
+ROWS = [f"{row * 7 % 11}.5,{row * 5 % 13},{'ab'[row % 2]}" for row in range(30)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "note"),
+    [
+        ([*ROWS[:9], "x,z,y", *ROWS[9:]], "line 11"),
+        (["kg,cm,class", *ROWS], "line 2"),
+        ([*ROWS, "Total,500,a"], "line 32"),
+    ],
+)
+def test_rows_that_are_no_data_are_left_out_and_named(load, lines, note):
+    data = load("\n".join(["x,z,y", *lines]))
+    assert_same(data, load("\n".join(["x,z,y", *ROWS])))
+    assert note in data.notes[0]
+
+
+def test_a_stray_quote_swallows_no_rows(load):
+    with pytest.raises(ef.EvoframeError, match=r"Line 4 .*quote"):
+        load("\n".join(["x,z,y", *ROWS[:2], '"12 inch,1,a', *ROWS, '14",1,b']))
+
+
+@pytest.mark.parametrize(("spell", "value"), [("{}.5 kg", 1.5), ("{}.5°C", 1.5), ("{}:30", 5400)])
+def test_units_and_times_are_numbers(load, spell, value):
+    assert load(column_of(*map(spell.format, [9, 1, *range(24)]))).X["x"].iloc[1] == value
+
+
+def test_numbers_survive_many_dashes_and_a_point_among_semicolons_is_not_guessed(load):
+    assert load(column_of(*["-"] * 60, *np.arange(40) / 4)).X["x"].count() == 40
+    with pytest.raises(ef.EvoframeError, match="could mark decimals or thousands"):
+        load("x;y\n" + "3.142;a\n2.718;b\n" * 3)

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from evoframe.cli import options
 from evoframe.cli.output import AsJson, print_json, refuse_overwriting
+from evoframe.errors import EvoframeError
 
 if TYPE_CHECKING:
     from evoframe.tables.dataset import Dataset
@@ -53,7 +54,7 @@ def fit(
     for note in data.notes:
         print(f"note: {note}", file=sys.stderr)
     if not as_json:
-        print(_understanding(file, data), flush=True)
+        print(data.describe(file), flush=True)
 
     from evoframe.estimators.sklearn import EvoClassifier, EvoRegressor
 
@@ -62,6 +63,8 @@ def fit(
         algorithm, seconds=seconds and seconds / 2, keep="all", progress=sys.stderr.isatty(), random_state=seed
     )
     train, test = data.split(_TEST_SHARE, seed)
+    if len(test) < 2:
+        raise EvoframeError(f"{file} has too few rows to hold two of them out for a score.")
     score = estimator.fit(data.X.iloc[train], data.y[train]).score(data.X.iloc[test], data.y[test])
     baseline = _linear_score(data, estimator.model_.features, train, test)
     gc.collect()  # The first search's folds lie in reference cycles.
@@ -77,26 +80,6 @@ def fit(
         metric = "accuracy" if data.task == "classification" else "R²"
         print(f"\nHeld-out {metric}: {score:.3f} (a linear model: {baseline:.3f}), on {len(test):,} rows, seed {seed}")
         print(f"Refitted on all rows and saved to {output}: {model}")
-
-
-def _understanding(file: Path, data: "Dataset") -> str:
-    from evoframe.tables.columns import kind_of
-
-    classes = sorted(set(data.y)) if data.task == "classification" else []
-    lines = [
-        f"{file}: {len(data.y):,} rows, {'with a header' if data.header else 'no header, so columns go by number'}"
-    ]
-    lines.append(
-        f"Target: {data.target!r}, {data.task}" + f" with {len(classes)} classes: {_some(classes)}" * bool(classes)
-    )
-    for kind, title in {"number": "Numbers", "category": "Categories", "date": "Dates"}.items():
-        if names := [name for name in data.X.columns if kind_of(data.X[name]) == kind]:
-            lines.append(f"{title}: {_some(names)}")
-    return "\n".join(lines + [f"Ignored {name!r}: {reason}" for name, reason in data.ignored.items()])
-
-
-def _some(names: list[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def _linear_score(data: "Dataset", features: Any, train: Any, test: Any) -> float:

@@ -27,12 +27,12 @@ def predict(
     from evoframe.tables.reading import Layout, read_table
 
     model = load_model(model_file)
-    table = read_table(file, Layout(header, skip_lines, separator, decimal, day_first, sheet), known=model.names)
+    table = read_table(
+        file, Layout(header, skip_lines, separator, decimal, day_first, sheet), model.names, model.spelling.decimal
+    )
     for note in table.notes:
         print(f"note: {note}", file=sys.stderr)
-    spelling = Spelling(
-        table.spelling.decimal or model.spelling.decimal, model.spelling.day_first if day_first is None else day_first
-    )
+    spelling = Spelling(table.spelling.decimal, model.spelling.day_first if day_first is None else day_first)
     outputs = model.outputs(table.frame if table.header else table.frame.to_numpy(), spelling)
 
     writer = csv.writer(sys.stdout, lineterminator="\n")

@@ -28,7 +28,10 @@ def run(
     evaluations: Annotated[int | None, Option(help="Per task.", rich_help_panel=_BUDGET)] = None,
     generations: Annotated[int | None, Option(help="After the first population.", rich_help_panel=_BUDGET)] = None,
     seconds: Annotated[float | None, Option(help="Of searching.", rich_help_panel=_BUDGET)] = None,
-    target: Annotated[float | None, Option(help="A cost for every task to reach.", rich_help_panel=_BUDGET)] = None,
+    target: Annotated[
+        float | None,
+        Option(help="A cost for every task to reach. For a table's column, see --with.", rich_help_panel=_BUDGET),
+    ] = None,
     seed: Annotated[int | None, Option(help="Drawn and printed if not given.")] = None,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the algorithm, as rmp=0.3.")
@@ -42,7 +45,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Solve a problem's tasks together, and print the best of each."""
-    from evoframe.problems import find_problem
+    from evoframe.problems import find_problem, is_table
     from evoframe.registry import registry
 
     if plot:
@@ -50,6 +53,7 @@ def run(
     networks: dict[str, Any] = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
     if algorithm and not hidden:
         networks = dict(getattr(registry().find("algorithm", algorithm).factory, "problem_settings", {}))
+    networks |= {"verbose": True} if is_table(problem) else {}
     tasks = find_problem(problem).create(networks | _assignments(problem_settings or []))
     name = algorithm or _USUAL_ALGORITHM.get(tasks[0].default_encoding, "mfea")
     chosen = _assignments(settings or [])

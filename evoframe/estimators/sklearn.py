@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evoframe.contracts import Spec
-from evoframe.errors import EvoframeError, EvoframeWarning
+from evoframe.errors import EvoframeError, EvoframeWarning, check_choice
 from evoframe.estimators.fitting import search_networks
 from evoframe.estimators.model import Model
 from evoframe.networks.building import Hidden
@@ -85,6 +85,8 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
     def _column(self, X: Any, y: Any) -> NDArray[Any]:
         if y is None:
             raise EvoframeError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if isinstance(y, pd.Series) and y.dtype.kind in "biuO" and not y.hasnans:
+            y = y.astype(object).infer_objects()  # scikit-learn would turn nullable integers and booleans into floats.
         y = column_or_1d(y, warn=True)
         check_consistent_length(X, y)
         if (missing := pd.isna(y)).any():
@@ -105,7 +107,12 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         if frame.columns.has_duplicates or len(frame) < 2:
             raise EvoframeError("X needs at least 2 samples, and a different name for each column.")
         validate_data(self, frame, skip_check_array=True)
-        understood = understand(frame, Spelling(), keep=list(frame.columns) if self.keep == "all" else self.keep)
+        keep = list(frame.columns) if self.keep == "all" else [self.keep] if isinstance(self.keep, str) else self.keep
+        for name in keep:
+            check_choice("column to keep", name, list(frame.columns))
+        understood = understand(frame, Spelling(), keep=keep)
+        if not understood.frame.shape[1]:
+            raise EvoframeError(f"X has no column to learn from: {understood.ignored}. See the argument keep.")
         for note in understood.notes:
             warnings.warn(note, EvoframeWarning, stacklevel=4)
         self.ignored_ = understood.ignored

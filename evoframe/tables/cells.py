@@ -3,6 +3,8 @@
 import re
 import unicodedata
 import warnings
+from collections import Counter
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +24,8 @@ _DECORATION = re.compile(r"[$€£¥%]|^\s+|(?<=\d)[\s'’](?=\d{3}\b)|\s+(?=[$�
 _DATE = re.compile(
     r"\d{1,4}([-/.])\w{1,9}\1\d{2,4}\b.*|(\d{1,2}\.? )?[A-Za-z]{3,9}\.?( \d{1,2},?)? \d{4}\b.*|\d{4}-\d\d"
 )
+_TIME = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d))?")
+_UNIT = re.compile(r"[+-]?[\d.,]*\d ?([^\W\d]{1,6}(?:/\w{1,3})?|°[CF]?)")
 
 
 class Spelling(NamedTuple):
@@ -47,11 +51,8 @@ def as_number(text: str, decimal: str) -> float:
 
 
 def looks_like_value(text: str) -> bool:
-    return (
-        as_number(text, ".") == as_number(text, ".")
-        or as_number(text, ",") == as_number(text, ",")
-        or bool(_DATE.fullmatch(text))
-    )
+    is_number = not (np.isnan(as_number(text, ".")) and np.isnan(as_number(text, ",")))
+    return is_number or any(shape.fullmatch(text) for shape in (_DATE, _TIME))
 
 
 def decimal_evidence(texts: NDArray[Any]) -> str | None:
@@ -64,11 +65,10 @@ def decimal_evidence(texts: NDArray[Any]) -> str | None:
 
 def parse_numbers(name: str, texts: NDArray[Any], decimal: str | None) -> NDArray[np.float64]:
     """NaN for a word. The column's own evidence for a decimal mark comes before the file's."""
-    if decimal != ",":
-        try:
-            return np.where(np.isfinite(plain := texts.astype(float)) & ("_" not in "".join(texts)), plain, np.nan)
-        except ValueError:
-            pass
+    if decimal != "," and "_" not in "".join(texts):
+        with suppress(ValueError):
+            return np.where(np.isfinite(plain := texts.astype(float)), plain, np.nan)
+    texts = _without_unit(texts)
     mark = decimal_evidence(texts) or decimal
     if mark is None and (
         unclear := next(
@@ -81,6 +81,18 @@ def parse_numbers(name: str, texts: NDArray[Any], decimal: str | None) -> NDArra
         )
     numbers = np.array([as_number(text, mark or ".") for text in texts])
     return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def _without_unit(texts: NDArray[Any]) -> NDArray[Any]:
+    """Drop a unit that most cells end in, as in "78 kg", and turn times of day into seconds."""
+    sample = texts[:200]
+    if sum(bool(_TIME.fullmatch(text)) for text in sample) > len(sample) / 2:
+        times = [_TIME.fullmatch(text) for text in texts]
+        return np.array([f"{int(t[1]) * 3600 + int(t[2]) * 60 + int(t[3] or 0)}" if t else "-" for t in times], object)
+    units = Counter(match[1] for text in sample if (match := _UNIT.fullmatch(text))).most_common(1)
+    if units and units[0][1] > len(sample) / 2:
+        return np.array([text.removesuffix(units[0][0]).strip() for text in texts], object)
+    return texts
 
 
 def parse_dates(name: str, texts: NDArray[Any], day_first: bool | None) -> tuple[pd.DatetimeIndex, bool | None]:

@@ -23,7 +23,10 @@ from evoframe.tables.cells import (
 FEW = 20
 """Up to this many different values are classes or categories, whatever else they look like."""
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)s?$|^id[\W_])|[a-z]I[dD]$")
+_OWNERS = (
+    "user|customer|client|patient|order|account|member|student|employee|product|item|sample|subject|record|row|case"
+)
+_ID_NAME = re.compile(rf"(?i:(^|[\W_]|{_OWNERS})(id|uuid|guid)s?$|^id[\W_])|[a-z]I[dD]$")
 _COUNTER_NAME = re.compile(
     r"(?i)(^|[\W_])(index|idx|key|no|nr|num|number|row|rownames|serial|code)\.?$|^(#|unnamed: \d+)$"
 )
@@ -132,7 +135,9 @@ def _typed(name: str, column: pd.Series, spelling: Spelling, understood: Underst
         values, words = _spread(parse_numbers(name, texts, spelling.decimal), codes, texts, np.nan)
     # Levels such as 2, 3, 4 and "5more" are categories, with nothing lost.
     is_levels = len(texts) <= FEW / 2 and len(words) > len(column) / 10
-    if len(words) >= (codes >= 0).sum() / 2 or is_levels:
+    # A dash for every gap does not outvote many different numbers.
+    is_mostly_words = len(words) >= (codes >= 0).sum() / 2 and len(texts) - len(set(words)) < max(FEW, len(set(words)))
+    if is_mostly_words or is_levels:
         return pd.Series(np.array([*commonest_spellings(texts, codes), None], object)[codes], column.index, object)
     if len(words):
         understood.notes.append(words_note(name, words, "dates" if values.dtype.kind == "M" else "numbers"))
@@ -152,14 +157,14 @@ def _identifying(name: str, column: pd.Series, from_file: bool, is_anonymous: bo
     if types.is_datetime64_any_dtype(column) or (distinct <= FEW and not (is_unique and distinct > 5)):
         return None
     if kind_of(column) == "category":
-        if present.astype(str).head(1000).str.count(" ").mean() >= 3:
+        if present.astype(str).head(1000).str.count(" ").mean() >= 3 and distinct > len(present) / 5:
             return "free text"
         return "an id" if by_name or distinct > len(present) / 2 else None
     values = present.to_numpy(np.float64)
     if np.isinf(values).any() or (values % 1).any():
         return None
     steps = np.diff(values)
-    is_counter = np.ptp(values) < 1.1 * distinct or ((steps > 0).all() and np.median(steps) <= 2)
+    is_counter = np.ptp(values) < 1.1 * distinct or bool((steps > 0).all())
     if is_unique and is_counter and (from_file or _COUNTER_NAME.search(name)):
         return "row numbers"
     return "an id" if by_name or (is_unique and (is_anonymous or _COUNTER_NAME.search(name))) else None

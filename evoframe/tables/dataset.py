@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError, check_choice
 from evoframe.tables.cells import Spelling, commonest_spellings, distinct_texts, mostly_dates, parse_numbers
-from evoframe.tables.columns import FEW, is_id_name, understand
+from evoframe.tables.columns import FEW, is_id_name, kind_of, understand
 from evoframe.tables.reading import Layout, read_table
 
 MAX_CLASSES = 1000
@@ -31,6 +31,20 @@ class Dataset:
     notes: list[str]
     spelling: Spelling
 
+    def describe(self, path: Path) -> str:
+        """What was understood, for the user to check."""
+        classes = sorted(set(self.y)) if self.task == "classification" else []
+        lines = [
+            f"{path}: {len(self.y):,} rows, {'with a header' if self.header else 'no header, so columns go by number'}"
+        ]
+        lines.append(
+            f"Target: {self.target!r}, {self.task}" + f" with {len(classes)} classes: {_some(classes)}" * bool(classes)
+        )
+        for kind, title in {"number": "Numbers", "category": "Categories", "date": "Dates"}.items():
+            if names := [name for name in self.X.columns if kind_of(self.X[name]) == kind]:
+                lines.append(f"{title}: {_some(names)}")
+        return "\n".join(lines + [f"Ignored {name!r}: {reason}" for name, reason in self.ignored.items()])
+
     def split(self, test_share: float, seed: int) -> list[NDArray[np.intp]]:
         """Training and test rows, each with its share of every class or range of values."""
         order = stratified_order(self.y, np.random.default_rng(seed))
@@ -40,6 +54,10 @@ class Dataset:
                 False
             )
         return [np.sort(order[~is_test]), np.sort(order[is_test])]
+
+
+def _some(names: list[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def stratified_order(y: NDArray[Any], rng: np.random.Generator) -> NDArray[np.intp]:
@@ -67,7 +85,9 @@ def load_dataset(
     if target is None and is_id_name(names[-1]):
         raise EvoframeError(f"The last column, {names[-1]!r}, looks like an id. Name the target with --target.")
     target = names[-1] if target is None else find_column(names, target)
-    ignore, keep, categories = ([find_column(names, each) for each in group] for group in (ignore, keep, categories))
+    ignore, keep, categories = (
+        [find_column(names, each) for each in np.atleast_1d(group)] for group in (ignore, keep, categories)
+    )
 
     codes, texts = distinct_texts(frame[target])
     if unlabelled := int((codes < 0).sum()):

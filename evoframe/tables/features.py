@@ -57,7 +57,7 @@ class Column:
             numbers = (dates - np.datetime64(0, "D")) / np.timedelta64(1, "D")
         else:
             numbers, words = as_numbers(self.name, values, spelling.decimal)
-        if len(words) > max(int(np.count_nonzero(~np.isnan(numbers))), 5):
+        if len(set(words)) > np.count_nonzero(~np.isnan(numbers)) and set(words) != {"-"}:
             raise EvoframeError(
                 f"Column {self.name!r} held {self.kind}s in training, and now has cells like {words[0]!r}."
             )

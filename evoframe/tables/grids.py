@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +22,8 @@ class Grid(NamedTuple):
     lines: list[int]
     """Where each row is in the file, from 1."""
     separator: str | None = None
+    blanks: Sequence[int] = ()
+    """The lines that have separators and nothing else."""
 
 
 def read_text(path: Path) -> str:
@@ -38,10 +40,15 @@ def read_text(path: Path) -> str:
 def split_text(text: str, separator: str | None = None, quote: str = '"', first_line: int = 1) -> Grid:
     separator = separator or _find_separator(text)
     reader = _reader(text, separator, quote)
-    grid, line = Grid([], [], separator), first_line
+    blanks: list[int] = []
+    grid, line = Grid([], [], separator, blanks), first_line
     try:
         for row in reader:
+            if first_line + reader.line_num - line > 1 and any(_holds_rows(cell, separator, grid) for cell in row):
+                raise csv.Error("one cell holds whole rows")
             _append(grid, [cell.strip() for cell in row], line)
+            if len(row) > 1 and grid.lines[-1:] != [line]:
+                blanks.append(line)
             line = first_line + reader.line_num
     except csv.Error as error:
         raise EvoframeError(f"Line {line} cannot be split ({error}). Is a quote left open?") from error
@@ -82,6 +89,12 @@ def split_arff(text: str) -> tuple[Grid, dict[str, bool]]:
         rows, ",", quote="'" if rows.count("'") >= rows.count('"') else '"', first_line=head.count("\n") + 1
     )
     return grid, {name.strip("'\""): start == "{" for name, start in declared}
+
+
+def _holds_rows(cell: str, separator: str, grid: Grid) -> bool:
+    width = len(grid.rows[-1]) if grid.rows else 0
+    inner = cell.splitlines()[1:-1]
+    return separator != " " and width > 1 and bool(inner) and all(text.count(separator) == width - 1 for text in inner)
 
 
 def _append(grid: Grid, row: list[str], line: int) -> None:

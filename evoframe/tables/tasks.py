@@ -1,5 +1,6 @@
 """Network tasks on a user's file."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -32,6 +33,7 @@ def table_tasks(
     decimal: str | None = None,
     day_first: bool | None = None,
     sheet: str | None = None,
+    verbose: bool = False,
 ) -> list[Any]:
     """Read a table as `evoframe fit` does, and split it. All scaling is fitted on the training rows."""
     check_number("test_share", test_share, 0.01, 0.99)
@@ -45,6 +47,8 @@ def table_tasks(
         keep,
         categories,
     )
+    if verbose:
+        print(data.describe(Path(path)), *data.notes, sep="\n", file=sys.stderr)
     rows = dict(zip(("train", "test"), data.split(test_share, split), strict=True))
     if hidden is None:
         train, validation = replace(data, y=data.y[rows["train"]]).split(0.2, split)

@@ -39,4 +39,13 @@ def ravine(dimension: int = 2, condition: float = 1e5) -> Sequence[ef.Task]:
     def height(x: Points) -> Any:
         return ((x @ root) ** 2).sum(axis=1) / 2
 
-    return [ef.Task(height, np.full(dimension, -5), 5, gradient=lambda x: x @ root @ root.T, name="ravine")]
+    return [
+        ef.Task(
+            height,
+            np.full(dimension, -5),
+            5,
+            gradient=lambda x: x @ root @ root.T,
+            name="ravine",
+            version=f"condition {condition:.17g}",
+        )
+    ]
