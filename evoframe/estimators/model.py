@@ -67,7 +67,7 @@ class Model:
     def probabilities(self, outputs: NDArray[np.float32]) -> NDArray[np.float64]:
         if self.classes is None:
             raise EvoframeError("A regression model has no probabilities.")
-        chances = outputs.astype(np.float64).clip(0, 1)
+        chances = outputs.astype(np.float64, order="C").clip(0, 1)
         return (
             np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances / chances.sum(axis=1, keepdims=True)
         )

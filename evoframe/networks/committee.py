@@ -39,7 +39,7 @@ class Committee:
         """From (rows, inputs), best in column order, to (rows, outputs)."""
         if inputs.shape[1] < self.inputs:
             raise EvoframeError(f"The committee reads {self.inputs} inputs, not {inputs.shape[1]}.")
-        totals = np.zeros((len(inputs), self.outputs_count), np.float32)
+        totals = np.zeros((self.outputs_count, len(inputs)), np.float32)
         scratch = new_scratch(2 * self._buffer + _STRIP * TILE * self.inputs)
         add_outputs(
             self._weights,
@@ -52,7 +52,7 @@ class Committee:
             totals,
         )
         totals /= len(self.networks)
-        return totals
+        return totals.T
 
     def __reduce__(self) -> tuple[object, ...]:
         return Committee, (self.networks,)  # The packing fits this CPU only.

@@ -148,6 +148,15 @@ class Search:
         history.extend(self.history)
         return Result(self._algorithm.entry.name, best, history, self.seed, self.spent.seconds, self.stopped, parts)
 
+    def identity(self) -> dict[str, Any]:
+        """All that makes this run the one it is, by name, except its seed and budget."""
+        identity: dict[str, Any] = {"population": self.context.population, "number of tasks": len(self.tasks)}
+        for number, task in enumerate(self.tasks, 1):
+            identity |= {f"task {number}'s {key}": value for key, value in task.identity().items()}
+        for role, guard in self.context.roles().items():
+            identity |= {f"{role}'s {key}": value for key, value in guard.identity().items()}
+        return identity
+
     def _decode(self) -> list[Solutions]:
         self._check_running()
         return [self.context.encoding.decode(genomes, task) for task, (_, genomes) in enumerate(self._batches)]
@@ -238,14 +247,8 @@ class Search:
                 raise self._algorithm.fault(f"proposed nothing for task {task.name!r} in its first generation.")
         if self.budget.reached(self.spent, self._charge, self._leaders.lowest):
             needed = self._charge / len(self.tasks)
-            raise EvoframeError(
-                f"The first generation needs {needed:,g} evaluations a task. "
-                + (
-                    "Allow more, or train fewer children or epochs."
-                    if self.context.trainer
-                    else "Allow more, or lower the population."
-                )
-            )
+            remedy = "train fewer children or epochs" if self.context.trainer else "lower the population"
+            raise EvoframeError(f"The first generation needs {needed:,g} evaluations a task. Allow more, or {remedy}.")
 
     def _check_running(self) -> None:
         if self.done:
@@ -256,15 +259,6 @@ class Search:
             raise EvoframeError(
                 "An error cut the last generation short, so this search cannot go on. Its result() stands."
             )
-
-    def identity(self) -> dict[str, Any]:
-        """All that makes this run the one it is, by name, except its seed and budget."""
-        identity: dict[str, Any] = {"population": self.context.population, "number of tasks": len(self.tasks)}
-        for number, task in enumerate(self.tasks, 1):
-            identity |= {f"task {number}'s {key}": value for key, value in task.identity().items()}
-        for role, guard in self.context.roles().items():
-            identity |= {f"{role}'s {key}": value for key, value in guard.identity().items()}
-        return identity
 
     def _snapshot(self) -> dict[str, Any]:
         return {

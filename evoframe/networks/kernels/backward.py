@@ -1,11 +1,10 @@
 """Back-propagation's steps on a strip of tiles. A delta is the loss's derivative by a unit's sum."""
 
 from evoframe.jit import inlined
-from evoframe.networks.kernels.layers import MSE, RELU, SIGMOID, SOFTMAX, TANH
+from evoframe.networks.kernels.layers import MSE, RELU, SIGMOID, SOFTMAX, TANH, block_size
 from evoframe.networks.kernels.simd import (
     COLUMNS,
     TILE,
-    UNITS,
     Pointer,
     Vector,
     advance,
@@ -131,10 +130,10 @@ def propagate(
     """earlier = (deltas @ Wᵀ) slopes, by the forward pass's product with its strides swapped."""
     for tile in range(tiles):
         later = advance(deltas, tile * units * TILE)
-        for index in range(0, inputs, UNITS):
-            sums = advance(earlier, (tile * inputs + index) * TILE)
-            multiply_block(
-                min(UNITS, inputs - index), units, advance(weights, index * units), 1, units, zeros, later, sums
-            )
+        index = 0
+        while index < inputs:
+            block, sums = block_size(inputs - index), advance(earlier, (tile * inputs + index) * TILE)
+            multiply_block(block, units, advance(weights, index * units), 1, units, zeros, later, sums)
+            index += block
     for index in range(inputs * tiles):
         store(earlier, index, load(earlier, index) * load(slopes, index))

@@ -24,6 +24,12 @@ MSE, CROSS_ENTROPY = range(len(LOSSES))
 
 
 @inlined
+def block_size(remaining: int) -> int:
+    """Never leave a last block of under half the units: it would have too few sums to keep the multipliers busy."""
+    return remaining if remaining <= UNITS else min(UNITS, remaining - UNITS // 2)
+
+
+@inlined
 def dense(weights: Pointer, inputs: int, units: int, source: Pointer, target: Pointer, tiles: int) -> None:
     """target = source @ W + b."""
     biases = advance(weights, inputs * units)
@@ -37,10 +43,11 @@ def dense(weights: Pointer, inputs: int, units: int, source: Pointer, target: Po
         store(target, tile + 1, second)
     for tile in range(paired, tiles):
         values = advance(source, tile * inputs * TILE)
-        for unit in range(0, units, UNITS):
-            sums = advance(target, (tile * units + unit) * TILE)
-            block = min(UNITS, units - unit)
+        unit = 0
+        while unit < units:
+            block, sums = block_size(units - unit), advance(target, (tile * units + unit) * TILE)
             multiply_block(block, inputs, advance(weights, unit), units, 1, advance(biases, unit), values, sums)
+            unit += block
 
 
 @inlined

@@ -25,7 +25,7 @@ def add_outputs(
     scratch: Floats,
     totals: Floats,
 ) -> None:
-    """totals += each network's outputs. `columns` is (inputs, rows), and a network may read just the first inputs.
+    """totals += each network's outputs. `columns` is (inputs, rows), and `totals` is (outputs, rows).
 
     A row of `layouts` holds where a network's weights start, its number of layers, and its sizes.
     """
@@ -46,15 +46,17 @@ def add_outputs(
             if step == TILE:
                 values = forward(start, sizes, layers, activation, source, tiles, front, back)
                 activate(output, values, units, tiles)
-                for row in range(count):
+                for tile in range(tiles):
                     for unit in range(units):
-                        totals[first + row, unit] += values[(row // TILE * units + unit) * TILE + row % TILE]
+                        total = advance(address(totals), unit * rows + first + tile * TILE)
+                        for lane in range(min(TILE, count - tile * TILE)):
+                            total[lane] += values[(tile * units + unit) * TILE + lane]
                 continue
             for row in range(count):
                 values = _forward_one_row(start, sizes, layers, activation, advance(source, row * packed), front, back)
                 activate(output, values, units, 1)
                 for unit in range(units):
-                    totals[first + row, unit] += values[unit * TILE]
+                    totals[unit, first + row] += values[unit * TILE]
 
 
 @inlined

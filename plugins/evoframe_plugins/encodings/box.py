@@ -13,6 +13,7 @@ class Box:
         self.tasks = context.tasks_of(ef.Task, "The box encoding")
         genes = max(task.dimension for task in self.tasks)
         self.lower, self.upper = np.zeros(genes), np.ones(genes)
+        self.span = self.upper - self.lower
 
     def sample(self, count: int, rng: np.random.Generator) -> ef.Genomes:
         return rng.random((count, len(self.lower)))
