@@ -1,5 +1,7 @@
 """The command line. Results go to standard output, and all else to standard error."""
 
+import atexit
+import gc
 import sys
 import warnings
 from importlib import metadata
@@ -34,6 +36,9 @@ def _options(
 
 
 def main() -> None:
+    # Sweeping the heap that numba, pandas and SciPy build takes a fifth of a short command, on import and at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
         try:

@@ -1,5 +1,6 @@
 """Where a study's runs happen."""
 
+import gc
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
@@ -54,9 +55,7 @@ def _local(jobs: int | None) -> Iterator[Workers]:
     pools: list[Executor] = []
 
     def start() -> Executor:
-        pools.append(
-            loky.ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, env=_ONE_THREAD, initializer=_ignore_ctrl_c)
-        )
+        pools.append(loky.ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, env=_ONE_THREAD, initializer=_start_worker))
         return pools[-1]
 
     try:
@@ -73,9 +72,9 @@ def _load() -> None:
     Search("ea", Task(None, [0], [1]))  # It loads the plugins and numba.
 
 
-def _ignore_ctrl_c() -> None:
-    """The terminal signals every worker too, and the study itself ends them."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The terminal signals every worker too, and the study ends them.
+    gc.set_threshold(20_000)  # Runs make many small objects and few cycles.
 
 
 @contextmanager

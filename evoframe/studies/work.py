@@ -1,5 +1,6 @@
 """One run of a study, as a worker does it."""
 
+import gc
 import os
 import pickle
 import platform
@@ -32,6 +33,8 @@ class Outcome(NamedTuple):
 
 def work(job: bytes) -> Outcome | str:
     """The outcome, or why the run failed. The job comes from the study's own process, never from a file."""
+    if len(job) > 10**6:
+        gc.collect()  # Earlier runs' copies of a large table lie in reference cycles.
     try:
         sender, plugins, algorithm, tasks, budget, seed = pickle.loads(job)
         if sender != (platform.node(), os.getpid()):
