@@ -57,8 +57,8 @@ def run(
     tasks = find_problem(problem).create(networks | _assignments(problem_settings or []))
     name = algorithm or _USUAL_ALGORITHM.get(tasks[0].default_encoding, "mfea")
     chosen = _assignments(settings or [])
-    for option in {"population", "evaluations", "generations", "seconds", "target", "seed"} & set(chosen):
-        raise EvoframeError(f"{option} is not a setting of the algorithm. Use --{option}.")
+    if options := sorted({"population", "evaluations", "generations", "seconds", "target", "seed"} & set(chosen)):
+        raise EvoframeError(f"{options[0]} is not a setting of the algorithm. Use --{options[0]}.")
     result = ef.run(
         {**chosen, "name": name},
         tasks,

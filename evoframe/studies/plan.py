@@ -5,7 +5,6 @@ import tomllib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 from evoframe.errors import EvoframeError, check_choice, check_number
 from evoframe.problems import find_problem, is_table
 from evoframe.registry import Entry, name_of, resolve
+from evoframe.search.budget import DEFAULT_EVALUATIONS
 from evoframe.search.fingerprint import fingerprint
 from evoframe.search.loop import Search
 from evoframe.search.tasks import BaseTask, as_tasks
@@ -99,7 +99,7 @@ def read_plan(source: str | PathLike[str] | None, overrides: Mapping[str, Any]) 
 
 
 def _seeds(seeds: Any) -> Sequence[int]:
-    if isinstance(seeds, Integral) or not isinstance(seeds, Sequence):
+    if not isinstance(seeds, Sequence):
         check_number("seeds", seeds, 1, MAX_RUNS, whole=True)
         return range(seeds)
     for seed in seeds:
@@ -140,7 +140,7 @@ def _prepare(
     """A problem or an algorithm may carry a budget of its own. Starting a search checks all the rest."""
     budget = budget | {key: spec[key] for spec in (problem, algorithm) for key in _BUDGET if key in spec}
     if not {"evaluations", "generations"} & set(budget):
-        budget["evaluations"] = 30_000
+        budget["evaluations"] = DEFAULT_EVALUATIONS
     algorithm, settings = ({key: spec[key] for key in spec if key not in _BUDGET} for spec in (algorithm, problem))
     name, wanted = settings.pop("name"), getattr(resolve("algorithm", algorithm)[1], "problem_settings", {})
     if isinstance(name, str | PathLike):

@@ -158,7 +158,7 @@ def distinct_texts(column: pd.Series) -> tuple[NDArray[np.intp], NDArray[Any]]:
     except TypeError:  # Cells that hold lists or dicts.
         codes, values = pd.factorize(column.map(str, na_action="ignore"))
     texts = np.array([str(value).strip() for value in values.tolist()], object)
-    present = np.array([text.lower() not in MISSING for text in texts], bool)
+    present = np.array([not is_missing(text) for text in texts], bool)
     return np.append(np.where(present, present.cumsum() - 1, -1), -1)[codes], texts[present]
 
 

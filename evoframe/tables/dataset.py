@@ -50,9 +50,8 @@ class Dataset:
         order = stratified_order(self.y, np.random.default_rng(seed))
         is_test = np.diff(np.floor(np.arange(len(order) + 1) * test_share + 0.5)) > 0
         if self.task == "classification":
-            is_test[np.unique(self.y[order], return_index=True)[1][np.unique(self.y, return_counts=True)[1] == 1]] = (
-                False
-            )
+            _, firsts, counts = np.unique(self.y[order], return_index=True, return_counts=True)
+            is_test[firsts[counts == 1]] = False  # A class of one row must be seen in training.
         return [np.sort(order[~is_test]), np.sort(order[is_test])]
 
 

@@ -82,7 +82,7 @@ def _is_year_above(cell: str, column: list[str]) -> bool:
     )
 
 
-def header_names(rows: list[list[str]], lines: list[int]) -> list[str]:
+def header_names(rows: list[list[str]]) -> list[str]:
     names, width = rows[0], usual_width(rows[1:] or rows)
     firsts = [row[0] for row in rows[1:_SAMPLE_ROWS]]
     are_row_names = len(set(firsts)) == len(firsts) and not any(as_number(cell, ".") % 1 > 0 for cell in firsts)
