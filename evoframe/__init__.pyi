@@ -37,7 +37,9 @@ from .search.population import Population as Population
 from .search.population import Proposal as Proposal
 from .search.result import Result as Result
 from .search.running import run as run
+from .search.tasks import BaseTask as BaseTask
 from .search.tasks import Task as Task
+from .studies.relatedness import Relatedness as Relatedness
 from .studies.report import Study as Study
 from .studies.running import study as study
 from .tables.tasks import table_tasks as table_tasks

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from evoframe.errors import EvoframeError
+from evoframe.errors import EvoframeError, PartError
 from evoframe.files import atomic_write
 
 Built = TypeVar("Built")
@@ -65,7 +65,7 @@ def _pack(value: Any, arrays: dict[str, NDArray[Any]], place: str) -> Any:
         return {key: _pack(item, arrays, f"{place}[{key!r}]") for key, item in value.items()}
     if value is None or isinstance(value, int | float | str):
         return value
-    raise EvoframeError(
+    raise PartError(
         f"A file cannot hold {value!r:.80}, found in {place}. "
         "It may hold arrays, numbers, text, lists, tuples, and dicts with text keys."
     )

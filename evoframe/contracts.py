@@ -40,6 +40,7 @@ class Encoding(Protocol):
 
     - `span`: for each gene, the width of the range that it starts in. It scales mutation where bounds are infinite.
     - `bits`: how many of the first genes are binary.
+    - `genes`: for each task, the indices of the genes that it reads. Otherwise every task reads them all.
     """
 
     lower: Genomes

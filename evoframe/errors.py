@@ -1,4 +1,4 @@
-"""The error and the warning that evoframe raises, and the checks that word them."""
+"""The errors and the warning that evoframe raises, and the checks that word them."""
 
 import difflib
 import math
@@ -8,6 +8,10 @@ from numbers import Integral, Real
 
 class EvoframeError(ValueError):
     """A mistake in what a user or a plugin gave us. The message names the cause."""
+
+
+class PartError(EvoframeError):
+    """A part broke its contract, as opposed to refusing what it was given."""
 
 
 class EvoframeWarning(UserWarning):

@@ -8,14 +8,14 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from importlib import metadata
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pluggy
 
 from evoframe import contracts, hookspecs
-from evoframe.errors import EvoframeError, EvoframeWarning, check_choice
+from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_choice
 
 if TYPE_CHECKING:
     from evoframe.contracts import Spec
@@ -55,6 +55,10 @@ class Entry:
         return f"{self.kind} {self.name!r}" + ("" if self.origin in ("", BUILT_IN) else f" (from {self.origin})")
 
     @property
+    def package(self) -> str:
+        return self.origin.partition(" ")[0]
+
+    @property
     def summary(self) -> str:
         return (inspect.getdoc(_unwrap(self.factory)) or "").partition("\n")[0]
 
@@ -63,6 +67,11 @@ class Entry:
         """The settings: all of a constructor's arguments, or those that a function has beyond its contract's."""
         parameters = list(inspect.signature(self.factory).parameters.values())
         return parameters if self._is_constructor else parameters[len(_methods(self.kind).get("__call__", ())) :]
+
+    @property
+    def problem_settings(self) -> dict[str, Any]:
+        """What an algorithm asks of a named problem, such as hidden=None."""
+        return dict(getattr(_unwrap(self.factory), "problem_settings", {}))
 
     @property
     def _is_constructor(self) -> bool:
@@ -145,6 +154,8 @@ class Registry:
                     return replace(
                         entry, name=name, presets={key: int(text) for key, text in match.groupdict().items()}
                     )
+            if kinds := [other for other in KINDS if name in self.entries(other)]:
+                raise EvoframeError(f"{name!r} is {_a(kinds[0])}, not {_a(kind)}. Choose from: {', '.join(entries)}.")
         check_choice(kind, name, entries)
         return entries[name]
 
@@ -225,7 +236,9 @@ def resolve(kind: str, spec: Spec, settings: Mapping[str, Any] | None = None) ->
         entry, part = Entry(kind, name_of(spec), type(spec)), spec
         if settings:
             raise EvoframeError(f"The {entry.label} is already made, so give {', '.join(settings)} to its constructor.")
-    _check_contract(entry, part)
+    if kind != "problem":
+        _check_kind(entry, part)
+        _check_contract(entry, part)
     return entry, part
 
 
@@ -234,10 +247,15 @@ def name_of(thing: object) -> str:
     return str(getattr(thing, "__name__", type(thing).__name__))
 
 
+def _a(kind: str) -> str:
+    return f"an {kind}" if kind[0] in "aer" else f"a {kind}"
+
+
 def _unwrap(thing: object) -> object:
     return thing.func if isinstance(thing, partial) else thing
 
 
+@cache
 def _methods(kind: str) -> dict[str, list[str]]:
     """The contract's methods, each with the names of its arguments."""
     members = vars(KINDS[kind].contract or object).items()
@@ -248,12 +266,25 @@ def _methods(kind: str) -> dict[str, list[str]]:
     }
 
 
+def _check_kind(entry: Entry, part: object) -> None:
+    """Crossovers, mutations and selections all take three arguments, so their names have to tell them apart."""
+    try:
+        names = list(inspect.signature(part).parameters)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return
+    for kind in KINDS:
+        if kind != entry.kind and (wanted := _methods(kind).get("__call__")) and names[: len(wanted)] == wanted:
+            raise PartError(
+                f"The {entry.label} takes ({', '.join(wanted)}), so it is {_a(kind)}, not {_a(entry.kind)}."
+            )
+
+
 def _check_contract(entry: Entry, part: object) -> None:
     for name, arguments in _methods(entry.kind).items():
         try:
             inspect.signature(part if name == "__call__" else getattr(part, name)).bind(*arguments)  # type: ignore[arg-type]
         except (AttributeError, TypeError) as error:
-            raise EvoframeError(
+            raise PartError(
                 f"The {entry.label} does not fit: it needs {name}({', '.join(arguments)}). "
                 f"Give such an object, or a name: {', '.join(registry().entries(entry.kind))}."
                 + " A function in DEAP's style needs ef.from_deap."

@@ -48,7 +48,7 @@ def test_a_bad_plugin_is_refused(bad, message):
     ("settings", "message"),
     [
         ({"algorithm": "mfea_uda"}, "Unknown algorithm 'mfea_uda'. Did you mean 'mfea-uda'"),
-        ({"crossover": "polynomial"}, "Unknown crossover 'polynomial'. Choose from: sbx, de"),
+        ({"crossover": "polynomial"}, "'polynomial' is a mutation, not a crossover. Choose from: sbx, de"),
         ({"crossover": {"name": "sbx", "etta": 1}}, "crossover 'sbx': Unknown setting 'etta'. Did you mean 'eta'"),
         ({"crossover": {"eta": 1}}, "needs a 'name'"),
         ({"algorithm": "ea", "rmp": 1}, "algorithm 'ea': Unknown setting 'rmp'. Choose from: encoding, crossover"),

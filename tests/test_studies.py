@@ -134,7 +134,7 @@ def test_the_exit_status_tells_of_a_failure(evoframe, tmp_path):
         ({"seeds": 10**9}, "seeds must be"),
         ({"control": "de"}, "Unknown control"),
         ({"problems": "parity3"}, "a list of problems"),
-        ({"algorithms": ["ea", {"name": "ea", "mutation": None}]}, "Give each a label"),
+        ({"algorithms": ["ea", {"name": "ea"}]}, "Give each a label"),
         ({"algorithms": ["ea", {"name": "mfea", "rpm": 1}]}, "'mfea' on 'parity3'.*'rpm'"),
         ({"problems": ["parity3", "rosenbrock"]}, "'mfea-uda' on 'rosenbrock'"),
         ({"problems": ["missing.csv"]}, "Cannot read missing.csv"),
@@ -148,10 +148,10 @@ def test_the_whole_plan_is_checked_before_anything_is_written(study, tmp_path, c
 
 @pytest.mark.parametrize("name", BUILT_IN_PLANS)
 def test_built_in_plans_are_sound(name, data_file):
-    data_file("ionosphere.data")
+    data_file("CI_H.mat" if name == "cec17" else "ionosphere.data")
     assert (
         len({case.key for case in read_plan(name, {}).cases})
-        == {"thesis": 28 * 4, "mgadnn": 7 * 11, "overstep": 4 * 6}[name]
+        == {"thesis": 28 * 4, "mgadnn": 7 * 11, "overstep": 4 * 6, "cec17": 9 * 12}[name]
     )
 
 

@@ -18,8 +18,9 @@ from evoframe.cli.study import study
 from evoframe.errors import EvoframeError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in run, fit, predict, export, study, plugins:
+for command in run, fit, predict, export, study:
     app.command()(command)
+app.add_typer(plugins)
 
 
 def _print_version(wanted: bool) -> None:

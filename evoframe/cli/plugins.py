@@ -2,26 +2,36 @@
 
 import dataclasses
 import inspect
+import re
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from evoframe.cli.output import AsJson, print_json, print_records
-from evoframe.errors import check_choice
+from evoframe.errors import EvoframeError, check_choice
 
 if TYPE_CHECKING:
     from evoframe.registry import Entry
 
 
-def plugins(
-    kind: Annotated[str | None, typer.Option(help="Only this kind, such as rmp.")] = None, as_json: AsJson = False
-) -> None:
-    """List the parts, with their settings and defaults."""
-    from evoframe.registry import KINDS, registry
+OnlyKind = Annotated[str | None, typer.Option(help="Only this kind, such as rmp.")]
 
-    if kind is not None:
-        check_choice("kind", kind, KINDS)
-    entries = [entry for each in ([kind] if kind else KINDS) for entry in registry().entries(each).values()]
+plugins = typer.Typer(name="plugins")
+
+
+@plugins.callback(invoke_without_command=True)
+def list_parts(context: typer.Context, kind: OnlyKind = None, as_json: AsJson = False) -> None:
+    """List the parts with their settings, or start or check a plugin."""
+    from evoframe.registry import registry
+
+    if context.invoked_subcommand:
+        if kind or as_json:
+            raise EvoframeError(f"Options go after the word {context.invoked_subcommand}.")
+        return
+    entries = _entries(kind)
     if as_json:
         fields = ("kind", "name", "origin", "summary")
         parts = [
@@ -35,6 +45,72 @@ def plugins(
         about = "\n".join(filter(None, [entry.summary, settings]))
         rows.append({"kind": entry.kind, "name": entry.name, "origin": entry.origin, "summary_and_settings": about})
     print_records(rows)
+
+
+@plugins.command()
+def new(
+    name: Annotated[Path, typer.Argument(help="Of the part, and of the folder to make.")],
+    kind: Annotated[str, typer.Option(help="Such as rmp, mutation, encoding or algorithm.")] = "rmp",
+) -> None:
+    """Write an installable package with a working part, its tests and a study."""
+    import shlex
+
+    from evoframe.cli.scaffold import COMMANDS, write_package
+
+    print(
+        f"Your part is in {write_package(name, kind)}. To try it:\n",
+        f"cd {shlex.quote(str(name))}",
+        *COMMANDS,
+        sep="\n  ",
+    )
+
+
+@plugins.command()
+def check(
+    names: Annotated[list[str] | None, typer.Argument(help="Of parts or packages. By default, all.")] = None,
+    kind: OnlyKind = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the conformance suite on installed parts. The exit status is 1 if any fails."""
+    from evoframe import testing
+    from evoframe.registry import registry
+
+    # isort: split
+    from hypothesis.configuration import set_hypothesis_home_dir
+
+    entries = _entries(kind)
+    broken = {name.partition(":")[0]: cause for name, cause in registry().broken.items()}
+    for name in names or []:
+        check_choice(
+            "part or package", name, {*broken, *(each for entry in entries for each in (entry.name, entry.package))}
+        )
+    rows = [
+        {"kind": "plugin", "name": name, "verdict": "FAILED", "cause": broken[name]}
+        for name in names or broken
+        if name in broken
+    ]
+    with TemporaryDirectory() as scratch:
+        set_hypothesis_home_dir(scratch)
+        for entry in (entry for entry in entries if not names or {entry.name, entry.package} & set(names)):
+            print(f"checking the {entry.label}", file=sys.stderr)
+            verdict, cause = "passed", ""
+            try:
+                testing.check(entry.kind, re.sub(r"<\w+>$", "4", entry.name))
+            except testing.ConformanceError as error:
+                verdict, cause = "FAILED", str(error)
+            except EvoframeError as error:
+                verdict, cause = "not tried", str(error)
+            rows.append({"kind": entry.kind, "name": entry.name, "verdict": verdict, "cause": cause})
+    (print_json if as_json else print_records)(rows)
+    raise typer.Exit(any(row["verdict"] == "FAILED" for row in rows))
+
+
+def _entries(kind: str | None) -> list["Entry"]:
+    from evoframe.registry import KINDS, registry
+
+    if kind is not None:
+        check_choice("kind", kind, KINDS)
+    return [entry for each in ([kind] if kind else KINDS) for entry in registry().entries(each).values()]
 
 
 def _defaults(entry: "Entry") -> dict[str, Any]:

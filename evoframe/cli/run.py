@@ -12,14 +12,14 @@ from evoframe.cli.output import INTERRUPTED, AsJson, print_json, print_records
 from evoframe.errors import EvoframeError, check_choice
 from evoframe.files import atomic_write
 
-_USUAL_ALGORITHM = {"uda": "mfea-uda", "hybrid": "mgadnn"}
+_USUAL_ALGORITHM = {"uda": "mfea-uda", "hybrid": "mgadnn", "box": "auto"}
 _BUDGET = "Budget: the first one reached, or else 30,000 evaluations"
 
 
 def run(
     problem: Annotated[str, typer.Argument(help="A table's file, or a name from `evoframe plugins`, such as parity8.")],
     algorithm: Annotated[
-        str | None, Option("--algorithm", "-a", help="By default mfea-uda for networks, else mfea.")
+        str | None, Option("--algorithm", "-a", help="By default mfea-uda for networks, and auto for functions.")
     ] = None,
     hidden: Annotated[
         list[str] | None, Option(metavar="WIDTHS", help="One network's hidden widths, as 6,2. Repeat it for each task.")
@@ -52,7 +52,7 @@ def run(
         check_choice("picture format", plot.suffix.lower(), (".png", ".pdf", ".svg"))
     networks: dict[str, Any] = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
     if algorithm and not hidden:
-        networks = dict(getattr(registry().find("algorithm", algorithm).factory, "problem_settings", {}))
+        networks = registry().find("algorithm", algorithm).problem_settings
     networks |= {"verbose": True} if is_table(problem) else {}
     tasks = find_problem(problem).create(networks | _assignments(problem_settings or []))
     name = algorithm or _USUAL_ALGORITHM.get(tasks[0].default_encoding, "mfea")

@@ -1,6 +1,6 @@
 """The search behind the estimators: from features to a committee."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
@@ -51,8 +51,8 @@ def search_networks(
     **budget: Any,
 ) -> tuple[list[Network], Result]:
     """An algorithm with a `committee` method gets every view's folds. Any other gets one split of the first view."""
-    part = resolve("algorithm", algorithm)[1]
-    votes, is_open = hasattr(part, "committee"), "hidden" in getattr(part, "problem_settings", {})
+    entry, part = resolve("algorithm", algorithm)
+    votes, is_open = hasattr(part, "committee"), "hidden" in entry.problem_settings
     if is_open and hidden is not None:
         raise EvoframeError(
             "This algorithm finds its own architecture. Leave out hidden, or pass algorithm='memetic' or 'mfea-uda'."
@@ -77,8 +77,9 @@ def search_networks(
         for fold in range(count if votes else 1)
     ]
     given = {name: value for name, value in budget.items() if value is not None}
-    if algorithm == "folds":
-        given = _defaults(plan, given) | given
+    if entry.name == "folds":
+        chosen = algorithm if isinstance(algorithm, Mapping) else {}
+        given = {name: value for name, value in _defaults(plan, given).items() if name not in chosen} | given
     result = run(algorithm, tasks, seed=seed, **given)
     if votes:
         return result.parts["algorithm"].committee(), result

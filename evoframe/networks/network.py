@@ -13,6 +13,7 @@ from evoframe.networks.rows import as_inputs, as_numbers, by_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas import DataFrame
 
 
 class Network:
@@ -72,6 +73,22 @@ class Network:
         from evoframe.networks.drawing import draw_network
 
         return draw_network(self)
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each layer."""
+        import pandas as pd
+
+        shape = self.architecture
+        activations = [shape.activation] * len(shape.hidden) + [shape.output]
+        rows = [
+            (*W.shape, activation, W.size + b.size, max(abs(W).max(), abs(b).max()))
+            for (W, b), activation in zip(self.layers, activations, strict=True)
+        ]
+        layers = [*(f"hidden {number + 1}" for number in range(len(shape.hidden))), "output"]
+        return pd.DataFrame(rows, layers, ["inputs", "units", "activation", "weights", "largest weight"])
+
+    def _repr_html_(self) -> str:
+        return f"<p>Network {self.architecture}</p>{self.to_frame().to_html(float_format='{:.3g}'.format)}"
 
     def __repr__(self) -> str:
         shape = self.architecture

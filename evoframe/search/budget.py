@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evoframe.errors import EvoframeError, check_number
+from evoframe.search.tasks import BaseTask
 
 DEFAULT_EVALUATIONS = 30_000
 
@@ -24,7 +25,7 @@ class Budget:
 
     def __init__(
         self,
-        tasks: int,
+        tasks: Sequence[BaseTask],
         evaluations: float | None,
         generations: int | None,
         seconds: float | None,
@@ -35,15 +36,14 @@ class Budget:
         for name, limit in ("evaluations", evaluations), ("generations", generations), ("seconds", seconds):
             if limit is not None:
                 check_number(name, limit, 0, whole=name == "generations")
-        self.evaluations = None if evaluations is None else evaluations * tasks
+        self.evaluations = None if evaluations is None else evaluations * len(tasks)
         self.generations, self.seconds = generations, seconds
-        self.targets: list[float] = (
-            [] if target is None else np.ravel(target).tolist() * (1 if np.ndim(target) else tasks)
-        )
-        if target is not None and len(self.targets) != tasks:
-            raise EvoframeError(f"target must be one cost, or one for each of the {tasks} tasks, not {target!r}.")
-        for cost in self.targets:
-            check_number("target", cost)
+        values = [] if target is None else np.ravel(target).tolist() * (1 if np.ndim(target) else len(tasks))
+        if target is not None and len(values) != len(tasks):
+            raise EvoframeError(f"target must be one cost, or one for each of the {len(tasks)} tasks, not {target!r}.")
+        for value in values:
+            check_number("target", value)
+        self.targets = [task.sign * value for task, value in zip(tasks, values, strict=False)]
 
     def reached(self, spent: Spent, next_charge: float, best: Sequence[float]) -> str | None:
         """The limit that forbids another generation, if any."""

@@ -5,13 +5,16 @@ from numbers import Real
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from evoframe.contracts import Spec
 from evoframe.errors import EvoframeError
+from evoframe.jit import frozen, kernel
 from evoframe.registry import resolve
 from evoframe.search import guards
 from evoframe.search.budget import Budget
 from evoframe.search.deap_parts import adapt_if_deap
+from evoframe.search.population import Indices
 from evoframe.search.tasks import BaseTask
 from evoframe.search.training import GuardedTrainer
 
@@ -35,6 +38,7 @@ class Context:
         self._budget = budget
         self.parts: list[guards.Guard] = []
         self.records: dict[str, Any] = {}
+        self.transfers = np.zeros((2, len(tasks), len(tasks)), np.int64)
 
     def tasks_of(self, kind: type[AnyTask], who: str) -> list[AnyTask]:
         """The tasks, which `who` needs to be all of this class."""
@@ -69,6 +73,17 @@ class Context:
                 )
             self.records[name] = array.tolist()
 
+    def credit(self, sources: ArrayLike, targets: ArrayLike, helped: ArrayLike) -> None:
+        """Tell, for each child, which task gave it genes, which task it was for, and whether it succeeded.
+
+        Children whose source is their own task are ignored. `result.plot_transfers()` draws the rest.
+        """
+        totals = np.zeros(len(self.tasks), np.int64)
+        children = frozen(sources, np.intp), frozen(targets, np.intp), frozen(helped, np.bool_)
+        if any(each.ndim != 1 for each in children) or not _count_transfers(*children, self.transfers, totals):
+            raise EvoframeError("credit takes three arrays of one length: two of tasks' indices, and one of booleans.")
+        self.records["helped"] = totals.tolist()
+
     def crossover(self, spec: Spec) -> guards.GuardedCrossover:
         """A function of (parents, matings, rng) that gives the children's genomes."""
         return self._start(guards.GuardedCrossover, "crossover", spec)
@@ -98,15 +113,40 @@ class Context:
 
     def use_encoding(self, spec: Spec | None) -> None:
         """Set `encoding`, to the one that the tasks ask for if `spec` is None."""
-        defaults = {task.default_encoding for task in self.tasks}
-        if spec is None and len(defaults) > 1:
-            raise EvoframeError(
-                f"The tasks {list(self.tasks)} are of different kinds, and no built-in encoding holds both."
-            )
-        self.encoding = self._start(guards.GuardedEncoding, "encoding", defaults.pop() if spec is None else spec)
+        if spec is None:
+            spec = self.tasks[0].default_encoding
+            if any(task.default_encoding != spec for task in self.tasks):
+                raise EvoframeError(
+                    f"The tasks {list(self.tasks)} are of different kinds, and no built-in encoding holds both."
+                )
+            if spec is None:
+                raise EvoframeError(
+                    f"Task {self.tasks[0].name!r} has no default_encoding, so give encoding= to the run."
+                )
+        self.encoding = self._start(guards.GuardedEncoding, "encoding", spec)
 
     def _start(self, guard_type: type[AnyGuard], kind: str, spec: Spec) -> AnyGuard:
         guard = guard_type(*resolve(kind, adapt_if_deap(kind, spec)), self)
         self.parts.append(guard)
         guard.start()
         return guard
+
+
+@kernel
+def _count_transfers(
+    sources: Indices, targets: Indices, helped: NDArray[np.bool_], counts: NDArray[np.int64], totals: NDArray[np.int64]
+) -> bool:
+    """Add to `counts`, and sum each task's help so far. False means that the arguments do not fit."""
+    tasks = len(totals)
+    if not len(sources) == len(targets) == len(helped):
+        return False
+    for child in range(len(sources)):
+        source, target = sources[child], targets[child]
+        if not 0 <= min(source, target) <= max(source, target) < tasks:
+            return False
+        counts[0, source, target] += source != target
+        counts[1, source, target] += source != target and helped[child]
+    for source in range(tasks):
+        for target in range(tasks):
+            totals[target] += counts[1, source, target]
+    return True

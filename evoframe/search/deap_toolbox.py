@@ -70,10 +70,9 @@ class _Steps:
     def _evaluate_all(self, individuals: Sequence[Sequence[float]]) -> list[tuple[float]]:
         if not individuals:
             return []
-        costs = self.task.evaluate(self.encoding.decode(self._genomes(individuals), 0))
-        return [
-            (cost,) for cost in np.where(np.isfinite(costs), costs, np.inf).tolist()
-        ]  # NaN would win the hall of fame.
+        costs = self.task.sign * self.task.evaluate(self.encoding.decode(self._genomes(individuals), 0))
+        costs[~np.isfinite(costs)] = np.inf  # NaN would win the hall of fame.
+        return [(cost,) for cost in costs.tolist()]
 
     def _genomes(self, individuals: Sequence[Sequence[float]]) -> Genomes:
         """Clipped, since many of DEAP's operators know no bounds."""

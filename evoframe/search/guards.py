@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from evoframe.archives import is_plain
 from evoframe.contracts import Genomes, Solutions
-from evoframe.errors import EvoframeError
+from evoframe.errors import EvoframeError, PartError
 from evoframe.jit import frozen, kernel
 from evoframe.registry import BUILT_IN, Entry
 from evoframe.search.mating import Matings, draw_donors
@@ -44,9 +44,8 @@ class Guard:
     def saved(self) -> dict[str, Any]:
         """The attributes for a checkpoint: `state`, and any other plain data that a user's part keeps beside it."""
         attributes, is_ours = getattr(self.part, "__dict__", {}), self.entry.origin == BUILT_IN
-        return {
-            name: value for name, value in attributes.items() if name == "state" or (not is_ours and is_plain(value))
-        }
+        others = {} if is_ours else {name: value for name, value in attributes.items() if is_plain(value)}
+        return others | ({"state": self.part.state} if hasattr(self.part, "state") else {})
 
     def call(self, method: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -57,8 +56,8 @@ class Guard:
             hint = " A part's inputs are read-only: change a copy." if "read-only" in str(error) else ""
             raise self.fault(f"raised {error!r}.{hint}") from error
 
-    def fault(self, complaint: str) -> EvoframeError:
-        return EvoframeError(f"The {self.entry.label} {complaint}")
+    def fault(self, complaint: str) -> PartError:
+        return PartError(f"The {self.entry.label} {complaint}")
 
     def as_array(self, what: str, returned: Any, dtype: Any, *shapes: tuple[int, ...]) -> NDArray[Any]:
         try:
@@ -107,6 +106,14 @@ class GuardedEncoding(Guard):
             raise self.fault("must set lower and upper in start(), each an array with a number for every gene.")
         self.lower = self.part.lower = frozen(lower)
         self.upper = self.part.upper = frozen(upper, lower.dtype)
+
+    @cached_property
+    def reads(self) -> NDArray[np.bool_]:
+        """Shaped (tasks, genes): whether the task's solution depends on the gene."""
+        reads = np.zeros((len(self.context.tasks), len(self.lower)), np.bool_)
+        for task, row in enumerate(reads):
+            row[self.part.genes[task] if hasattr(self.part, "genes") else slice(None)] = True
+        return reads
 
     def sample(self, count: int, rng: Generator) -> Genomes:
         return self.as_genomes(self.call(self.part.sample, count, rng), count)
@@ -163,9 +170,10 @@ class GuardedRmp(Guard):
         return rates
 
     def learn(self, parents: Population, matings: Matings, children: Population) -> None:
+        mate_task, parent_cost = parents.skills[matings.mate], parents.costs[matings.parent]
+        self.context.credit(mate_task, children.skills, children.costs < parent_cost)
         if hasattr(self.part, "learn"):
             rate = np.ones(len(children)) if matings.rate is None else matings.rate
-            mate_task, parent_cost = parents.skills[matings.mate], parents.costs[matings.parent]
             self.call(self.part.learn, Offspring(children.skills, mate_task, rate, children.costs, parent_cost))
 
     def _as_rates(self, returned: ArrayLike, *shapes: tuple[int, ...]) -> NDArray[np.float64]:

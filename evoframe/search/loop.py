@@ -22,7 +22,7 @@ from evoframe.search.context import Context
 from evoframe.search.guards import GuardedAlgorithm
 from evoframe.search.leaders import Leaders
 from evoframe.search.population import Indices, Population, Proposal, rows_by_task
-from evoframe.search.result import Best, Result
+from evoframe.search.result import Best, Result, Transfers
 from evoframe.search.spreading import Spreader
 from evoframe.search.tasks import BaseTask, as_costs, as_tasks
 from evoframe.search.training import Training
@@ -59,7 +59,7 @@ class Search:
         if seed is not None:
             check_number("seed", seed, 0, whole=True)
         self.tasks = as_tasks(tasks)
-        self.budget, self.spent = Budget(len(self.tasks), evaluations, generations, seconds, target), Spent()
+        self.budget, self.spent = Budget(self.tasks, evaluations, generations, seconds, target), Spent()
         self._spreader = None if executor is None else Spreader(executor, self.tasks)
         self.history = Logbook()
         self.stopped: str | None = None
@@ -111,10 +111,10 @@ class Search:
     def step(self) -> None:
         """Run one generation with the tasks' own objectives."""
         solutions, training = self._decode(), None
-        if self.context.trainer and self._proposal.train:
+        if self.context.trainer and self.proposal.train:
             self._is_whole = False
-            training = self.context.trainer.train(self._proposal, solutions, self._rng)
-            self._propose(self._proposal._replace(genomes=training.genomes))
+            training = self.context.trainer.train(self.proposal, solutions, self._rng)
+            self._propose(self.proposal._replace(genomes=training.genomes))
             solutions = self._decode()  # Score what is stored, after rounding and with dropout off.
             self._is_whole = False
         self._advance(solutions, self._evaluate(solutions), training)
@@ -146,7 +146,8 @@ class Search:
         parts = {role: guard.part for role, guard in self.context.roles().items()}
         history = Logbook()
         history.extend(self.history)
-        return Result(self._algorithm.entry.name, best, history, self.seed, self.spent.seconds, self.stopped, parts)
+        name, transfers = self._algorithm.entry.name, Transfers(*self.context.transfers.copy())
+        return Result(name, best, history, self.seed, self.spent.seconds, self.stopped, parts, transfers)
 
     def identity(self) -> dict[str, Any]:
         """All that makes this run the one it is, by name, except its seed and budget."""
@@ -178,7 +179,8 @@ class Search:
 
     def _advance(self, solutions: list[Solutions], costs: list[Any], training: Training | None = None) -> None:
         """Finish the proposed generation and propose the next, so that the budget knows its size."""
-        leaders, spent, (genomes, skills, *_) = self._leaders, self.spent, self._proposal
+        leaders, spent, (genomes, skills, *_) = self._leaders, self.spent, self.proposal
+        costs = [-values if task.maximise else values for task, values in zip(self.tasks, costs, strict=True)]
         costs = list(map(leaders.screen, range(len(costs)), costs))
         self._is_whole = False
         merged = np.empty(len(skills))
@@ -192,7 +194,7 @@ class Search:
         self._algorithm.tell(Population(genomes, merged, skills), self._rng)
 
         spent.generations += 1
-        spent.evaluations += len(skills) + self._proposal.charge
+        spent.evaluations += len(skills) + self.proposal.charge
         spent.seconds = time.perf_counter() - self._clock
         self.history.append(
             {
@@ -211,7 +213,7 @@ class Search:
             self.save()
 
     def _propose(self, proposal: Proposal) -> None:
-        self._proposal, genomes, skills = proposal, proposal.genomes, proposal.skills
+        self.proposal, genomes, skills = proposal, proposal.genomes, proposal.skills
         trainer = self.context.trainer
         self._charge = len(skills) + proposal.charge + (trainer.reserve(skills) if trainer and proposal.train else 0)
         self._batches: list[tuple[Indices | slice, Genomes]] = [(slice(None), genomes)]
@@ -267,8 +269,9 @@ class Search:
             "spent": asdict(self.spent),
             "lowest": self._leaders.lowest,
             "leaders": self._leaders.leaders,
-            "proposal": self._proposal,
+            "proposal": self.proposal,
             "records": self.context.records,
+            "transfers": self.context.transfers,
             "parts": {role: guard.saved() for role, guard in self.context.roles().items()},
             "history": self.history,
         }
@@ -279,7 +282,7 @@ class Search:
         self._leaders.lowest, self._leaders.leaders = saved["lowest"], saved["leaders"]
         genomes, skills, *training = saved["proposal"]
         self._propose(Proposal(frozen(genomes), frozen(skills), *training))
-        self.context.records = saved["records"]
+        self.context.records, self.context.transfers = saved["records"], saved["transfers"]
         for role, guard in self.context.roles().items():
             for name, value in saved["parts"][role].items():
                 setattr(guard.part, name, value)

@@ -4,17 +4,21 @@ from collections.abc import Sequence
 from itertools import combinations, permutations
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 from numpy.typing import NDArray
 
-from evoframe.errors import check_choice
+from evoframe.errors import EvoframeError, check_choice
 from evoframe.search.result import Result
 
-_TITLES = {"best": "best cost", "validation": "best validation cost", "rmp": "random mating probability"}
+_TITLES = {
+    "best": "best cost",
+    "validation": "best validation cost",
+    "rmp": "random mating probability",
+    "helped": "successful transfers received",
+}
 _MOST_LABELLED = 10
 
 
@@ -24,16 +28,75 @@ def plot_history(result: Result, names: Sequence[str]) -> Figure:
     names = names or [name for name in usual if name in recorded]
     for name in names:
         check_choice("recorded value", name, recorded)
-    figure, panels = plt.subplots(1, len(names), figsize=(5 * len(names), 3.6), layout="constrained", squeeze=False)
-    for axes, name in zip(panels[0], names, strict=True):
+    figure, row = panels(len(names), title=f"{result.algorithm}, seed {result.seed}")
+    for axes, name in zip(row, names, strict=True):
         _draw(axes, result, name)
-    figure.suptitle(f"{result.algorithm}, seed {result.seed}", parse_math=False)
     return figure
+
+
+def plot_transfers(result: Result) -> Figure:
+    tried, helped = result.transfers
+    if not tried.any():
+        raise EvoframeError(
+            f"This run of {result.algorithm} tried no transfer between tasks, so there is none to draw."
+        )
+    figure, (totals, course) = panels(2, title=f"{result.algorithm}, seed {result.seed}")
+    shares = np.divide(helped, tried, out=np.full(tried.shape, np.nan), where=tried > 0)
+    labels = [
+        [f"{won:,} of\n{count:,}" for won, count in zip(*row, strict=True)] for row in zip(helped, tried, strict=True)
+    ]
+    heat_map(
+        totals,
+        "transfers that succeeded",
+        shares,
+        result.names,
+        labels,
+        cmap="Blues",
+        vmin=0,
+        vmax=max(np.nanmax(shares), 0.1),
+    )
+    totals.set(ylabel="from", xlabel="to")
+    _draw(course, result, "helped")
+    return figure
+
+
+def panels(count: int, width: float = 5, title: str = "") -> tuple[Figure, Sequence[Axes]]:
+    import matplotlib.pyplot as plt  # Only here, as a study's figures need no window.
+
+    figure, grid = plt.subplots(1, count, figsize=(width * count, 3.6), layout="constrained", squeeze=False)
+    if title:
+        figure.suptitle(title, parse_math=False)
+    return figure, grid[0]
+
+
+def heat_map(
+    axes: Axes,
+    title: str,
+    values: NDArray[Any],
+    tasks: list[str],
+    labels: list[list[str]] | None = None,
+    **colours: Any,
+) -> None:
+    """Tasks against tasks. A NaN is left grey."""
+    image = axes.imshow(values, **colours)
+    axes.set(title=title, facecolor="0.9")
+    axes.figure.colorbar(image, ax=axes, shrink=0.8)
+    if len(tasks) <= 2 * _MOST_LABELLED:
+        axes.set_xticks(range(len(tasks)), tasks, rotation=35, ha="right", fontsize=8, parse_math=False)
+        axes.set_yticks(range(len(tasks)), tasks, fontsize=8, parse_math=False)
+    if len(tasks) <= _MOST_LABELLED // 2:
+        for row, column in np.argwhere(np.isfinite(values)):
+            is_dark = sum(image.to_rgba(values[row, column])[:3]) < 1.4
+            label = labels[row][column] if labels else f"{values[row, column]:.2f}"
+            axes.text(column, row, label, ha="center", va="center", fontsize=8, color="white" if is_dark else "black")
 
 
 def _draw(axes: Axes, result: Result, name: str) -> None:
     entries = [entry for entry in result.history if name in entry]
     evaluations, values = [entry["evaluations"] for entry in entries], np.array([entry[name] for entry in entries])
+    maximises = [best.task.maximise for best in result.best]
+    if shows_values := name == "best" and any(maximises):
+        values = np.where(maximises, -values, values)
     series = _series(values, result.names)
     crowded = len(series) > _MOST_LABELLED
     style: dict[str, Any] = {"color": "C0", "alpha": 0.3, "linewidth": 0.7} if crowded else {}
@@ -45,10 +108,10 @@ def _draw(axes: Axes, result: Result, name: str) -> None:
             text.set_parse_math(False)
     if name == "rmp":
         axes.set_ylim(0, 1.02)
-    elif name in ("best", "validation") and values.min() > 0 and values.max() > 50 * values.min():
-        axes.set_yscale("log")
+    elif name in ("best", "validation"):
+        scale_costs(axes, values)
     axes.set_xlabel("evaluations per task")
-    axes.set_ylabel(_TITLES.get(name, name), parse_math=False)
+    axes.set_ylabel("best value" if shows_values else _TITLES.get(name, name), parse_math=False)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
@@ -65,3 +128,16 @@ def _series(values: NDArray[Any], tasks: list[str]) -> dict[str, NDArray[Any]]:
         pairs, link = (combinations, "↔") if (values == values.mT).all() else (permutations, "→")
         return {f"{tasks[i]} {link} {tasks[j]}": values[:, i, j] for i, j in pairs(range(count), 2)}
     return {str(list(index)): values[:, *index] for index in np.ndindex(values.shape[1:])}
+
+
+def scale_costs(axes: Axes, costs: NDArray[np.float64]) -> None:
+    """A log scale, if the costs span decades. It has room for a cost of exactly zero."""
+    costs = costs[np.isfinite(costs)]
+    if costs.any() and costs.min() >= 0 and costs.max() > 100 * costs.min():
+        if costs.min() > 0:
+            axes.set_yscale("log")
+        else:
+            axes.set_yscale("symlog", linthresh=max(costs[costs > 0].min(), 1e-40 * costs.max()))
+            axes.set_ylim(bottom=0)
+        axes.yaxis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
+        axes.minorticks_off()

@@ -1,50 +1,83 @@
-"""A progress bar, as an observer."""
+"""A progress bar for a terminal or a notebook, and the observer that shows a run on it."""
 
 import time
+from html import escape
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from evoframe.hookspecs import hookimpl
-from evoframe.search.loop import Search
 
 _SECONDS_BETWEEN_FRAMES = 0.1
 _COSTS_SHOWN = 3
 
 
-class ProgressBar(Progress):
-    def __init__(self) -> None:
-        columns = (
-            BarColumn(24),
-            TaskProgressColumn(),
-            TimeRemainingColumn(elapsed_when_finished=True),
-            TextColumn("{task.description}"),
-        )
-        # A user's prints stay on standard output, and no thread competes for the GIL.
-        super().__init__(*columns, console=Console(stderr=True), auto_refresh=False, redirect_stdout=False)
-        self._next_frame = 0.0
+class Bar:
+    """In a notebook it is plain HTML, which needs no widgets and is saved with the cell's output."""
 
+    def __init__(self) -> None:
+        console, self._next_frame = Console(stderr=True), 0.0
+        self._cell: Any = None
+        columns = BarColumn(24), TaskProgressColumn(), TimeRemainingColumn(elapsed_when_finished=True)
+        # A user's prints stay on standard output, and no thread competes for the GIL.
+        self._terminal = Progress(
+            *columns,
+            TextColumn("{task.description}"),
+            console=console,
+            auto_refresh=False,
+            redirect_stdout=False,
+        )
+        self._row = self._terminal.add_task("", total=None)
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._next_frame
+
+    def show(self, fraction: float | None, text: str) -> None:
+        if not self._terminal.console.is_jupyter:
+            self._terminal.update(
+                self._row, total=None if fraction is None else 1, completed=fraction, description=text
+            )
+            self._terminal.start()
+            self._terminal.refresh()
+        elif self._cell:
+            self._cell.update(_as_html(fraction, text), raw=True)
+        else:
+            from IPython.display import display
+
+            self._cell = display(_as_html(fraction, text), raw=True, display_id=True)
+        self._next_frame = time.monotonic() + _SECONDS_BETWEEN_FRAMES
+
+    def close(self) -> None:
+        if self._terminal.live.is_started:
+            self._terminal.stop()
+
+
+def _as_html(fraction: float | None, text: str) -> dict[str, str]:
+    value = "" if fraction is None else f' value="{fraction:.3f}"'
+    return {"text/html": f"<progress{value}></progress> {escape(text)}", "text/plain": text}
+
+
+class RunProgress(Bar):
     @hookimpl
-    def run_started(self, search: Search) -> None:
-        self._search, self._bar = search, self.add_task("starting (a first run compiles its kernels)", total=None)
+    def run_started(self, search: Any) -> None:
+        self._search = search
+        self.show(None, "starting (a first run compiles its kernels)")
 
     @hookimpl
     def generation_finished(self) -> None:
-        if time.monotonic() >= self._next_frame:
-            self._draw(self._search.budget.fraction(self._search.spent))
+        if self.is_due:
+            self._show_run(finished=False)
 
     @hookimpl
     def run_finished(self) -> None:
-        search = self._search
-        self._draw(search.budget.fraction(search.spent) if search.stopped == "interrupted" else 1)
+        self._show_run(finished=self._search.stopped != "interrupted")
 
-    def _draw(self, fraction: float | None) -> None:
-        entry = self._search.history[-1]
-        costs = " ".join(f"{cost:.4g}" for cost in entry["best"][:_COSTS_SHOWN]) + " …" * (
-            len(entry["best"]) > _COSTS_SHOWN
+    def _show_run(self, finished: bool) -> None:
+        search, entry = self._search, self._search.history[-1]
+        values = [task.sign * cost for task, cost in zip(search.tasks, entry["best"], strict=True)]
+        shown = " ".join(f"{value:.4g}" for value in values[:_COSTS_SHOWN]) + " …" * (len(values) > _COSTS_SHOWN)
+        self.show(
+            1 if finished else search.budget.fraction(search.spent), f"generation {entry['generation']:,}, best {shown}"
         )
-        text = f"generation {entry['generation']:,}, best {costs}"
-        self.update(
-            self._bar, total=None if fraction is None else 1, completed=fraction, description=text, refresh=True
-        )
-        self._next_frame = time.monotonic() + _SECONDS_BETWEEN_FRAMES

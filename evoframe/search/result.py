@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from deap.tools import Logbook
+from numpy.typing import NDArray
 
 from evoframe.contracts import Genomes
-from evoframe.search.tasks import BaseTask
+from evoframe.search.tasks import BaseTask, task_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,6 +29,11 @@ class Best:
     solution: Any
     genome: Genomes
 
+    @property
+    def value(self) -> float:
+        """The objective's value: the cost, or minus the cost if the task maximises."""
+        return self.task.sign * self.cost
+
     @cached_property
     def network(self) -> Network:
         if not hasattr(self.task, "network"):
@@ -40,7 +46,14 @@ class Best:
         return self.task.scores(self.solution)
 
     def __repr__(self) -> str:
-        return f"Best(task={self.task.name!r}, cost={self.cost:.6g})"
+        return f"Best(task={self.task.name!r}, {'value' if self.task.maximise else 'cost'}={self.value:.6g})"
+
+
+class Transfers(NamedTuple):
+    """Counts of children made with another task's genes, each indexed by [source, target]."""
+
+    tried: NDArray[np.int64]
+    helped: NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +67,7 @@ class Result:
     stopped: str | None
     parts: dict[str, Any]
     """The run's own copy of each part, by kind, as the run left it."""
+    transfers: Transfers
 
     @property
     def generations(self) -> int:
@@ -67,9 +81,7 @@ class Result:
     @property
     def names(self) -> list[str]:
         """The tasks' names, numbered where they repeat."""
-        names = [best.task.name for best in self.best]
-        counts = Counter(names)
-        return [f"{name} ({number})" if counts[name] > 1 else name for number, name in enumerate(names, 1)]
+        return task_names([best.task for best in self.best])
 
     @property
     def summary(self) -> str:
@@ -81,6 +93,7 @@ class Result:
         """Each task's name, cost and scores."""
         return [
             {"task": name, **best.task.describe(best.solution), "cost": best.cost, **best.scores}
+            | ({"value": best.value} if any(each.task.maximise for each in self.best) else {})
             for name, best in zip(self.names, self.best, strict=True)
         ]
 
@@ -94,6 +107,12 @@ class Result:
         from evoframe.search.plotting import plot_history
 
         return plot_history(self, names)
+
+    def plot_transfers(self) -> Figure:
+        """Draw who helped whom, and when."""
+        from evoframe.search.plotting import plot_transfers
+
+        return plot_transfers(self)
 
     def __repr__(self) -> str:
         return f"{self.summary}\n{self.to_frame().to_string(index=False)}"

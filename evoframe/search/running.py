@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from os import PathLike
 from typing import Any
 
@@ -59,9 +59,9 @@ def run(
     }
     with ExitStack() as stack:
         if progress:
-            from evoframe.search.progress import ProgressBar
+            from evoframe.search.progress import RunProgress
 
-            observers = [*as_plugins(observers), stack.enter_context(ProgressBar())]
+            observers = [*as_plugins(observers), stack.enter_context(closing(RunProgress()))]
         search = Search(
             algorithm,
             tasks,

@@ -1,33 +1,42 @@
 """What is to be minimised."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evoframe.contracts import Solutions
-from evoframe.errors import EvoframeError
-from evoframe.jit import frozen
+from evoframe.contracts import Solutions, Spec
+from evoframe.errors import EvoframeError, check_choice
 from evoframe.registry import name_of
+from evoframe.search.bounds import as_bounds
 from evoframe.search.descent import Descent, FunctionObjective
+
+_ONE_AT_A_TIME = " If it takes one solution at a time, say ef.Task(..., batch=False)."
 
 
 class BaseTask(ABC):
-    """What the search needs of any task."""
+    """What the search needs of any task. For a kind of your own, define `evaluate` and set `default_encoding`."""
 
-    name: str
-    default_encoding: ClassVar[str]
-    description: ClassVar[str]
+    name = "task"
+    default_encoding: ClassVar[Spec | None] = None
+    description: ClassVar[str] = "a task of its own kind"
+    maximise = False
 
     @abstractmethod
     def evaluate(self, solutions: Solutions) -> NDArray[np.float64]:
-        """The cost of each solution."""
+        """The objective's value for each solution."""
 
-    @abstractmethod
+    @property
+    def sign(self) -> int:
+        """A value times this is a cost, and a cost times this a value."""
+        return -1 if self.maximise else 1
+
     def identity(self) -> dict[str, Any]:
         """All that decides the costs, by name. A checkpoint knows the task by it."""
+        return {"code": type(self), "data": vars(self)}
 
     def evaluate_first(self, solutions: Solutions) -> NDArray[np.float64]:
         """`evaluate` for a run's first generation, with any checks that are needed only once."""
@@ -60,11 +69,17 @@ class BaseTask(ABC):
 
 
 class Task(BaseTask):
-    """Minimise `objective`, which maps an (n, d) array to n costs, between `lower` and `upper`.
+    """Minimise `objective`, which maps an (n, d) array to n values, between `lower` and `upper`.
 
-    `gradient`, which trainers need, maps the same array to its (n, d) derivatives.
-    One bound may be a single number. The objective may be None if costs come through `Search.tell`.
-    A checkpoint knows the objective by its source and the values that it uses, or by `version` if given.
+    Args:
+        objective: It may be None if its values come through `Search.tell`.
+        lower: A value for each variable. One of the two bounds may be a single number.
+        batch: False for an objective, and a gradient, of one solution at a time.
+        maximise: Targets, `tell` and `best.value` keep the objective's sign, and a cost is minus the value.
+        integers: The variables that take whole numbers: their indices, a mask, or True for all.
+        gradient: For trainers. It maps the objective's input to its derivatives, in the same shape.
+        optimum: The best solution, if it is known. Only `ef.Relatedness` looks at it.
+        version: A checkpoint knows the objective by this, or else by its source and the values that it uses.
     """
 
     default_encoding = "box"
@@ -76,16 +91,27 @@ class Task(BaseTask):
         lower: ArrayLike,
         upper: ArrayLike,
         *,
+        batch: bool = True,
+        maximise: bool = False,
+        integers: ArrayLike = False,
         gradient: Callable[[NDArray[np.float64]], ArrayLike] | None = None,
+        optimum: ArrayLike | None = None,
         name: str | None = None,
         version: str | None = None,
     ) -> None:
-        self.objective, self.gradient, self.version = objective, gradient, version
+        self.objective, self.gradient, self.optimum, self.version = objective, gradient, optimum, version
         self.name = name or ("task" if objective is None else name_of(objective).strip("<>"))
         for role, function in ("objective", objective), ("gradient", gradient):
             if function is not None and not callable(function):
                 raise EvoframeError(f"A task's {role} must be a function, not {function!r}.")
-        self.lower, self.upper = self._as_bounds(lower, upper)
+        check_choice("batch", batch, (True, False))
+        check_choice("maximise", maximise, (True, False))
+        self.batch, self.maximise = batch, maximise
+        self.lower, self.upper, self.integers = as_bounds(self.name, lower, upper, integers)
+        if optimum is not None and np.shape(optimum) != self.lower.shape:
+            raise EvoframeError(
+                f"The optimum of task {self.name!r} must be {self.dimension} numbers, not {optimum!r:.80}."
+            )
 
     @property
     def dimension(self) -> int:
@@ -98,7 +124,7 @@ class Task(BaseTask):
         return as_costs(self._call("objective", self.objective, batch), len(batch), self)
 
     def evaluate_first(self, solutions: Solutions) -> NDArray[np.float64]:
-        if len(solutions) != self.dimension or self.dimension == 1:
+        if len(solutions) != self.dimension or self.dimension == 1 or not self.batch:
             return self.evaluate(solutions)
         # An objective written for one solution would reduce a square batch along the wrong axis, unnoticed.
         return np.concatenate([self.evaluate(solutions[:1]), self.evaluate(solutions[1:])])
@@ -109,58 +135,38 @@ class Task(BaseTask):
             raise EvoframeError(
                 f"A trainer needs the gradient of task {self.name!r}. Give it as ef.Task(..., gradient=)."
             )
+        if self.integers.any():
+            raise EvoframeError(f"A trainer cannot follow a gradient through the integers of task {self.name!r}.")
 
         def inside(point: NDArray[np.float64]) -> NDArray[np.float64]:
             return np.minimum(np.maximum(point, self.lower), self.upper)
 
         def value(point: NDArray[np.float64]) -> float:
-            return self.evaluate(inside(point)[None]).item() if np.isfinite(point).all() else np.nan
+            return self.sign * self.evaluate(inside(point)[None]).item() if np.isfinite(point).all() else np.nan
 
         def slope(point: NDArray[np.float64]) -> NDArray[np.float64]:
-            slopes = np.asarray(self._call("gradient", self.gradient, inside(point)[None]), np.float64)
+            slopes = self.sign * np.asarray(self._call("gradient", self.gradient, inside(point)[None]), np.float64)
             if slopes.shape != (1, self.dimension):
                 raise EvoframeError(
                     f"The gradient of task {self.name!r} is shaped {slopes.shape}, not {(1, self.dimension)}."
                 )
-            return np.where(
-                np.where(slopes[0] > 0, point <= self.lower, point >= self.upper), 0, slopes[0]
-            )  # No pushing at a wall.
+            at_wall = np.where(slopes[0] > 0, point <= self.lower, point >= self.upper)
+            return np.where(at_wall, 0, slopes[0])
 
         return Descent(FunctionObjective(value, slope, allowance), np.array(solution, np.float64), inside)
 
     def identity(self) -> dict[str, Any]:
         code = {"version": self.version} if self.version else {"objective": self.objective, "gradient": self.gradient}
-        return {**code, "bounds": [self.lower, self.upper]}
+        return {**code, "bounds": [self.lower, self.upper], "integers": self.integers, "maximise": self.maximise}
 
     def _call(self, role: str, function: Any, batch: NDArray[np.float64]) -> Any:
         try:
-            return function(batch.copy())
+            return function(batch.copy()) if self.batch else [function(solution) for solution in batch.copy()]
         except Exception as error:
+            shape, hint = (batch.shape, _ONE_AT_A_TIME) if self.batch else (batch.shape[1:], "")
             raise EvoframeError(
-                f"The {role} of task {self.name!r}, given an array shaped {batch.shape}, raised {error!r}"
+                f"The {role} of task {self.name!r}, given an array shaped {shape}, raised {error!r}.{hint}"
             ) from error
-
-    def _as_bounds(self, *bounds: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        try:
-            lower, upper = (np.array(bound, np.float64) for bound in bounds)
-        except (TypeError, ValueError) as error:
-            raise EvoframeError(f"The bounds of task {self.name!r} must be numbers: {error}") from error
-        shapes = {lower.shape, upper.shape} - {()}
-        if len(shapes) != 1 or max(lower.ndim, upper.ndim) > 1 or (0,) in shapes:
-            raise EvoframeError(
-                f"The bounds of task {self.name!r} are shaped {lower.shape} and {upper.shape}. "
-                "Each needs one value a variable, as in [-5] * 10, though one of them may be a single number."
-            )
-        lower, upper = map(np.array, np.broadcast_arrays(lower, upper))
-        with np.errstate(all="ignore"):
-            wrong = ~(np.isfinite(upper - lower) & (lower <= upper))
-        if wrong.any():
-            at = wrong.argmax()
-            raise EvoframeError(
-                f"The bounds of task {self.name!r} are crossed or not finite: "
-                f"at index {at}, lower is {lower[at]} and upper is {upper[at]}."
-            )
-        return frozen(lower), frozen(upper)
 
 
 def as_costs(costs: ArrayLike, count: int, task: BaseTask) -> NDArray[np.float64]:
@@ -171,7 +177,7 @@ def as_costs(costs: ArrayLike, count: int, task: BaseTask) -> NDArray[np.float64
     if array.shape not in ((count,), (count, 1)):
         raise EvoframeError(
             f"Task {task.name!r} needs one cost for each of {count} solutions, and got shape {array.shape}. "
-            "An objective gets a row for each solution: reduce over axis=1."
+            "An objective gets a row for each solution: reduce over axis=1." + _ONE_AT_A_TIME
         )
     return array.reshape(count)
 
@@ -180,6 +186,12 @@ def as_tasks(tasks: BaseTask | Iterable[BaseTask]) -> tuple[BaseTask, ...]:
     found = tuple(tasks) if isinstance(tasks, Iterable) else (tasks,)
     if not found or not all(isinstance(task, BaseTask) for task in found):
         raise EvoframeError(
-            f"tasks must be one or more tasks from ef.Task, ef.network_tasks or ef.load_problem, not {tasks!r:.80}."
+            f"tasks must be one or more tasks, as from ef.Task, ef.network_tasks or ef.load_problem, not {tasks!r:.80}."
         )
     return found
+
+
+def task_names(tasks: Sequence[BaseTask]) -> list[str]:
+    """Numbered where they repeat."""
+    counts = Counter(task.name for task in tasks)
+    return [f"{task.name} ({at})" if counts[task.name] > 1 else task.name for at, task in enumerate(tasks, 1)]

@@ -38,7 +38,7 @@ class GuardedTrainer(Guard):
         for task, rows in enumerate(rows_by_task(proposal.skills, len(solutions))):
             if not len(rows):
                 continue
-            trained, charges = self._train_task(task, solutions[task], [memories[row] for row in rows], rng)
+            trained, charges = self.train_task(task, solutions[task], [memories[row] for row in rows], rng)
             charge += charges
             sound = np.array([_is_sound(solution) for solution in trained])
             diverged[rows] = ~sound
@@ -53,7 +53,7 @@ class GuardedTrainer(Guard):
             warnings.warn(message, EvoframeWarning, stacklevel=1)
         return Training(genomes, charge, diverged)
 
-    def _train_task(
+    def train_task(
         self, task: int, solutions: Solutions, memories: list[dict[str, Any]], rng: np.random.Generator
     ) -> tuple[Solutions, float]:
         returned = self.call(self.part, self.context.tasks[task], solutions, memories, rng)

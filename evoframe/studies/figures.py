@@ -13,6 +13,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from numpy.typing import NDArray
 
+from evoframe.search.plotting import scale_costs
+
 Curves = Sequence[NDArray[np.float64]]
 
 MOST_TASKS = 6
@@ -38,7 +40,7 @@ def draw_problem(title: str, tasks: Sequence[str], curves: Mapping[str, Curves])
             for label, runs in curves.items()
         }
         drawn = [_band(above, curves[label], _COSTS + task, colours[label]) for label in curves if finals[label]]
-        _scale(above, np.concatenate(drawn))
+        scale_costs(above, np.concatenate(drawn))
         above.set_title(name, fontsize=10, parse_math=False)
         _boxes(below, finals, colours)
         if not task:
@@ -108,16 +110,4 @@ def _boxes(axes: Axes, finals: Mapping[str, list[float]], colours: Mapping[str, 
                 finite, positions=[place], widths=0.6, patch_artist=True, showcaps=False, manage_ticks=False, **style
             )
     axes.set(xticks=[], xlim=(-0.6, len(finals) - 0.4))
-    _scale(axes, np.concatenate(list(finals.values())))
-
-
-def _scale(axes: Axes, costs: NDArray[np.float64]) -> None:
-    costs = costs[np.isfinite(costs)]
-    if len(costs) and costs.min() >= 0 and costs.max() > 200 * costs.min() and costs.any():
-        if costs.min() > 0:
-            axes.set_yscale("log")
-        else:
-            axes.set_yscale("symlog", linthresh=costs[costs > 0].min())
-            axes.set_ylim(bottom=0)
-        axes.yaxis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
-        axes.minorticks_off()
+    scale_costs(axes, np.concatenate(list(finals.values())))

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evoframe.archives import is_plain
 from evoframe.errors import EvoframeError, check_choice, check_number
 from evoframe.problems import find_problem, is_table
 from evoframe.registry import Entry, name_of, resolve
@@ -118,7 +119,11 @@ def _labelled(kind: str, entries: Any) -> dict[str, dict[str, Any]]:
             spec["name"] = spec.pop("tasks")
         if "name" not in spec:
             raise EvoframeError(f"Each of the {kind} needs a name, and {spec} has none.")
-    labels = [str(spec.pop("label")) if "label" in spec else _label(kind, spec["name"]) for spec in specs]
+    names = [str(spec["label"]) if "label" in spec else _label(kind, spec["name"]) for spec in specs]
+    labels = [
+        name if spec.pop("label", None) is not None or names.count(name) == 1 else ", ".join([name, *_settings(spec)])
+        for name, spec in zip(names, specs, strict=True)
+    ]
     if (repeated := Counter(labels).most_common(1)[0])[1] > 1:
         raise EvoframeError(f"Two {kind} are called {repeated[0]!r}. Give each a label.")
     return dict(zip(labels, specs, strict=True))
@@ -128,6 +133,17 @@ def _label(kind: str, name: Any) -> str:
     if isinstance(name, str | PathLike):
         return str(name)
     return name_of(name) if kind == "algorithms" else ", ".join(task.name for task in as_tasks(name))
+
+
+def _settings(spec: Mapping[str, Any]) -> list[str]:
+    """What tells two entries of one name apart."""
+    return [f"{key}={_brief(value)}" for key, value in spec.items() if key != "name"]
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, Mapping) and "name" in value:
+        return f"{_brief(value['name'])}({', '.join(_settings(value))})"
+    return str(value) if is_plain(value) else name_of(value)
 
 
 def _prepare(
@@ -142,7 +158,7 @@ def _prepare(
     if not {"evaluations", "generations"} & set(budget):
         budget["evaluations"] = DEFAULT_EVALUATIONS
     algorithm, settings = ({key: spec[key] for key in spec if key not in _BUDGET} for spec in (algorithm, problem))
-    name, wanted = settings.pop("name"), getattr(resolve("algorithm", algorithm)[1], "problem_settings", {})
+    name, wanted = settings.pop("name"), resolve("algorithm", algorithm)[0].problem_settings
     if isinstance(name, str | PathLike):
         chosen = Problem(
             find_problem(str(folder / name) if is_table(str(folder / name)) else str(name)), settings | wanted

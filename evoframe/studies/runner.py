@@ -47,10 +47,11 @@ def missing_jobs(plan: Plan, store: Store) -> list[Job]:
 
 def run_jobs(jobs: list[Job], workers: Workers, store: Store, advance: Callable[[int], None]) -> list[Failure]:
     failures: list[Failure] = []
+    done = 0
     for ended in _outcomes(jobs, workers):
         store.add_runs((job.key, job.seed, outcome) for job, outcome in ended if isinstance(outcome, Outcome))
         failures += [Failure(*job.case[:2], job.seed, cause) for job, cause in ended if isinstance(cause, str)]
-        advance(len(ended))
+        advance(done := done + len(ended))
     return sorted(failures)
 
 

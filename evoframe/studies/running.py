@@ -5,16 +5,13 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
-from functools import partial
+from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-
 from evoframe.errors import EvoframeWarning
+from evoframe.search.progress import Bar
 from evoframe.studies.collecting import collect, draw
 from evoframe.studies.executors import workers
 
@@ -73,6 +70,15 @@ def study(
 
 @contextmanager
 def _progress_bar(total: int, wanted: bool) -> Iterator[Callable[[int], None]]:
-    columns = BarColumn(), MofNCompleteColumn(), TextColumn("runs"), TimeRemainingColumn(elapsed_when_finished=True)
-    with Progress(*columns, console=Console(stderr=True), disable=not (wanted and total), refresh_per_second=2) as bar:
-        yield partial(bar.advance, bar.add_task("", total=total))
+    """Yield a function to tell how many runs are done."""
+    if not (wanted and total):
+        yield lambda done: None
+        return
+    with closing(Bar()) as bar:
+
+        def show(done: int) -> None:
+            if bar.is_due or done == total:
+                bar.show(done / total, f"{done:,} of {total:,} runs")
+
+        show(0)
+        yield show

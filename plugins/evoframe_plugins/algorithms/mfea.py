@@ -82,3 +82,28 @@ class MFEAUDA(MFEA):
             parents, ef.Matings.of(singles=np.array([matings.parent[chosen], matings.mate[chosen]])), rng
         )
         return children
+
+
+@dataclass(kw_only=True)
+class MFEA2(MFEA):
+    """MFEA-II (Bali, Ong, Gupta and Tan, 2020): MFEA that learns each generation how much its tasks should mix."""
+
+    crossover: ef.Spec = field(default_factory=SBX_WITH_GENE_SWAP.copy)
+    rmp: ef.Spec = "mfea2"
+    across: ef.Spec = "sbx"
+    """The crossover for parents of different tasks."""
+
+    def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
+        super().recipe(toolbox, context)
+        toolbox.register("mate", self.two_crossovers, toolbox.mate, context.crossover(self.across))
+
+    plan = MFEAUDA.plan
+
+    def two_crossovers(
+        self, within: Mate, across: Mate, parents: ef.Population, matings: ef.Matings, rng: np.random.Generator
+    ) -> ef.Genomes:
+        children, (first, second) = within(parents, matings, rng), parents.skills[matings.pairs]
+        if len(mixed := (first != second).nonzero()[0]):
+            children, twins = children.copy(), np.concatenate((mixed, len(first) + mixed))
+            children[twins] = across(parents, ef.Matings.of(matings.pairs[:, mixed]), rng)
+        return children

@@ -5,27 +5,40 @@ from numpy.typing import ArrayLike, NDArray
 
 import evoframe as ef
 
+Reals = NDArray[np.float64]
+
 
 class Box:
-    """Genes in [0, 1]. A task reads the first ones, scaled to its bounds."""
+    """Genes in [0, 1]. A task reads the first ones, scaled to its bounds. Each whole number gets an equal share."""
 
     def start(self, context: ef.Context) -> None:
         self.tasks = context.tasks_of(ef.Task, "The box encoding")
-        genes = max(task.dimension for task in self.tasks)
-        self.lower, self.upper = np.zeros(genes), np.ones(genes)
-        self.span = self.upper - self.lower
+        self.genes = [np.arange(task.dimension) for task in self.tasks]
+        length = max(map(len, self.genes))
+        self.lower, self.upper, self.span = np.zeros(length), np.ones(length), np.ones(length)
 
     def sample(self, count: int, rng: np.random.Generator) -> ef.Genomes:
         return rng.random((count, len(self.lower)))
 
-    def decode(self, genomes: ef.Genomes, task: int) -> NDArray[np.float64]:
-        lower, upper = self.tasks[task].lower, self.tasks[task].upper
-        return np.minimum(lower + genomes[:, : len(lower)] * (upper - lower), upper)  # Rounding could pass the bound.
+    def decode(self, genomes: ef.Genomes, task: int) -> Reals:
+        if genomes.shape[1:] != self.lower.shape:
+            raise ef.EvoframeError(f"Genomes must be shaped (n, {len(self.lower)}), not {genomes.shape}.")
+        box = self.tasks[task]
+        solutions = np.empty((len(genomes), len(box.lower)))
+        _scale(ef.frozen(genomes, np.float64), box.lower, box.upper, box.integers, solutions)
+        return solutions
 
     def encode(self, solutions: ArrayLike, genomes: ef.Genomes, task: int) -> ef.Genomes:
-        lower, upper = self.tasks[task].lower, self.tasks[task].upper
-        encoded = genomes.copy()
-        np.divide(
-            np.clip(solutions, lower, upper) - lower, upper - lower, out=encoded[:, : len(lower)], where=upper > lower
-        )
+        box, encoded = self.tasks[task], genomes.copy()
+        offsets = np.clip(solutions, box.lower, box.upper) - box.lower + box.integers / 2
+        widths = box.upper - box.lower + box.integers
+        np.divide(offsets, widths, out=encoded[:, : box.dimension], where=widths > 0)
         return encoded
+
+
+@ef.kernel
+def _scale(genomes: ef.Genomes, lower: Reals, upper: Reals, integers: NDArray[np.bool_], solutions: Reals) -> None:
+    for row in range(len(genomes)):
+        for i in range(len(lower)):
+            value = lower[i] + genomes[row, i] * (upper[i] - lower[i] + integers[i])
+            solutions[row, i] = min(np.floor(value) if integers[i] else value, upper[i])

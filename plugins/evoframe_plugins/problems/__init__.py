@@ -3,7 +3,7 @@
 from typing import Any
 
 import evoframe as ef
-from evoframe_plugins.problems import ravines, rules, uci
+from evoframe_plugins.problems import cec17, generated, ravines, rules, uci
 
 
 @ef.hookimpl
@@ -23,4 +23,6 @@ def register_problems() -> dict[str, Any]:
         "ringnorm": rules.ringnorm,
         "rosenbrock": ravines.rosenbrock,
         "ravine": ravines.ravine,
+        "generated": generated.generated,
+        **{f"cec17/{name}": cec17.loader(name) for name in cec17.PROBLEMS},
     }

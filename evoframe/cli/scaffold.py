@@ -1,0 +1,101 @@
+"""The package that `evoframe plugins new` writes."""
+
+import keyword
+import re
+from importlib.util import find_spec
+from pathlib import Path
+from string import Template
+
+from evoframe.errors import EvoframeError, check_choice
+from evoframe.files import atomic_write
+from evoframe.registry import KINDS, registry
+
+# For each kind, the problem and the two algorithms of a study that shows it beside a built-in one.
+_STUDIES = {
+    "algorithm": ("parity8", '"ea"', '"$name"'),
+    "encoding": ("generated", '"mfea"', '{ name = "mfea", encoding = "$name" }'),
+    "trainer": ("parity8", '"ea"', '{ name = "ea", trainer = "$name" }'),
+    "problem": ("$name", '"ea"', '"mfea"'),
+}
+_FILES = {
+    "pyproject.toml": """[build-system]
+requires = ["hatchling"]
+build-backend = "hatchling.build"
+
+[project]
+name = "$project"
+version = "0.1.0"
+description = "A plugin for evoframe."
+requires-python = ">=3.11"
+dependencies = ["evoframe"]
+
+[project.optional-dependencies]
+test = ["hypothesis", "pytest"]
+
+[project.entry-points.evoframe]
+$module = "$module"
+""",
+    "src/$module/__init__.py": '''"""The $kind "$name" for evoframe."""
+
+${imports}import evoframe as ef
+
+
+$part
+
+@ef.hookimpl
+def $hook():
+    return {"$name": $Class}
+''',
+    "tests/test_$module.py": """from evoframe.testing import conformance
+
+test_it_keeps_its_contract = conformance("$kind", "$name")
+""",
+    "study.toml": """seeds = 30
+evaluations = 10000
+problems = ["$problem"]
+algorithms = [$control, $rival]
+""",
+    "README.md": """# $project
+
+The $kind `$name` for evoframe. Its code is in `src/$module/__init__.py`. In the environment that has evoframe:
+
+```sh
+$commands
+```
+""",
+    ".gitignore": "__pycache__/\n.hypothesis/\nresults/\n",
+}
+COMMANDS = 'pip install -e ".[test]"', "pytest", "evoframe study study.toml --output results"
+
+
+def write_package(folder: Path, kind: str) -> Path:
+    """The folder's name is the part's. Return the file to edit."""
+    check_choice("kind", kind, KINDS)
+    name = folder.name.lower().replace("_", "-").removeprefix("evoframe-")
+    if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name):
+        raise EvoframeError(f"A name is letters, digits and hyphens, starting with a letter, not {folder.name!r}.")
+    module = f"evoframe_{name.replace('-', '_')}"
+    if name in registry().entries(kind) or find_spec(module):
+        raise EvoframeError(f"The name {name!r} is taken. Choose another, such as 'my-{name}'.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise EvoframeError(f"{folder} already exists, and was left as it is. Choose another name.")
+
+    part = (Path(__file__).with_name("templates") / f"{kind}.txt").read_text("utf-8")
+    usual = "parity8", '"mfea-uda"', '{ name = "mfea-uda", $kind = "$name" }'
+    symbol = name.replace("-", "_") if kind == "problem" else name.title().replace("-", "")
+    words = {
+        "name": name,
+        "kind": kind,
+        "module": module,
+        "project": f"evoframe-{name}",
+        "Class": f"{symbol}_" if keyword.iskeyword(symbol) or symbol in ("np", "ef") else symbol,
+        "hook": KINDS[kind].hook,
+        "imports": "import numpy as np\n\n" if "np." in part else "",
+        "commands": "\n".join(COMMANDS),
+    }
+    pieces = dict(zip(("problem", "control", "rival"), _STUDIES.get(kind, usual), strict=True), part=part)
+    words |= {key: Template(text).substitute(words) for key, text in pieces.items()}
+    for path, text in _FILES.items():
+        with atomic_write(folder / Template(path).substitute(words)) as file:
+            file.write(Template(text).substitute(words).encode())
+    return folder / "src" / module / "__init__.py"

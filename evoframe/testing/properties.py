@@ -1,0 +1,148 @@
+"""What must hold of every part. Each check raises PartError, with what to fix."""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from evoframe.archives import is_plain
+from evoframe.errors import PartError
+from evoframe.search.fingerprint import fingerprint
+from evoframe.search.loop import Search
+from evoframe.search.mating import pair_within_tasks
+from evoframe.testing.habitats import GENERATIONS, POPULATION, Habitat
+from evoframe.testing.strategies import SEEDS, genomes, populations
+
+_NOT_REPEATABLE = (
+    "gave two results for one seed. Draw from the rng argument alone, "
+    "and keep what changes on the instance, not on its class or in a global."
+)
+
+
+def handles_edge_cases(habitat: Habitat, draw: st.DrawFn) -> None:
+    """The run's guards check shapes and bounds. This also looks at the inputs and at the generators."""
+    search, twin, seed = habitat.search(), habitat.search(), draw(SEEDS)
+    inputs = _inputs(habitat.kind, search, draw)
+    before = fingerprint(inputs)
+    with _global_generators_untouched():
+        first, second = (_call(habitat.kind, each, inputs, np.random.default_rng(seed)) for each in (search, twin))
+    if fingerprint(inputs) != before:
+        raise PartError("changed its input. Change a copy.")
+    if fingerprint(first) != fingerprint(second):
+        raise PartError(_NOT_REPEATABLE)
+
+
+def round_trips(habitat: Habitat, draw: st.DrawFn) -> None:
+    encoding, index = habitat.search().context.encoding, draw(st.integers(0, len(habitat.tasks) - 1))
+    task, sources = habitat.tasks[index], draw(genomes(encoding.part))
+    hosts, solutions = draw(genomes(encoding.part, len(sources))), encoding.decode(sources, index)
+    if not _same(encoding.decode(sources[-1:], index)[0], solutions[-1]):
+        raise PartError("decodes a genome differently alone and in a batch. Treat each row by itself.")
+    encoded = encoding.encode(solutions, hosts, index)
+    if not all(map(_same, encoding.decode(encoded, index), solutions)):
+        raise PartError(f"loses a solution of task {task.name!r}: decode(encode(solutions, ...)) must give them back.")
+    if (encoded != hosts)[:, ~encoding.reads[index]].any():
+        raise PartError(f"encodes into genes that task {task.name!r} does not read. Copy those from `genomes`.")
+
+
+def repeats(habitat: Habitat) -> None:
+    with _global_generators_untouched():
+        first, second = (_outcome(habitat.search()) for _ in range(2))
+    if first != second:
+        raise PartError(_NOT_REPEATABLE)
+
+
+def resumes(habitat: Habitat) -> None:
+    with TemporaryDirectory() as folder:
+        for _ in range(GENERATIONS // 2):
+            search = habitat.search(checkpoint=Path(folder, "run"))
+            search.step()
+            search.step()
+            search.save()
+        resumed = _outcome(habitat.search(checkpoint=Path(folder, "run")))
+    if resumed != _outcome(habitat.search()):
+        guard = search.context.roles().get(habitat.kind)
+        unsaved = [name for name, value in getattr(guard and guard.part, "__dict__", {}).items() if not is_plain(value)]
+        raise PartError(
+            "takes another course after a checkpoint. Keep all that changes in self.state, as arrays and JSON values."
+            + f" A checkpoint cannot hold: {', '.join(unsaved)}." * bool(unsaved)
+        )
+
+
+def costs_are_repeatable(habitat: Habitat) -> None:
+    search = habitat.search()
+    for task, solutions in zip(search.tasks, search.ask(), strict=True):
+        before, values = fingerprint(solutions), task.evaluate(solutions)
+        if fingerprint(solutions) != before:
+            raise PartError(f"has a task, {task.name!r}, that changes the solutions it is given. Change a copy.")
+        if not np.allclose(task.evaluate(solutions[-1:]), values[-1], rtol=1e-5, equal_nan=True):
+            raise PartError(f"has a task, {task.name!r}, whose cost for a solution depends on chance or on its batch.")
+
+
+def _inputs(kind: str, search: Search, draw: st.DrawFn) -> Any:
+    encoding, tasks = search.context.encoding, len(search.tasks)
+    if kind == "selection":
+        return draw(populations(encoding.part, size=draw(st.sampled_from([2, 1, 3])) * POPULATION))
+    if kind == "rmp":
+        return draw(populations(encoding.part, tasks, POPULATION)), draw(populations(encoding.part, tasks, POPULATION))
+    if kind == "crossover":
+        return draw(populations(encoding.part, tasks, POPULATION))
+    batch = draw(genomes(encoding.part))
+    return encoding.decode(batch, 0) if kind == "trainer" else batch
+
+
+def _call(kind: str, search: Search, inputs: Any, rng: np.random.Generator) -> Any:
+    guard: Any = search.context.roles()[kind]
+    match kind:
+        case "encoding":
+            return guard.sample(len(inputs), rng), guard.encode(guard.decode(inputs, 0), inputs, 0)
+        case "crossover":
+            return guard(inputs, pair_within_tasks(inputs, rng), rng)
+        case "selection":
+            return guard(inputs, POPULATION, rng)
+        case "trainer":
+            return guard.train_task(0, inputs, [{} for _ in inputs], rng)
+        case "rmp":
+            parents, children = inputs
+            strangers = rng.permutation(len(parents))
+            first = guard(parents, parents.skills, parents.skills[strangers], rng)
+            matings = pair_within_tasks(parents, rng)._replace(
+                parent=np.arange(len(parents)), mate=strangers, rate=first
+            )
+            guard.learn(parents, matings, children)
+            return first, guard(children, parents.skills, parents.skills[strangers], rng)
+    return guard(inputs, rng)
+
+
+def _outcome(search: Search) -> str:
+    while not search.done:
+        search.step()
+    return fingerprint(
+        [repr(list(search.history)), search.proposal.genomes, [best.genome for best in search.result().best]]
+    )
+
+
+def _same(one: Any, other: Any) -> bool:
+    """To the rounding of float32. A network is its architecture and its weights."""
+    if getattr(one, "architecture", None) != getattr(other, "architecture", None):
+        return False
+    one, other = (np.asarray(getattr(each, "weights", each)) for each in (one, other))
+    if one.dtype.kind != "f" or one.shape != other.shape:
+        return fingerprint(one.tolist()) == fingerprint(other.tolist())
+    return bool(np.allclose(one, other, rtol=1e-5, atol=1e-5))
+
+
+@contextmanager
+def _global_generators_untouched() -> Iterator[None]:
+    def states() -> str:
+        return fingerprint([hash(random.getstate()[1]), np.random.get_state(legacy=False)])  # noqa: NPY002
+
+    before = states()
+    yield
+    if states() != before:
+        raise PartError("draws from, or seeds, the global generator of numpy.random or random. Use the rng argument.")

@@ -1,0 +1,129 @@
+"""Runs the checks that suit a part, on every kind of task that it accepts."""
+
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+from evoframe.contracts import Spec
+from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_choice
+from evoframe.registry import BUILT_IN, KINDS, Entry, registry, resolve
+from evoframe.search.deap_parts import adapt_if_deap
+from evoframe.search.fingerprint import fingerprint
+from evoframe.search.tasks import BaseTask, as_tasks
+from evoframe.testing import properties
+from evoframe.testing.habitats import Habitat, usual_tasks
+
+Check = Callable[[Habitat], None]
+
+
+class ConformanceError(AssertionError):
+    """A part breaks its contract. The message says what to fix."""
+
+
+def check(
+    kind: str,
+    part: Spec,
+    tasks: BaseTask | Iterable[BaseTask] | None = None,
+    *,
+    encoding: Spec | None = None,
+    examples: int = 20,
+) -> list[str]:
+    """Raise ConformanceError unless the part keeps its contract. Return the names of the checks that it passed.
+
+    Args:
+        kind: Such as "rmp", "mutation" or "algorithm".
+        part: As `ef.run` takes it: a name, a dict, a class, a function or an object.
+        tasks: By default, small functions and networks. A part may refuse some of those, with ef.EvoframeError.
+        encoding: To use with those tasks.
+        examples: How many cases hypothesis draws for each check.
+    """
+    check_choice("kind", kind, KINDS)
+    try:
+        entry, made = resolve(kind, adapt_if_deap(kind, part))
+    except PartError as error:
+        raise ConformanceError(str(error)) from error
+    if kind == "problem" and _identity(made) != _identity(resolve(kind, part)[1]):
+        raise ConformanceError(f"The {entry.label} gives other tasks each time. Take a seed as a setting.")
+    given_tasks = made if kind == "problem" else tasks
+    choices = _default_tasks(entry) if given_tasks is None else [as_tasks(given_tasks)]
+    checks, refusals = _checks(kind, examples), []
+    for habitat in (Habitat(kind, part, each, encoding) for each in choices):
+        try:
+            with warnings.catch_warnings(action="ignore", category=EvoframeWarning):
+                for each in checks.values():
+                    each(habitat)
+        except PartError as error:
+            complaint = str(error) if str(error)[0].isupper() else f"The {entry.label} {error}"
+            raise ConformanceError(f"{complaint} (Found on: {habitat}.)") from error
+        except EvoframeError as error:
+            refusals.append(error)
+    if len(refusals) == len(choices):
+        raise EvoframeError(f"The {entry.label} could not be tried, so give tasks that suit it. {refusals[0]}")
+    return list(checks)
+
+
+def conformance(
+    kind: str, part: Spec, tasks: BaseTask | Iterable[BaseTask] | None = None, *, encoding: Spec | None = None
+) -> Callable[[], None]:
+    """`check` as a test for pytest: `test_mine = conformance("rmp", Mine)`."""
+
+    def test() -> None:
+        check(kind, part, tasks, encoding=encoding)
+
+    return test
+
+
+def _checks(kind: str, examples: int) -> dict[str, Check]:
+    checks: dict[str, Check] = {"repeats for a seed": properties.repeats}
+    if kind == "problem":
+        return checks | {"costs are repeatable": properties.costs_are_repeatable}
+    if kind != "algorithm":
+        checks["shapes, bounds and inputs"] = partial(_for_any_draws, properties.handles_edge_cases, examples)
+    if kind == "encoding":
+        checks["round trips"] = partial(_for_any_draws, properties.round_trips, examples)
+    return checks | {"resumes exactly": properties.resumes}
+
+
+def _for_any_draws(holds: Callable[..., None], examples: int, habitat: Habitat) -> None:
+    # A part that draws from a generator of its own fails at random, which hypothesis would report as flakiness.
+    faults: list[PartError] = []
+
+    @given(st.data())
+    @settings(
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    def test(data: st.DataObject) -> None:
+        try:
+            holds(habitat, data.draw)
+        except PartError as fault:
+            faults.append(fault)
+        except EvoframeError:  # The part refused this case in its own words.
+            pass
+
+    test()
+    if faults:
+        raise faults[0]
+
+
+def _default_tasks(entry: Entry) -> list[Sequence[BaseTask]]:
+    """A plugin that brings a kind of task of its own is tried on that, since its operators may suit no other."""
+    usual, own = usual_tasks(), []
+    for problem in registry().entries("problem").values():
+        if problem.origin == entry.origin != BUILT_IN:
+            with suppress(EvoframeError):
+                own.append(as_tasks(problem.create({})))
+    known = [tasks[0].default_encoding for tasks in usual]
+    return [tasks for tasks in own if tasks[0].default_encoding not in known] or usual
+
+
+def _identity(tasks: Iterable[BaseTask]) -> str:
+    return fingerprint([task.identity() for task in as_tasks(tasks)])
