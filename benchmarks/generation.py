@@ -1,12 +1,11 @@
-"""A generation of 100 networks: `ef.run("ea")` beside evosax and DEAP. Pass --untuned for other shapes.
+"""A generation of `ef.run("ea")` beside evosax and DEAP.
 
-evoframe's time includes setting the run up. The peers' compilation and first population are left out.
+Compilation, setting up and the first population are left out for all.
 """
 
-import sys
 from functools import partial
 
-from timing import SHAPES, UNTUNED_SHAPES, fastest, label, race
+from timing import best_of, fastest, race
 
 # isort: split
 import jax
@@ -17,23 +16,25 @@ from evosax.algorithms import SimpleGA
 import evoframe as ef
 import peers
 
-POPULATION = 100
 creator.create("Cost", base.Fitness, weights=(-1.0,))
 creator.create("Individual", np.ndarray, fitness=creator.Cost)
 
 
 def evosax_run(loss, weights, generations):
     """The whole loop under jit."""
-    ga = SimpleGA(POPULATION, weights[0])
+    ga = SimpleGA(len(weights), weights[0])
     settings = ga.default_params.replace(crossover_rate=0.5)
     first = ga.init(jax.random.key(0), weights, loss(weights), settings)
 
-    def step(state, key):
-        children, state = ga.ask(key, state, settings)
-        return ga.tell(key, children, loss(children), state, settings)[0], None
+    @jax.jit
+    def loop(state, loss):
+        def step(state, key):
+            children, state = ga.ask(key, state, settings)
+            return ga.tell(key, children, loss(children), state, settings)[0], None
 
-    loop = jax.jit(lambda state, key: jax.lax.scan(step, state, jax.random.split(key, generations))[0].best_fitness)
-    return lambda: loop(first, jax.random.key(1)).block_until_ready()
+        return jax.lax.scan(step, state, jax.random.split(jax.random.key(1), generations))[0].best_fitness
+
+    return lambda: loop(first, loss).block_until_ready()
 
 
 def deap_run(loss, weights, generations):
@@ -49,26 +50,35 @@ def deap_run(loss, weights, generations):
     return lambda: algorithms.eaSimple(first.copy(), toolbox, 1, 1, generations, verbose=False)
 
 
-def bridged_run(task, generations):
+def bridged_run(task, size, generations):
     toolbox = ef.deap_toolbox(task, seed=0)
-    return lambda: algorithms.eaSimple(toolbox.population(POPULATION), toolbox, 1, 1, generations, verbose=False)
+    return lambda: algorithms.eaSimple(toolbox.population(size), toolbox, 1, 1, generations, verbose=False)
 
 
-for sizes, rows in UNTUNED_SHAPES if "--untuned" in sys.argv else SHAPES:
-    X, y = peers.random_table(sizes, rows)
-    (task,) = ef.network_tasks(X, y, [sizes[1:-1]])
-    weights = np.random.default_rng(1).uniform(-5, 5, (POPULATION, task.dimension)).astype(np.float32)
-    many = int(np.clip(2e8 / (rows * task.dimension), 20, 1000))
+def measure(case, with_deap=False):
+    """Print and return how many times faster evoframe is than evosax."""
+    task, weights = case.task(), case.weights()
+    many, for_jax = int(np.clip(4e10 / case.flops, 15, 1000 if case.population < 1000 else 50)), jax.device_put(weights)
+    ours = partial(ef.run, "ea", task, population=case.population, seed=0)
+    runs = {"evoframe": (partial(ours, generations=many), many), "set-up": (partial(ours, generations=0), 1)}
+    losses = peers.jax_formulations(case, task)
+    calls = {name: lambda loss=loss: loss(for_jax).block_until_ready() for name, loss in losses.items()}
+    for _ in range(2):  # Inside the loop, XLA may rank the two fastest formulations the other way.
+        (name,) = best_of(calls)
+        runs[f"evosax with {name}"] = evosax_run(losses[name], for_jax, many), many
+        del calls[name]
+    if with_deap:
+        losses = peers.numpy_formulations(case, task)
+        (name,) = best_of({name: partial(loss, weights) for name, loss in losses.items()})
+        runs[f"deap with {name}"] = deap_run(losses[name], weights, 2), 2
+        runs["bridge: eaSimple on ef.deap_toolbox"] = bridged_run(task, case.population, many // 4), many // 4 + 1
 
-    runs = {"evoframe": (partial(ef.run, "ea", task, population=POPULATION, generations=many, seed=0), many)}
-    runs["bridge: eaSimple on ef.deap_toolbox"] = bridged_run(task, many // 2), many // 2
-    for name, loss in peers.jax_formulations(sizes, X, y).items():
-        runs[f"evosax with {name}"] = evosax_run(loss, jax.device_put(weights), many), many
-    for name, loss in peers.numpy_formulations(sizes, X, y).items():
-        runs[f"deap with {name}"] = deap_run(loss, weights, 2), 2
-
-    totals = race({name: function for name, (function, _) in runs.items()}, rounds=3)
+    totals = race({name: function for name, (function, _) in runs.items()})
+    totals["evoframe"] -= totals["set-up"]
     times = {name: totals[name] / generations for name, (_, generations) in runs.items()}
-    print(f"{label(sizes, rows)}: evoframe {times['evoframe'] * 1e6:,.0f} µs")
-    for seconds, name in sorted(fastest(times, library) for library in ("evosax", "deap", "bridge")):
-        print(f"  {seconds / times['evoframe']:5.1f}×  {seconds * 1e6:9,.0f} µs  {name}", flush=True)
+    rivals = {library: fastest(times, library)[0] for library in ["evosax", "deap", "bridge"][: 3 if with_deap else 1]}
+    report = ", ".join(
+        f"{name} {seconds * 1e6:,.0f} µs, {seconds / times['evoframe']:.1f}×" for name, seconds in rivals.items()
+    )
+    print(f"{case!s:52}{times['evoframe'] * 1e6:10,.1f} µs  {report}", flush=True)
+    return rivals["evosax"] / times["evoframe"]

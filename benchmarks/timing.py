@@ -5,16 +5,14 @@ import statistics
 import time
 
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
-    os.environ.pop(variable, None)
-
-SHAPES = [((8, 8, 1), 256), ((46, 24, 12, 1), 455), ((20, 31, 31, 1), 4884)]
-UNTUNED_SHAPES = [((3, 2, 1), 40), ((13, 50, 1), 1500), ((100, 17, 9, 5, 1), 10_000)]
+    if "EVOFRAME_BENCHMARK_AVX2" not in os.environ:
+        os.environ.pop(variable, None)
 
 
-def race(contenders, rounds=5, seconds=0.15):
+def race(contenders, rounds=3, seconds=0.15, warm=True):
     """Median seconds a call for each of {name: function}. Rounds interleave, so that drift hits all alike."""
     times = {name: [] for name in contenders}
-    for function in contenders.values():
+    for function in contenders.values() if warm else ():
         function()
     for _ in range(rounds):
         for name, function in contenders.items():
@@ -32,5 +30,11 @@ def fastest(times, library):
     return min((seconds, name) for name, seconds in times.items() if name.startswith(library))
 
 
-def label(sizes, rows):
-    return f"{'-'.join(map(str, sizes))}, {rows:,} rows"
+def best_of(formulations, check=lambda result: None):
+    """The fastest one of {name: function}, by a short trial."""
+    times = {}
+    for name, function in formulations.items():
+        check(function())
+        times[name] = race({name: function}, rounds=1, seconds=0.03, warm=False)[name]
+    name = min(times, key=times.get)
+    return {name: formulations[name]}

@@ -2,7 +2,8 @@
 
 import json
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,8 +14,6 @@ from evoframe.errors import EvoframeError, PartError
 from evoframe.files import atomic_write
 
 Built = TypeVar("Built")
-
-_DAMAGE = (OSError, EOFError, LookupError, TypeError, ValueError, RuntimeError, MemoryError, zipfile.BadZipFile)
 
 
 def write_archive(path: Path, kind: str, version: int, contents: dict[str, Any], **plain: Any) -> None:
@@ -29,18 +28,30 @@ def write_archive(path: Path, kind: str, version: int, contents: dict[str, Any],
 def read_archive(path: Path, kind: str, version: int, build: Callable[[dict[str, Any]], Built]) -> Built:
     if not path.is_file():
         raise EvoframeError(f"There is no file {path}.")
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            if any(member.compress_type != zipfile.ZIP_STORED for member in arrays.zip.infolist()):  # type: ignore[union-attr]
-                raise ValueError("it is compressed")  # So a small file cannot unpack to a huge array.
-            manifest = json.loads(arrays["manifest"].tobytes(), object_hook=lambda item: _unpack(item, arrays))
+    with blaming_the_file(path, kind):
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            # Each array is read once and placed once, so a small file cannot unpack to a huge one.
+            members: list[zipfile.ZipInfo] = archive.zip.infolist()  # type: ignore[union-attr]
+            if sum(member.file_size for member in members) > path.stat().st_size:
+                raise ValueError("it is compressed, or claims more than it holds")
+            if archive.zip.testzip():  # type: ignore[union-attr]  # NumPy may stop reading before the checksum.
+                raise ValueError("a checksum is wrong")
+            arrays = dict(archive)
+        manifest = json.loads(arrays.pop("manifest").tobytes(), object_hook=lambda item: _unpack(item, arrays))
         if manifest["format"] != kind:
             raise ValueError(f"it is an {manifest['format']}")
         if manifest["version"] <= version:
             return build(manifest["contents"])
-    except _DAMAGE as error:
-        raise EvoframeError(f"{path} is damaged, or is not an {kind} ({error}). It was left as it is.") from error
     raise EvoframeError(f"{path} has format version {manifest['version']}. Upgrade evoframe to open it.")
+
+
+@contextmanager
+def blaming_the_file(path: Path, kind: str) -> Iterator[None]:
+    """Around code that only a file's contents can make fail."""
+    try:
+        yield
+    except Exception as error:
+        raise EvoframeError(f"{path} is damaged, or is not an {kind} ({error}). It was left as it is.") from error
 
 
 def is_plain(value: object) -> bool:
@@ -71,12 +82,12 @@ def _pack(value: Any, arrays: dict[str, NDArray[Any]], place: str) -> Any:
     )
 
 
-def _unpack(item: dict[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Any:
+def _unpack(item: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Any:
     match item:
         case {"$array": name}:
-            return arrays[name]
+            return arrays.pop(name)
         case {"$scalar": name}:
-            return arrays[name][()]
+            return arrays.pop(name)[()]
         case {"$tuple": items}:
             return tuple(items)
     return item

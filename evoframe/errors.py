@@ -5,6 +5,8 @@ import math
 from collections.abc import Collection
 from numbers import Integral, Real
 
+_LARGEST = 1e300  # It leaves a float room for a product or two.
+
 
 class EvoframeError(ValueError):
     """A mistake in what a user or a plugin gave us. The message names the cause."""
@@ -19,14 +21,22 @@ class EvoframeWarning(UserWarning):
 
 
 def check_number(
-    name: str, value: object, low: float = -math.inf, high: float = math.inf, *, whole: bool = False
+    name: str,
+    value: object,
+    low: float = -math.inf,
+    high: float = math.inf,
+    *,
+    whole: bool = False,
+    optional: bool = False,
 ) -> None:
-    """Refuse a setting unless it is a finite number from `low` to `high`."""
+    """Refuse a setting unless it is a finite number from `low` to `high`, or else optional and None."""
+    if optional and value is None:
+        return
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if is_number and low <= value <= high and abs(value) < math.inf:  # type: ignore[operator, arg-type]
+    if is_number and low <= value <= high and abs(value) <= _LARGEST:  # type: ignore[operator, arg-type]
         return
     limits = f" from {low:,} to {high:,}" if high < math.inf else f" of at least {low:,}" if low > -math.inf else ""
-    raise EvoframeError(f"{name} must be a {'whole' if whole else 'finite'} number{limits}, not {value!r}.")
+    raise EvoframeError(f"{name} must be a {'whole' if whole else 'finite'} number{limits}, not {value!r:.80}.")
 
 
 def check_choice(what: str, value: object, choices: Collection[object]) -> None:

@@ -12,6 +12,7 @@ from evoframe.cli import main
 
 matplotlib.use("agg")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile("long", deadline=None, max_examples=5000, database=None)  # --hypothesis-profile long
 settings.load_profile("quick")
 
 

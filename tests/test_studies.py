@@ -11,6 +11,8 @@ from contextlib import closing, suppress
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 import evoframe as ef
@@ -287,3 +289,32 @@ def test_ef_run_spreads_a_costly_objective():
         assert threads.submitted == 4 * 60
         with pytest.raises(ef.EvoframeError, match=r"task 'bad'.*ZeroDivisionError"):
             ef.run("ea", ef.Task(lambda x: 1 / 0, [0], [1], name="bad"), executor=processes)
+
+
+JUNK = st.recursive(
+    st.sampled_from([0, -1, 2, 3.5, 10**18, float("nan"), True, None, "", "ea", "mfea", "parity2", "sbx", "x.csv"]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(
+            st.sampled_from(["name", "label", "tasks", "rmp", "hidden", "population", "crossover"]), inner, max_size=3
+        )
+    ),
+    max_leaves=6,
+)
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from(["problems", "algorithms", "seeds", "control", "evaluations", "title"]), JUNK, max_size=2
+    )
+)
+def test_any_plan_is_sound_or_refused_clearly(keys):
+    try:
+        plan = read_plan(None, {"problems": ["parity2"], "algorithms": ["ea"]} | keys)
+    except ef.EvoframeError as refusal:
+        message = str(refusal)
+    else:
+        message = ""
+        assert plan.seeds
+        assert plan.control in [case.algorithm_label for case in plan.cases]
+    assert "Error(" not in message

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoframe.contracts import Spec
-from evoframe.errors import EvoframeError
+from evoframe.errors import EvoframeError, check_number
 from evoframe.networks.building import Hidden, network_tasks
 from evoframe.networks.network import Network
 from evoframe.registry import resolve
@@ -89,13 +89,14 @@ def search_networks(
 def _defaults(plan: _Plan, given: dict[str, Any]) -> dict[str, Any]:
     # The clock is read between generations, so under a time limit they are small.
     population = given.get("population", 2 if "seconds" in given else plan.population)
+    check_number("population", population, 2, whole=True)
     trainer = {
         "name": "early-stopping",
         "batch_size": plan.batch_size,
         "epochs": plan.epochs,
         "patience": plan.patience,
     }
-    generations = max(plan.population * (plan.generations + 1) // max(population, 1) - 1, 0)
+    generations = max(plan.population * (plan.generations + 1) // population - 1, 0)
     return {"population": population, "trainer": trainer} | (
         {} if "evaluations" in given else {"generations": generations}
     )

@@ -15,7 +15,7 @@ from evoframe.errors import EvoframeError
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.committee import Committee
 from evoframe.networks.kernels.threads import map_on_threads
-from evoframe.networks.network import Network
+from evoframe.networks.network import Network, as_probabilities
 from evoframe.tables.cells import Spelling
 from evoframe.tables.features import Column, Features, Raw, raw_cells
 
@@ -62,15 +62,13 @@ class Model:
     def decide(self, outputs: NDArray[np.float32]) -> NDArray[Any]:
         if self.classes is None:
             return self.target_centre + self.target_scale * outputs[:, 0].astype(np.float64)
+        # A tie goes to the first class, so that this agrees with the argmax of the probabilities.
         return self.classes.take(outputs[:, 0] > 0.5 if outputs.shape[1] == 1 else outputs.argmax(axis=1))
 
     def probabilities(self, outputs: NDArray[np.float32]) -> NDArray[np.float64]:
         if self.classes is None:
             raise EvoframeError("A regression model has no probabilities.")
-        chances = outputs.astype(np.float64, order="C").clip(0, 1)
-        return (
-            np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances / chances.sum(axis=1, keepdims=True)
-        )
+        return as_probabilities(outputs)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, which `ef.load_model` and `evoframe predict` read."""

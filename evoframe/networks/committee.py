@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError
 from evoframe.jit import frozen
-from evoframe.networks.kernels.layers import OUTPUTS
+from evoframe.networks.kernels.layers import FEW_ROWS, OUTPUTS
 from evoframe.networks.kernels.simd import TILE
 from evoframe.networks.kernels.threads import new_scratch
 from evoframe.networks.kernels.voting import add_outputs
@@ -33,7 +33,7 @@ class Committee:
             layout[: 2 + len(shape.sizes)] = start, len(shape.sizes) - 1, *shape.sizes
             start += shape.weight_count
         self._codes = OUTPUTS.index(shapes[0].activation), OUTPUTS.index(shapes[0].output)
-        self._buffer = _STRIP * TILE * max(max(shape.sizes[1:]) for shape in shapes)
+        self._buffer = TILE * (_STRIP * max(max(shape.sizes[1:]) for shape in shapes) + FEW_ROWS)
 
     def outputs(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
         """From (rows, inputs), best in column order, to (rows, outputs)."""

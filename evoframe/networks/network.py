@@ -54,19 +54,15 @@ class Network:
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """A label for each row, as the labels were given, or the predicted values."""
         outputs = self.outputs(X)
-        single = outputs.shape[1] == 1
         if self.classes is None:
-            return outputs[:, 0] if single else outputs
-        return self.classes[(outputs[:, 0] >= 0.5).astype(np.intp) if single else outputs.argmax(axis=1)]
+            return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+        return self.classes.take(outputs[:, 0] >= 0.5 if outputs.shape[1] == 1 else outputs.argmax(axis=1))
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """The probability of each of `classes`, for each row."""
         if self.classes is None or self.architecture.output not in ("sigmoid", "softmax"):
             raise EvoframeError("Only a classifier with a sigmoid or softmax output has probabilities.")
-        outputs = self.outputs(X).astype(np.float64)
-        if outputs.shape[1] == 1:
-            return np.hstack([1 - outputs, outputs])
-        return outputs / outputs.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+        return as_probabilities(self.outputs(X))
 
     def plot(self) -> "Figure":
         """Draw the units and their connections: blue for positive weights, red for negative, bolder for larger."""
@@ -93,3 +89,8 @@ class Network:
     def __repr__(self) -> str:
         shape = self.architecture
         return f"Network({shape}, activation={shape.activation!r}, output={shape.output!r})"
+
+
+def as_probabilities(outputs: NDArray[np.float32]) -> NDArray[np.float64]:
+    chances = outputs.astype(np.float64, order="C").clip(0, 1)
+    return np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances / chances.sum(axis=1, keepdims=True)

@@ -40,7 +40,8 @@ class Rows:
     @cached_property
     def tiled(self) -> TiledRows:
         rows = slice(None) if len(self.counted) == len(self) else self.counted
-        return TiledRows(as_tiles(self.X[rows]), as_tiles(self.targets[rows]), as_tiles(self.shares[rows, None], pad=0))
+        shares = as_tiles(self.shares[rows, None], pad=0)
+        return TiledRows(as_tiles(self.X[rows]), as_tiles(self.targets[rows]), shares, len(self.counted))
 
     @cached_property
     def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -70,7 +71,7 @@ def as_numbers(name: str, values: ArrayLike, dtype: type[np.floating] = np.float
     try:
         with np.errstate(over="ignore"):
             numbers = np.asarray(values).astype(dtype, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise EvoframeError(f"{name} must be a dense array of numbers: {error}") from error
     if not np.isfinite(numbers).all():
         place = np.argwhere(~np.isfinite(np.atleast_1d(numbers)))[0].tolist()

@@ -11,7 +11,7 @@ from evoframe.networks.kernels.layers import LOSSES, OUTPUTS
 from evoframe.networks.kernels.objective import NetworkObjective, scratch_size
 from evoframe.networks.kernels.simd import TILE
 from evoframe.networks.kernels.threads import new_scratch
-from evoframe.networks.kernels.tiles import TiledRows, empty_tiles
+from evoframe.networks.kernels.tiles import empty_tiles
 from evoframe.networks.rows import Rows
 
 _STRIP_FLOATS = 4096  # Of all layers' values, so that they stay in the L1 cache with their slopes.
@@ -37,12 +37,8 @@ def network_objective(
         )
     batch_size = min(batch_size or len(order), len(order))
     batches = math.ceil(len(order) / batch_size)
-    tiled = (
-        rows.tiled
-        if batches == 1
-        else TiledRows(*(empty_tiles(batch_size, columns) for columns in (sizes[0], sizes[-1], 1)))
-    )
-    strip = min(max(_STRIP_FLOATS // (TILE * sum(sizes[1:])), 128 // TILE), len(tiled.inputs))
+    tiled = rows.tiled[:3] if batches == 1 else [empty_tiles(batch_size, width) for width in (sizes[0], sizes[-1], 1)]
+    strip = min(max(_STRIP_FLOATS // (TILE * sum(sizes[1:])), 128 // TILE), len(tiled[0]))
     scratch = new_scratch(scratch_size(sizes, strip))
     scratch.fill(1)
     return NetworkObjective(
@@ -58,7 +54,9 @@ def network_objective(
         rows.X,
         rows.targets,
         rows.shares,
-        *tiled,
+        tiled[0],
+        tiled[1],
+        tiled[2],
         strip,
         scratch,
         np.array([0, batch_size, key], np.int64),

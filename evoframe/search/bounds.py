@@ -15,7 +15,7 @@ def as_bounds(
     """Each variable's least and greatest value, and whether it is whole."""
     try:
         lower, upper = np.array(lower, np.float64), np.array(upper, np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise EvoframeError(f"The bounds of task {task!r} must be numbers: {error}") from error
     shapes = {lower.shape, upper.shape} - {()}
     if len(shapes) != 1 or max(lower.ndim, upper.ndim) > 1 or (0,) in shapes:

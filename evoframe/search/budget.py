@@ -34,8 +34,7 @@ class Budget:
         if evaluations is generations is seconds is target is None:
             evaluations = DEFAULT_EVALUATIONS
         for name, limit in ("evaluations", evaluations), ("generations", generations), ("seconds", seconds):
-            if limit is not None:
-                check_number(name, limit, 0, whole=name == "generations")
+            check_number(name, limit, 0, whole=name == "generations", optional=True)
         self.evaluations = None if evaluations is None else evaluations * len(tasks)
         self.generations, self.seconds = generations, seconds
         values = [] if target is None else np.ravel(target).tolist() * (1 if np.ndim(target) else len(tasks))

@@ -3,10 +3,11 @@
 import os
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from evoframe.archives import read_archive, write_archive
+from evoframe.archives import blaming_the_file, read_archive, write_archive
 from evoframe.errors import EvoframeError
 from evoframe.search.fingerprint import fingerprint
 
@@ -35,21 +36,21 @@ class Checkpoint:
         # it first was, and this one as it is now.
         identities = [self._first_identity, self._identity()]
         history = state.pop("history")
-        write_archive(self.path, FORMAT, VERSION, state, identities=identities, history=history)
-        finished = time.monotonic()
-        self._due = finished + max(_SHORTEST_INTERVAL, _RUNNING_PER_SAVING * (finished - started))
+        try:
+            write_archive(self.path, FORMAT, VERSION, state, identities=identities, history=history)
+        finally:
+            finished = time.monotonic()
+            self._due = finished + max(_SHORTEST_INTERVAL, _RUNNING_PER_SAVING * (finished - started))
 
     def load(self, seed: int | None) -> dict[str, Any] | None:
         """The saved state, or None if there is no file yet. A seed of None accepts the file's."""
         if not self.path.exists():
             return None
-        identities, state = read_archive(
-            self.path, FORMAT, VERSION, lambda contents: (contents.pop("identities"), contents)
-        )
-        ours = self._first_identity
-        identities = [_adopting_versions(identity, ours) for identity in identities]
-        theirs = identities[0]
-        differences = [] if seed in (None, state["seed"]) else [f"the seed was {state['seed']} and is {seed}"]
+        state, ours = read_archive(self.path, FORMAT, VERSION, dict), self._first_identity
+        with self.reading():
+            identities = [_adopting_versions(identity, ours) for identity in state["identities"]]
+            theirs, their_seed = identities[0], int(state["seed"])
+        differences = [] if seed in (None, their_seed) else [f"the seed was {their_seed} and is {seed}"]
         if ours not in identities:
             differences += [
                 _difference(key, theirs.get(key), ours.get(key))
@@ -65,6 +66,9 @@ class Checkpoint:
             )
         self._first_identity = theirs
         return state
+
+    def reading(self) -> AbstractContextManager[None]:
+        return blaming_the_file(self.path, FORMAT)
 
     def _identity(self) -> dict[str, str]:
         return {key: fingerprint(value) for key, value in self._identify().items() if value is not None}

@@ -11,6 +11,7 @@ import numpy as np
 from deap import base, tools
 
 from evoframe.contracts import Genomes, Spec
+from evoframe.errors import check_number
 from evoframe.search.context import Context
 from evoframe.search.deap_parts import Cost
 from evoframe.search.tasks import BaseTask, as_tasks
@@ -102,6 +103,7 @@ def deap_toolbox(
     Individuals are genomes, and `toolbox.decode(individual)` is the solution. `seed` drives `population`, `mate` and
     `mutate`. DEAP's own loop and selection draw from the global `random`, which is yours to seed.
     """
+    check_number("seed", seed, 0, whole=True, optional=True)
     steps, toolbox = _Steps(task, encoding, crossover, mutation, seed), base.Toolbox()
     for name in "individual", "population", "decode", "evaluate", "map", "clone", "mate", "mutate":
         toolbox.register(name, getattr(steps, name))

@@ -9,7 +9,7 @@ from deap.base import Toolbox
 from evoframe.contracts import Spec
 from evoframe.search.context import Context
 from evoframe.search.mating import Matings, pair_within_tasks
-from evoframe.search.population import Population, Proposal
+from evoframe.search.population import Candidates, Population, Proposal
 
 
 @dataclass(kw_only=True)
@@ -52,11 +52,12 @@ class Generational:
         return Proposal(genomes, parents.skills[matings.parent])
 
     def tell(self, evaluated: Population, rng: np.random.Generator) -> None:
-        survivors = evaluated
-        if self.state:
-            parents, tasks, size = self.parents, len(self.context.tasks), self.context.population
-            if hasattr(self.toolbox, "learn"):
-                self.toolbox.learn(parents, Matings(*self.state["matings"]), evaluated)
-            rivals = map(Population.join, parents.split(tasks), evaluated.split(tasks))
-            survivors = Population.join(*[self.toolbox.select(candidates, size, rng) for candidates in rivals])
-        self.state["parents"] = survivors.genomes, survivors.costs, survivors.skills
+        if not self.state:
+            self.state["parents"] = evaluated.genomes, evaluated.costs, evaluated.skills
+            return
+        parents, size = self.parents, self.context.population
+        if hasattr(self.toolbox, "learn"):
+            self.toolbox.learn(parents, Matings(*self.state["matings"]), evaluated)
+        rivals = Candidates.among(parents, evaluated).split(len(self.context.tasks))
+        survivors = Population.join(*[self.toolbox.select(candidates, size, rng) for candidates in rivals])
+        self.state["parents"] = survivors.genomes, survivors.costs, parents.skills

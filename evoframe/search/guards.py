@@ -74,9 +74,10 @@ class Guard:
         """Checked genomes, as one read-only table."""
         encoding = self.context.encoding
         lower, upper = encoding.lower, encoding.upper
+        # An algorithm often proposes what its last operator returned.
+        if returned is encoding.last_checked is not None and batch == (len(encoding.last_checked),):
+            return encoding.last_checked
         genomes = frozen(self.as_array("genomes", returned, lower.dtype, (*batch, len(lower))))
-        if genomes is encoding.last_checked:  # An algorithm often proposes what its last operator returned.
-            return genomes
         if genomes.ndim > 2:
             genomes = genomes.reshape(-1, len(lower))
         if not _within(genomes, lower, upper):
@@ -185,7 +186,9 @@ class GuardedRmp(Guard):
 
 class GuardedAlgorithm(Guard):
     def ask(self, rng: Generator) -> Proposal:
-        proposal = self.call(self.part.ask, rng)
+        return self.checked(self.call(self.part.ask, rng))
+
+    def checked(self, proposal: object) -> Proposal:
         if not isinstance(proposal, Proposal) or not (count := len(proposal.skills)):
             raise self.fault(f"must propose at least one genome, as an ef.Proposal, not {proposal!r:.80}.")
         skills = self.as_indices("skill factors", proposal.skills, count, len(self.context.tasks))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from evoframe.contracts import Genomes
 from evoframe.errors import EvoframeError, EvoframeWarning
+from evoframe.search.population import Indices
 from evoframe.search.tasks import BaseTask
 
 Costs = NDArray[np.float64]
@@ -27,24 +28,24 @@ class Leaders:
         self.leaders: list[dict[str, Any]] = [{} for _ in tasks]
         self._warned = self._is_validated = False
 
-    def screen(self, task: int, costs: Costs) -> Costs:
-        """The costs, with +inf for any that is not finite, so that it ranks last."""
+    def screen(self, costs: Costs, skills: Indices) -> None:
+        """Put +inf in place of any cost that is not finite, so that it ranks last."""
         finite = np.isfinite(costs)
         if np.count_nonzero(finite) == len(costs):  # Quicker than all().
-            return costs
-        name = self.tasks[task].name
-        if not finite.any() and self.lowest[task] == math.inf:
-            self._fruitless[task] += len(costs)
-            if self._fruitless[task] >= self._patience:
-                raise EvoframeError(
-                    f"All {self._fruitless[task]} costs of task {name!r} are NaN or infinite. "
-                    "Check the objective and its bounds, or the scale of the data."
-                )
+            return
+        for task in np.setdiff1d(skills, skills[finite]).tolist():
+            if self.lowest[task] == math.inf:
+                self._fruitless[task] += int(np.count_nonzero(skills == task))
+                if self._fruitless[task] >= self._patience:
+                    raise EvoframeError(
+                        f"All {self._fruitless[task]} costs of task {self.tasks[task].name!r} are NaN or infinite. "
+                        "Check the objective and its bounds, or the scale of the data."
+                    )
         if not self._warned:
-            self._warned = True
+            self._warned, name = True, self.tasks[skills[finite.argmin()]].name
             message = f"Task {name!r} gave a NaN or infinite cost. Such solutions rank last. This is said once a run."
             warnings.warn(message, EvoframeWarning, stacklevel=1)
-        return np.where(finite, costs, np.inf)
+        costs[~finite] = np.inf
 
     def consider(self, task: int, genomes: Genomes, costs: Costs, validation: Costs | None) -> None:
         row = costs.argmin()

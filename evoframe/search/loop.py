@@ -1,6 +1,7 @@
 """The search loop: it owns the budget, the best so far, the history, the hooks and the checkpoints."""
 
 import time
+import warnings
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict
@@ -13,15 +14,14 @@ from deap.tools import Logbook
 from numpy.typing import ArrayLike
 
 from evoframe.contracts import Genomes, Solutions, Spec
-from evoframe.errors import EvoframeError, check_number
-from evoframe.jit import frozen
+from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_number
 from evoframe.registry import OBSERVER_HOOKS, as_plugins, hooks_of, registry, resolve
 from evoframe.search.budget import Budget, Spent
 from evoframe.search.checkpoint import Checkpoint
 from evoframe.search.context import Context
 from evoframe.search.guards import GuardedAlgorithm
 from evoframe.search.leaders import Leaders
-from evoframe.search.population import Indices, Population, Proposal, rows_by_task
+from evoframe.search.population import Indices, Population, Proposal, spans_by_task
 from evoframe.search.result import Best, Result, Transfers
 from evoframe.search.spreading import Spreader
 from evoframe.search.tasks import BaseTask, as_costs, as_tasks
@@ -56,8 +56,7 @@ class Search:
         **settings: Any,
     ) -> None:
         check_number("population", population, 2, whole=True)
-        if seed is not None:
-            check_number("seed", seed, 0, whole=True)
+        check_number("seed", seed, 0, whole=True, optional=True)
         self.tasks = as_tasks(tasks)
         self.budget, self.spent = Budget(self.tasks, evaluations, generations, seconds, target), Spent()
         self._spreader = None if executor is None else Spreader(executor, self.tasks)
@@ -78,8 +77,9 @@ class Search:
         # 53 bits, so that a drawn seed survives JSON.
         self.seed = int(saved["seed"] if saved else np.random.default_rng().integers(2**53) if seed is None else seed)
         self._rng = np.random.default_rng(self.seed)
-        if saved:
-            self._restore(saved)
+        if self._checkpoint and saved:
+            with self._checkpoint.reading():
+                self._restore(saved)
         else:
             self._propose(self._algorithm.ask(self._rng))
             self._check_first_generation()
@@ -135,6 +135,15 @@ class Search:
         if self._checkpoint and self._is_whole:
             self._checkpoint.save(self._snapshot())
 
+    def try_saving(self) -> None:
+        """As `save`, but a full disk only warns: ending the run would lose more."""
+        try:
+            self.save()
+        except PartError:
+            raise
+        except EvoframeError as error:
+            warnings.warn(f"{error} The run goes on, and the checkpoint is as it was.", EvoframeWarning, stacklevel=1)
+
     def result(self) -> Result:
         """The best so far."""
         if not self.history:
@@ -170,7 +179,7 @@ class Search:
             else:
                 for task, batch in zip(self.tasks, solutions, strict=True):
                     evaluate = task.evaluate if self.history else task.evaluate_first
-                    costs.append(evaluate(batch) if len(batch) else np.empty(0))
+                    costs.append(as_costs(evaluate(batch) if len(batch) else [], len(batch), task))
         finally:
             self._is_evaluating = False
         if self.interrupted and self._is_whole:  # The objective caught the interrupt, so its costs may be spoilt.
@@ -180,14 +189,14 @@ class Search:
     def _advance(self, solutions: list[Solutions], costs: list[Any], training: Training | None = None) -> None:
         """Finish the proposed generation and propose the next, so that the budget knows its size."""
         leaders, spent, (genomes, skills, *_) = self._leaders, self.spent, self.proposal
-        costs = [-values if task.maximise else values for task, values in zip(self.tasks, costs, strict=True)]
-        costs = list(map(leaders.screen, range(len(costs)), costs))
-        self._is_whole = False
         merged = np.empty(len(skills))
-        for task, (rows, batch) in enumerate(self._batches):
+        for task, (rows, _), values in zip(self.tasks, self._batches, costs, strict=True):
+            merged[rows] = -values if task.maximise else values
+        leaders.screen(merged, skills)
+        self._is_whole = False
+        for index, (rows, batch) in enumerate(self._batches):
             if len(batch):
-                merged[rows] = costs[task]
-                leaders.consider(task, batch, costs[task], self.tasks[task].validate(solutions[task]))
+                leaders.consider(index, batch, merged[rows], self.tasks[index].validate(solutions[index]))
         if training:
             merged[training.diverged] = np.inf
             spent.evaluations += training.charge
@@ -210,7 +219,7 @@ class Search:
         self._propose(self._algorithm.ask(self._rng))
         self._stop_if("observer" if vetoed else self.budget.reached(spent, self._charge, leaders.lowest))
         if self._checkpoint and self._checkpoint.is_due():
-            self.save()
+            self.try_saving()
 
     def _propose(self, proposal: Proposal) -> None:
         self.proposal, genomes, skills = proposal, proposal.genomes, proposal.skills
@@ -218,13 +227,13 @@ class Search:
         self._charge = len(skills) + proposal.charge + (trainer.reserve(skills) if trainer and proposal.train else 0)
         self._batches: list[tuple[Indices | slice, Genomes]] = [(slice(None), genomes)]
         if len(self.tasks) > 1:
-            self._batches = [(rows, genomes.take(rows, axis=0)) for rows in rows_by_task(skills, len(self.tasks))]
+            self._batches = [(rows, genomes[rows]) for rows in spans_by_task(skills, len(self.tasks))]
         self._is_whole = True  # From here to the next costs, the state is fit to save and to go on from.
 
     def _stop_if(self, reason: str | None) -> None:
         if reason:
             self.stopped = reason
-            self.save()
+            self.try_saving()
             if self.history and self._hooks.run_finished.get_hookimpls():
                 self._hooks.run_finished(result=self.result())
 
@@ -281,7 +290,7 @@ class Search:
         self.spent = Spent(**saved["spent"])
         self._leaders.lowest, self._leaders.leaders = saved["lowest"], saved["leaders"]
         genomes, skills, *training = saved["proposal"]
-        self._propose(Proposal(frozen(genomes), frozen(skills), *training))
+        self._propose(self._algorithm.checked(Proposal(genomes, skills, *training)))
         self.context.records, self.context.transfers = saved["records"], saved["transfers"]
         for role, guard in self.context.roles().items():
             for name, value in saved["parts"][role].items():

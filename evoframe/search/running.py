@@ -78,7 +78,7 @@ def run(
             while not search.done and not search.interrupted:
                 search.step()
         except (Exception, KeyboardInterrupt) as error:
-            search.save()
+            search.try_saving()
             # Ctrl-C also reaches the objective's subprocesses, and then shows as their failure.
             if not search.history or not (search.interrupted or isinstance(error, KeyboardInterrupt)):
                 raise

@@ -170,6 +170,8 @@ class Task(BaseTask):
 
 
 def as_costs(costs: ArrayLike, count: int, task: BaseTask) -> NDArray[np.float64]:
+    if type(costs) is np.ndarray and costs.shape == (count,) and costs.dtype == np.float64:
+        return costs
     try:
         array = np.asarray(costs).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError) as error:

@@ -3,88 +3,93 @@
 import math
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evoframe.jit import frozen, inlined, kernel
-from evoframe.networks.kernels.layers import LOSSES, OUTPUTS, activate, forward, strip_loss
-from evoframe.networks.kernels.simd import TILE, Pointer, address, advance, claim, load, store
-from evoframe.networks.kernels.threads import aligned, share
+from evoframe.networks.kernels.board import Board, attend, claim
+from evoframe.networks.kernels.layers import FEW_ROWS, LOSSES, OUTPUTS, activate, forward, forward_few, strip_loss
+from evoframe.networks.kernels.simd import TILE, Pointer, address, advance, broadcast, load, store
+from evoframe.networks.kernels.threads import aligned, map_on_threads, new_scratch, share
 from evoframe.networks.kernels.tiles import TiledRows, as_tiles
 
 Floats = NDArray[np.float32]
 
-_STRIP_FLOATS = 4096  # A layer's values for one strip: two such buffers and the inputs stay in the L1 cache.
+_LAYER_FLOATS, _INPUT_FLOATS = 4096, 8192  # Of a strip, so that its inputs and two layers stay in the L1 cache.
+_GROUP_FLOATS = 32_768  # The weights of the networks that take turns on a strip stay in the L2 cache.
 _UNIT_WORK = 10  # An activation costs about this many multiply-adds.
+_CALL_WORK = 6000  # And a network, however small, this many.
+_BLOCK_WORK, _MOST_BLOCKS = 500_000, 32
+_OUTPUT_TILES = 256
+_LARGEST_GROUP = 64
+_ITEM_WORK, _MOST_ITEMS = (
+    1_000_000,
+    64,
+)  # Enough to keep threads level, and few enough that they seldom meet at the counter.
+_STRIP, _BUFFER, _ACTIVATION, _OUTPUT, _LOSS, _SIZES = range(6)
+_SEATS, _TICKETS = range(2)
 
 
 class _Plan(NamedTuple):
-    sizes: NDArray[np.int64]
+    codes: NDArray[np.int64]
+    """For the kernels: tiles to a strip, floats to a buffer, the functions' numbers, and then the layers' sizes."""
     weights: int
     work_per_tile: int
-    strip: int
-    buffer: int
+    scratch: int
+    is_wide: bool
+    """Whether a few rows go quicker with units in the lanes."""
 
 
 @lru_cache(maxsize=1024)
-def _plan(sizes: tuple[int, ...]) -> _Plan:
-    weights = sum((inputs + 1) * units for inputs, units in pairwise(sizes))
-    widest = max(sizes[1:]) * TILE
-    strip = min(max(_STRIP_FLOATS // widest, 1), 16)
-    return _Plan(
-        frozen(sizes, np.int64), weights, TILE * (weights + _UNIT_WORK * sum(sizes[1:])), strip, strip * widest
+def _plan(sizes: tuple[int, ...], activation: str, output: str, loss: str = "mse") -> _Plan:
+    weights, widest = sum((inputs + 1) * units for inputs, units in pairwise(sizes)), max(sizes[1:])
+    # Whole fours of tiles, as `dense` likes them.
+    strip = max(min(_LAYER_FLOATS // (widest * TILE), _INPUT_FLOATS // (sizes[0] * TILE), 32) // 4 * 4, 4)
+    buffer = (strip * widest + FEW_ROWS) * TILE
+    codes = frozen(
+        [strip, buffer, OUTPUTS.index(activation), OUTPUTS.index(output), LOSSES.index(loss), *sizes], np.int64
     )
+    return _Plan(codes, weights, TILE * (weights + _UNIT_WORK * sum(sizes[1:])), 2 * buffer, widest > 2 * FEW_ROWS)
 
 
 def population_loss(
     population: Floats, sizes: tuple[int, ...], activation: str, output: str, loss: str, rows: TiledRows
 ) -> NDArray[np.float64]:
-    """The mean loss of each row of flat weights, or NaN where a weight is not finite."""
-    plan, population = _plan(sizes), frozen(population, np.float32)
-    if (population.shape[1:], rows.inputs.shape[1], rows.targets.shape[1]) != ((plan.weights,), sizes[0], sizes[-1]):
+    """The mean loss of each row of flat weights, or NaN where a weight is not finite.
+
+    A thread takes a group of networks through a block of rows. The blocks depend on the network and the table alone,
+    so a cost has the same bits in any population.
+    """
+    codes, weights, work_per_tile, scratch, is_wide = _plan(sizes, activation, output, loss)
+    inputs, targets, shares, count = rows
+    population, members, work = frozen(population, np.float32), len(population), len(inputs) * work_per_tile
+    if (population.shape[1:], inputs.shape[1], targets.shape[1]) != ((weights,), sizes[0], sizes[-1]):
         raise ValueError(f"The weights or the rows do not fit a network of sizes {sizes}.")
-    costs = np.empty(len(population))
-    codes = OUTPUTS.index(activation), OUTPUTS.index(output), LOSSES.index(loss)
-    work = len(population) * len(rows.inputs) * plan.work_per_tile
-    share(
-        _losses,
-        len(population),
-        work,
-        2 * plan.buffer,
-        plan.buffer,
-        plan.strip,
-        population,
-        plan.sizes,
-        *codes,
-        *rows,
-        costs,
-    )
-    return costs
+    costs = np.empty((min(work // (_BLOCK_WORK + _UNIT_WORK * TILE * weights), _MOST_BLOCKS) or 1, members))
+    work = members * (work + _CALL_WORK)
+    items = min(2 + work // _ITEM_WORK, _MOST_ITEMS)
+    group = min(-(-costs.size // items), _GROUP_FLOATS // weights, _LARGEST_GROUP) or 1
+    is_few = is_wide and count <= FEW_ROWS
+    scratch += 2 * _LARGEST_GROUP + is_few * (weights + TILE)
+    share(_losses, costs.size, work, scratch, codes, population, inputs, targets, shares, group, is_few, costs)
+    # Unlike sum, cumsum adds the blocks in one order for any number of networks.
+    return (costs.cumsum(axis=0) if len(costs) > 1 else costs)[-1]  # type: ignore[no-any-return]
 
 
 def network_outputs(weights: Floats, sizes: tuple[int, ...], activation: str, output: str, inputs: Floats) -> Floats:
     """The output layer's values, shaped (rows, outputs)."""
-    plan, weights, tiles = _plan(sizes), frozen(weights, np.float32), as_tiles(inputs)
+    plan, weights, tiles = _plan(sizes, activation, output), frozen(weights, np.float32), as_tiles(inputs)
     if (weights.shape, inputs.shape[1]) != ((plan.weights,), sizes[0]):
         raise ValueError(f"The weights or the rows do not fit a network of sizes {sizes}.")
     outputs = np.empty((len(tiles), sizes[-1], TILE), np.float32)
-    codes = OUTPUTS.index(activation), OUTPUTS.index(output)
-    work = len(tiles) * plan.work_per_tile
-    share(
-        _outputs,
-        len(tiles),
-        work,
-        2 * plan.buffer,
-        plan.buffer,
-        plan.strip,
-        weights,
-        plan.sizes,
-        *codes,
-        tiles,
-        outputs,
-    )
+
+    def fill(block: int) -> None:
+        rows = slice(block * _OUTPUT_TILES, (block + 1) * _OUTPUT_TILES)
+        _outputs(new_scratch(plan.scratch), plan.codes, weights, tiles[rows], outputs[rows])
+
+    map_on_threads(fill, -(-len(tiles) // _OUTPUT_TILES), len(tiles) * plan.work_per_tile)
     return outputs.transpose(0, 2, 1).reshape(-1, sizes[-1])[: len(inputs)]
 
 
@@ -96,63 +101,79 @@ def _all_finite(values: Pointer, count: int) -> bool:
     return finite
 
 
+@inlined
+def _forward(
+    codes: NDArray[np.int64], weights: Pointer, inputs: Floats, first: int, tiles: int, front: Pointer
+) -> Pointer:
+    source, back = advance(address(inputs), first * codes[_SIZES] * TILE), advance(front, codes[_BUFFER])
+    sizes, layers = advance(address(codes), _SIZES), len(codes) - _SIZES - 1
+    return forward(weights, sizes, layers, codes[_ACTIVATION], source, tiles, front, back)
+
+
+@inlined
+def _forward_few(codes: NDArray[np.int64], weights: Pointer, count: int, inputs: Floats, front: Pointer) -> Pointer:
+    back, padded = advance(front, codes[_BUFFER]), advance(front, 2 * codes[_BUFFER])
+    for index in range(count):
+        padded[index] = weights[index]
+    store(advance(padded, count), 0, broadcast(0))
+    sizes, layers = advance(address(codes), _SIZES), len(codes) - _SIZES - 1
+    return forward_few(padded, sizes, layers, codes[_ACTIVATION], address(inputs), front, back)
+
+
 @kernel
-def _losses(
-    tickets: NDArray[np.int64],
+def _losses(board: Board, shift: int, *job: Any) -> None:
+    attend(_take_items, board, shift, job)
+
+
+@kernel
+def _take_items(
+    counters: NDArray[np.int64],
     scratch: Floats,
-    buffer: int,
-    strip: int,
+    codes: NDArray[np.int64],
     population: Floats,
-    sizes: NDArray[np.int64],
-    activation: int,
-    output: int,
-    loss: int,
     inputs: Floats,
     targets: Floats,
     shares: Floats,
+    group: int,
+    is_few: bool,
     costs: NDArray[np.float64],
-) -> None:
-    front, units = aligned(scratch), sizes[-1]
+) -> bool:
+    """False means that the job already has all the threads it wants."""
+    seat = claim(counters, _SEATS)
+    if seat >= len(scratch):
+        return False
+    (blocks, members), count, strip, units = costs.shape, population.shape[1], codes[_STRIP], codes[-1]
+    # Sums are kept apart until an item ends, as neighbouring costs share a cache line between threads.
+    sums, front = scratch[seat, : 2 * _LARGEST_GROUP].view(np.float64), aligned(scratch[seat, 2 * _LARGEST_GROUP :])
+    strips, groups = (len(inputs) + strip - 1) // strip, max((members + group - 1) // group, 1)
     while True:
-        member = claim(tickets)
-        if member >= len(population):
-            return
-        weights, cost = advance(address(population), member * population.shape[1]), 0.0
-        for first in range(0, len(inputs), strip):
+        block, turn = divmod(claim(counters, _TICKETS), groups)
+        if block >= blocks:
+            return True
+        start, end = turn * members // groups, (turn + 1) * members // groups
+        for member in range(start, end):  # A saturated sigmoid would hide an infinite weight.
+            is_sound = block or _all_finite(advance(address(population), member * count), count)
+            sums[member - start] = 0 if is_sound else np.nan
+        for first in range(block * strips // blocks * strip, (block + 1) * strips // blocks * strip, strip):
             tiles = min(strip, len(inputs) - first)
-            source = advance(address(inputs), first * sizes[0] * TILE)
-            sums = forward(
-                weights, address(sizes), len(sizes) - 1, activation, source, tiles, front, advance(front, buffer)
-            )
-            wanted = advance(address(targets), first * units * TILE)
-            cost += strip_loss(loss, output, sums, wanted, advance(address(shares), first * TILE), units, tiles)
-        # A saturated sigmoid would hide an infinite weight.
-        costs[member] = cost if _all_finite(weights, population.shape[1]) else np.nan
+            wanted, parts = advance(address(targets), first * units * TILE), advance(address(shares), first * TILE)
+            for member in range(start, end):
+                weights = advance(address(population), member * count)
+                if is_few:
+                    logits = _forward_few(codes, weights, count, inputs, front)
+                else:
+                    logits = _forward(codes, weights, inputs, first, tiles, front)
+                sums[member - start] += strip_loss(codes[_LOSS], codes[_OUTPUT], logits, wanted, parts, units, tiles)
+        for member in range(start, end):
+            costs[block, member] = sums[member - start]
 
 
 @kernel
-def _outputs(
-    tickets: NDArray[np.int64],
-    scratch: Floats,
-    buffer: int,
-    strip: int,
-    weights: Floats,
-    sizes: NDArray[np.int64],
-    activation: int,
-    output: int,
-    inputs: Floats,
-    outputs: Floats,
-) -> None:
-    front, units = aligned(scratch), sizes[-1]
-    while True:
-        first = claim(tickets) * strip
-        if first >= len(inputs):
-            return
+def _outputs(scratch: Floats, codes: NDArray[np.int64], weights: Floats, inputs: Floats, outputs: Floats) -> None:
+    front, strip, units = aligned(scratch), codes[_STRIP], codes[-1]
+    for first in range(0, len(inputs), strip):
         tiles = min(strip, len(inputs) - first)
-        source = advance(address(inputs), first * sizes[0] * TILE)
-        values = forward(
-            address(weights), address(sizes), len(sizes) - 1, activation, source, tiles, front, advance(front, buffer)
-        )
-        activate(output, values, units, tiles)
+        values = _forward(codes, address(weights), inputs, first, tiles, front)
+        activate(codes[_OUTPUT], values, units, tiles)
         for index in range(tiles * units):
             store(address(outputs), first * units + index, load(values, index))

@@ -21,6 +21,7 @@ OUTPUTS = (*ACTIVATIONS, "softmax")
 IDENTITY, STEP, SIGMOID, TANH, RELU, SOFTMAX = range(len(OUTPUTS))
 LOSSES = ("mse", "cross-entropy")
 MSE, CROSS_ENTROPY = range(len(LOSSES))
+FEW_ROWS = 4
 
 
 @inlined
@@ -30,18 +31,26 @@ def block_size(remaining: int) -> int:
 
 
 @inlined
+def _store_four(target: Pointer, stride: int, a: Vector, b: Vector, c: Vector, d: Vector) -> None:
+    store(target, 0, a)
+    store(target, stride, b)
+    store(target, 2 * stride, c)
+    store(target, 3 * stride, d)
+
+
+@inlined
 def dense(weights: Pointer, inputs: int, units: int, source: Pointer, target: Pointer, tiles: int) -> None:
     """target = source @ W + b."""
     biases = advance(weights, inputs * units)
-    paired = tiles - tiles % 2 if units == 1 else 0
-    for tile in range(0, paired, 2):  # A lone unit has too few sums to keep the multipliers busy: take two tiles.
-        first = second = broadcast(biases[0])
+    grouped = tiles - tiles % 4 if units == 1 else 0
+    for tile in range(0, grouped, 4):  # A lone unit has too few sums to keep the multipliers busy: take four tiles.
+        a = b = c = d = broadcast(biases[0])
         for index in range(inputs):
-            first = first + weights[index] * load(source, tile * inputs + index)
-            second = second + weights[index] * load(source, (tile + 1) * inputs + index)
-        store(target, tile, first)
-        store(target, tile + 1, second)
-    for tile in range(paired, tiles):
+            weight, values = weights[index], advance(source, (tile * inputs + index) * TILE)
+            a, b = a + weight * load(values, 0), b + weight * load(values, inputs)
+            c, d = c + weight * load(values, 2 * inputs), d + weight * load(values, 3 * inputs)
+        _store_four(advance(target, tile * TILE), 1, a, b, c, d)
+    for tile in range(grouped, tiles):
         values = advance(source, tile * inputs * TILE)
         unit = 0
         while unit < units:
@@ -103,6 +112,36 @@ def forward(
         weights = advance(weights, (inputs + 1) * units)
         source, front, back = front, back, front
     return source
+
+
+@kernel
+def forward_few(
+    weights: Pointer, sizes: Pointer, layers: int, activation: int, source: Pointer, front: Pointer, back: Pointer
+) -> Pointer:
+    """`forward` for a tile's first FEW_ROWS rows, with units in the lanes instead. It gives the same bits.
+
+    It reads up to a vector past the weights, and each buffer needs room for FEW_ROWS vectors more.
+    """
+    input_stride, row_stride = TILE, 1
+    for layer in range(layers):
+        inputs, units = sizes[layer], sizes[layer + 1]
+        vectors = (units + TILE - 1) // TILE
+        for vector in range(vectors):
+            a = b = c = d = load(advance(weights, inputs * units), vector)
+            for index in range(inputs):
+                row, x = load(advance(weights, index * units), vector), advance(source, index * input_stride)
+                a, b = a + x[0] * row, b + x[row_stride] * row
+                c, d = c + x[2 * row_stride] * row, d + x[3 * row_stride] * row
+            _store_four(advance(front, vector * TILE), vectors, a, b, c, d)
+        if layer < layers - 1:
+            activate(activation, front, vectors, FEW_ROWS)
+        weights, input_stride, row_stride = advance(weights, (inputs + 1) * units), 1, vectors * TILE
+        source, front, back = front, back, front
+    for unit in range(sizes[layers]):
+        store(front, unit, broadcast(source[unit]))
+        for lane in range(1, FEW_ROWS):
+            front[unit * TILE + lane] = source[lane * row_stride + unit]
+    return front
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Explicit SIMD for numba. All the LLVM code in evoframe is here.
+"""Explicit SIMD for numba. All the LLVM code in evoframe is here, but for a few atomic steps in board.py.
 
 A `Vector` is TILE float32 lanes held in two registers. Inside a kernel it supports `+ - * /` with
 vectors and scalars, and a product that feeds a sum is fused. Nothing is reordered, and NaN propagates.
@@ -42,7 +42,7 @@ _VECTOR = _VectorType("Vector")
 register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
-def _primitive(result: Any, lanewise: bool = False) -> Callable[[Primitive], Primitive]:
+def primitive(result: Any, lanewise: bool = False) -> Callable[[Primitive], Primitive]:
     """Make `emit(builder, *values)` callable from kernels, which leave out the builder.
 
     `result` is its numba type, or a function of the arguments' types. `lanewise` spreads scalars over all lanes.
@@ -102,57 +102,57 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 
-@_primitive(lambda array: types.CPointer(array.dtype))
+@primitive(lambda array: types.CPointer(array.dtype))
 def address(builder: Any, data: Pointer) -> Pointer:
     """Where a C-ordered array starts. The array must outlive the pointer: pass it in from Python."""
     return data
 
 
-@_primitive(lambda pointer, _: pointer)
+@primitive(lambda pointer, _: pointer)
 def advance(builder: Any, pointer: Pointer, elements: int) -> Pointer:
     return builder.gep(pointer, [elements])
 
 
-@_primitive(_VECTOR)
+@primitive(_VECTOR)
 def load(builder: Any, pointer: Pointer, index: int) -> Vector:
     """The `index`-th vector after a float32 pointer."""
     return builder.load(_vector_at(builder, pointer, index), align=4)
 
 
-@_primitive(types.void)
+@primitive(types.void)
 def store(builder: Any, pointer: Pointer, index: int, value: Vector) -> None:
     builder.store(value, _vector_at(builder, pointer, index), align=4)
 
 
-@_primitive(_VECTOR, lanewise=True)
+@primitive(_VECTOR, lanewise=True)
 def broadcast(builder: Any, scalar: Any) -> Vector:
     return scalar
 
 
-@_primitive(_VECTOR, lanewise=True)
+@primitive(_VECTOR, lanewise=True)
 def multiply_add(builder: Any, a: Vector, b: Vector, c: Vector) -> Vector:
     """a b + c, fused even where the product has other uses."""
     return _call_llvm(builder, "fmuladd", a, b, c)
 
 
-@_primitive(_VECTOR)
+@primitive(_VECTOR)
 def sqrt(builder: Any, value: Vector) -> Vector:
     return _call_llvm(builder, "sqrt", value)
 
 
-@_primitive(_VECTOR, lanewise=True)
+@primitive(_VECTOR, lanewise=True)
 def if_less(builder: Any, a: Vector, b: Vector, then: Vector, otherwise: Vector) -> Vector:
     """`then if a < b else otherwise`, lane by lane. NaN gives `otherwise`."""
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
-@_primitive(_VECTOR)
+@primitive(_VECTOR)
 def mantissa_to_exponent(builder: Any, value: Vector) -> Vector:
     """Shift each lane's lowest bits into its exponent field: an integer n + 127 held there becomes 2ⁿ."""
     return builder.bitcast(builder.shl(builder.bitcast(value, _INTS), _INTS([23] * TILE)), _FLOATS)
 
 
-@_primitive(types.UniTuple(_VECTOR, 2))
+@primitive(types.UniTuple(_VECTOR, 2))
 def split_exponent(builder: Any, value: Vector) -> tuple[Vector, Vector]:
     """Write each positive lane as m 2ⁿ with m in [√½, √2), and return (m, n)."""
     bits, shift = builder.bitcast(value, _INTS), _INTS([23] * TILE)
@@ -161,7 +161,7 @@ def split_exponent(builder: Any, value: Vector) -> tuple[Vector, Vector]:
     return cgutils.pack_array(builder, [mantissa, builder.sitofp(exponent, _FLOATS)])  # type: ignore[no-any-return]
 
 
-@_primitive(types.float32)
+@primitive(types.float32)
 def total(builder: Any, value: Vector) -> Any:
     """The sum of the lanes, added half upon half."""
     half = TILE
@@ -170,13 +170,7 @@ def total(builder: Any, value: Vector) -> Any:
     return builder.extract_element(value, ir.IntType(32)(0))
 
 
-@_primitive(types.int64)
-def claim(builder: Any, tickets: Pointer) -> Any:
-    """Take the next number, from 0, off a counter that threads share."""
-    return builder.atomic_rmw("add", tickets, ir.IntType(64)(1), "monotonic")
-
-
-@_primitive(types.void)
+@primitive(types.void)
 def multiply_block(
     builder: Any,
     units: Any,
@@ -214,7 +208,7 @@ def multiply_block(
     builder.position_at_end(done)
 
 
-@_primitive(types.void)
+@primitive(types.void)
 def dot_block(
     builder: Any,
     rows: Any,

@@ -5,9 +5,10 @@ core, and its fallback layer aborts under two Python threads.
 """
 
 import os
+import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
@@ -16,31 +17,52 @@ from numba import config
 from numpy.typing import NDArray
 
 from evoframe.jit import inlined
+from evoframe.networks.kernels.board import CALLER, SHIFT
 from evoframe.networks.kernels.simd import Pointer, address, advance
 
 Item = TypeVar("Item")
 
 _CACHE_LINE = 64
-_WORK_PER_THREAD = 8_000_000  # Multiply-adds, about 60 µs: less is not worth waking a thread for.
+# In multiply-adds, of which a core does about 130 a nanosecond.
+_WORK_TO_WAKE, _WORK_TO_SHARE = 8_000_000, 300_000
+_SOON = 0.0005  # Seconds. If calls follow each other within this, a helper that stands by will find more work.
 
 
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(config.NUMBA_NUM_THREADS - 1, "evoframe")
+class _Crew:
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(max(config.NUMBA_NUM_THREADS - 1, 1), "evoframe")
+        self.board, self.blank = np.zeros((2, 16), np.int64)
+        """Helpers watch the first, and nobody the second."""
+        self.standing_by: list[None] = []  # A count that needs no lock.
+        self.last_shared = 0.0
+
+    def stand_by(self, job: Callable[..., None], shift: int, *example: Any) -> None:
+        try:
+            job(self.board, shift, *example)
+        finally:
+            self.standing_by.pop()
 
 
+_crew = cache(_Crew)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_crew.cache_clear)
 
 
 def share(job: Callable[..., None], items: int, work: float, scratch_size: int, *arguments: Any) -> None:
-    """Run the kernel `job(tickets, scratch, *arguments)` here and, if `work` multiply-adds merit it, on more threads.
+    """Run the kernel `job(board, shift, counters, scratch, *arguments)`, which calls `attend`.
 
-    Each call takes item numbers with `claim(tickets)` until none is left. So a thread that starts late just does
-    less, and no result depends on the number of threads. `aligned(scratch)` is a thread's own float32 memory.
+    If `work` multiply-adds merit it, more threads join. `scratch` has a row of float32 memory for each.
+    A helper reads every posted job as the kind that woke it, so a second kernel would need a board of its own.
     """
-    tickets = np.zeros(1, np.int64)
-    _on_threads(lambda: job(tickets, new_scratch(scratch_size), *arguments), items, work)
+    crew, threads = _crew(), int(min(config.NUMBA_NUM_THREADS, items, work // _WORK_TO_SHARE)) or 1
+    arguments = np.zeros(2, np.int64), np.empty((threads, scratch_size + _CACHE_LINE // 2), np.float32), *arguments
+    if threads > len(crew.standing_by) + 1:
+        is_busy = time.perf_counter() - crew.last_shared < _SOON
+        while len(crew.standing_by) + 1 < (threads if is_busy else min(threads, work // _WORK_TO_WAKE)):
+            crew.standing_by.append(None)
+            crew.pool.submit(crew.stand_by, job, crew.board.item(SHIFT), *arguments)
+    job(crew.board if threads > 1 else crew.blank, CALLER, *arguments)
+    crew.last_shared = time.perf_counter()
 
 
 def map_on_threads(function: Callable[[int], Item], items: int, work: float) -> list[Item]:
@@ -54,19 +76,15 @@ def map_on_threads(function: Callable[[int], Item], items: int, work: float) -> 
         finally:
             deque(tickets, maxlen=0)  # After an error or Ctrl-C, the other threads start nothing new.
 
-    _on_threads(job, items, work)
-    return [results[item] for item in range(items)]
-
-
-def _on_threads(job: Callable[[], None], items: int, work: float) -> None:
-    threads = min(config.NUMBA_NUM_THREADS, items, work // _WORK_PER_THREAD)
-    helpers: list[Future[None]] = []
-    while len(helpers) < threads - 1:
-        helpers.append(_pool().submit(job))
+    crew, threads = _crew(), int(min(config.NUMBA_NUM_THREADS, items, work // _WORK_TO_WAKE))
+    if threads > 1:
+        crew.board[SHIFT] += 1  # The pool's threads are needed here.
+    helpers = [crew.pool.submit(job) for _ in range(threads - 1)]
     job()
     for helper in helpers:
         if not helper.cancel():  # Never wait for a thread that has not started: it may be this one.
             helper.result()
+    return [results[item] for item in range(items)]
 
 
 def new_scratch(size: int) -> NDArray[np.float32]:

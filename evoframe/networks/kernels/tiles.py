@@ -13,6 +13,7 @@ class TiledRows(NamedTuple):
     targets: NDArray[np.float32]
     shares: NDArray[np.float32]
     """Each row's share of the loss. They sum to 1, and padding has none."""
+    rows: int
 
 
 def as_tiles(table: NDArray[np.floating], pad: float | None = None) -> NDArray[np.float32]:

@@ -28,7 +28,7 @@ class HybridMutation(PolynomialMutation):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        ef.check_number("flip_rate", self.flip_rate or 0, 0, 1)
+        ef.check_number("flip_rate", self.flip_rate, 0, 1, optional=True)
 
     def __call__(self, genomes: ef.Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> ef.Genomes:
         mutated, bits = super().__call__(genomes, encoding, rng), getattr(encoding, "bits", 0)

@@ -20,8 +20,7 @@ class PolynomialMutation:
 
     def __post_init__(self) -> None:
         ef.check_number("eta", self.eta, 0)
-        if self.rate is not None:
-            ef.check_number("rate", self.rate, 0, 1)
+        ef.check_number("rate", self.rate, 0, 1, optional=True)
 
     def __call__(self, genomes: ef.Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> ef.Genomes:
         mutated = real_genomes(genomes, encoding, "Polynomial mutation").copy()

@@ -43,6 +43,7 @@ def generated(
         """Standard normal numbers, correlated between any two tasks by `relatedness`."""
         return np.sqrt(relatedness) * common + np.sqrt(1 - relatedness) * rng.standard_normal(common.shape)  # type: ignore[no-any-return]
 
+    recipe = [sizes, float(relatedness), bool(rotated), float(condition), int(seed), functions is None]
     place, axes, tasks = rng.standard_normal(max(sizes)), rng.standard_normal((max(sizes),) * 2), []
     for number, (name, size) in enumerate(islice(zip(cycle(names), cycle(sizes)), count), 1):
         optimum = FUNCTIONS[name].bound * (1.6 * ndtr(related(place[:size])) - 0.8)
@@ -50,7 +51,9 @@ def generated(
         matrix = np.geomspace(1, condition, size)[:, None] ** 0.5 * rotation
         shift = optimum - np.linalg.solve(matrix, np.full(size, FUNCTIONS[name].optimum))
         landscape = Landscape(name, shift, matrix if rotated or condition > 1 else None)
-        tasks.append(landscape.task(f"{name} {number}" if count > len(set(names)) else name))
+        # Known by its settings, since the matrices' last bits differ between processors.
+        version = f"{name} {number} of {recipe}"
+        tasks.append(landscape.task(f"{name} {number}" if count > len(set(names)) else name, version))
     return tasks
 
 

@@ -137,8 +137,10 @@ class Landscape:
         FUNCTIONS[self.function].kernel(z if self.matrix is None else z.dot(self.matrix.T), costs)
         return costs
 
-    def task(self, name: str | None = None) -> ef.Task:
+    def task(self, name: str | None = None, version: str | None = None) -> ef.Task:
         _, bound, best = FUNCTIONS[self.function]
         optimum = np.full(len(self.shift), best, np.float64)
         optimum = self.shift + (optimum if self.matrix is None else np.linalg.solve(self.matrix, optimum))
-        return ef.Task(self, np.full(len(optimum), -bound), bound, optimum=optimum, name=name or self.function)
+        return ef.Task(
+            self, np.full(len(optimum), -bound), bound, optimum=optimum, name=name or self.function, version=version
+        )

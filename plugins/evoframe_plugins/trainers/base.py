@@ -35,9 +35,9 @@ class GradientTrainer(ABC):
 
     def __post_init__(self) -> None:
         ef.check_number("epochs", self.epochs, 1, 10**9, whole=True)
-        ef.check_number("batch_size", 1 if self.batch_size is None else self.batch_size, 1, whole=True)
-        ef.check_number("dropout", self.dropout or 0, 0, 0.99)
-        ef.check_number("weight_decay", self.weight_decay or 0, 0)
+        ef.check_number("batch_size", self.batch_size, 1, whole=True, optional=True)
+        ef.check_number("dropout", self.dropout, 0, 0.99, optional=True)
+        ef.check_number("weight_decay", self.weight_decay, 0, optional=True)
         ef.check_choice("standardise", self.standardise, (False, True))
 
     @abstractmethod

@@ -27,7 +27,7 @@ class _FirstOrder(GradientTrainer):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        ef.check_number("learning_rate", self.learning_rate or 0, 0)
+        ef.check_number("learning_rate", self.learning_rate, 0, optional=True)
         ef.check_number("decay", self.decay, 0)
         for name in {"momentum", "beta1", "beta2"} & set(vars(self)):
             ef.check_number(name, getattr(self, name), 0, 0.999999)

@@ -1,0 +1,75 @@
+"""Times the whole product, beside the fastest peer where there is one. Name the parts to run, or none for all."""
+
+import os
+import subprocess
+import sys
+from statistics import geometric_mean
+
+import timing  # noqa: F401
+
+# isort: split
+import cases
+import interfaces
+
+# Each holds the peers back as it does evoframe.
+ONE_THREAD = dict.fromkeys(["NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+AVX2 = {
+    "EVOFRAME_BENCHMARK_AVX2": "1",
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
+
+
+def report(measure, chosen):
+    factors = list(map(measure, chosen))
+    print(f"geometric mean {geometric_mean(factors):.2f}×, least {min(factors):.2f}×")
+
+
+def fitness(chosen=(*cases.EXTREMES, cases.PEAK, *cases.FUNCTIONS)):
+    from fitness import measure
+
+    report(measure, chosen)
+
+
+def generation():
+    from generation import measure
+
+    report(measure, cases.EXTREMES)
+
+
+def usual():
+    from generation import measure
+
+    usual_fitness()
+    report(lambda case: measure(case, with_deap=True), cases.USUAL)
+
+
+def usual_fitness():
+    fitness(cases.USUAL)
+
+
+def hardships():
+    def again(title, environment, **options):
+        print(title, flush=True)
+        subprocess.run([sys.executable, __file__, "usual_fitness"], env=os.environ | environment, check=True, **options)
+
+    again("one thread", ONE_THREAD, preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+    again("AVX2", AVX2)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as hog:
+        try:
+            again("beside a busy process", {})
+        finally:
+            hog.kill()
+
+
+if __name__ == "__main__":
+    ours = interfaces.algorithms, interfaces.trainers, interfaces.interfaces, interfaces.growth, interfaces.overhead
+    parts = [usual, fitness, generation, hardships, *ours]
+    for part in [{each.__name__: each for each in [*parts, usual_fitness]}[name] for name in sys.argv[1:]] or parts:
+        print(f"\n== {part.__name__}", flush=True)
+        part()
