@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
     from evoframe.networks.network import Network
 
+_DIGITS = "{:.6g}".format
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Best:
@@ -115,9 +117,9 @@ class Result:
         return plot_transfers(self)
 
     def __repr__(self) -> str:
-        return f"{self.summary}\n{self.to_frame().to_string(index=False)}"
+        return f"{self.summary}\n{self.to_frame().to_string(index=False, float_format=_DIGITS)}"
 
     def _repr_html_(self) -> str:
         from html import escape
 
-        return f"<p>{escape(self.summary)}</p>{self.to_frame().to_html(index=False)}"
+        return f"<p>{escape(self.summary)}</p>{self.to_frame().to_html(index=False, float_format=_DIGITS)}"

@@ -120,10 +120,10 @@ class Relatedness:
         return figure
 
     def __repr__(self) -> str:
-        return self.to_frame().round(3).to_string(index=False)
+        return self.to_frame().round(3).to_string(index=False, na_rep="-")
 
     def _repr_html_(self) -> str:
-        return self.to_frame().round(3).to_html(index=False)
+        return self.to_frame().round(3).to_html(index=False, na_rep="-")
 
     def _table(self, values: Reals) -> pd.DataFrame:
         return pd.DataFrame(values, task_names(self.tasks), task_names(self.tasks))
