@@ -3,7 +3,8 @@
 For every kind:
 
 - The constructor takes settings and only checks and stores them. A run works on its own copy of a part.
-- `start(context)`, if present, is called once before the first generation, also on resuming.
+- `start(context)`, if present, is called once before the first generation, also on resuming. A trainer starts
+  before the encoding does.
 - All that changes during a run lives in `state`, a dict of arrays and JSON values, which checkpoints save.
 - Parts take and return whole batches. Their inputs are read-only.
 - All randomness comes from the `rng` argument.
@@ -36,10 +37,11 @@ GRADIENT_CHARGE = 3
 
 
 class Encoding(Protocol):
-    """Holds a solution to any of the run's tasks in one genome. Operators also look for these, if present:
+    """Holds a solution to any of the run's tasks in one genome. These are optional:
 
     - `span`: for each gene, the width of the range that it starts in. It scales mutation where bounds are infinite.
     - `bits`: how many of the first genes are binary.
+    - `is_valid(genomes)`: a boolean for each, where bounds do not say it all. Every part's genomes must pass.
     - `genes`: for each task, the indices of the genes that it reads. Otherwise every task reads them all.
     """
 

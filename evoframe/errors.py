@@ -11,6 +11,9 @@ _LARGEST = 1e300  # It leaves a float room for a product or two.
 class EvoframeError(ValueError):
     """A mistake in what a user or a plugin gave us. The message names the cause."""
 
+    is_refusal = False
+    """Whether a part raised it, to turn down what it was given."""
+
 
 class PartError(EvoframeError):
     """A part broke its contract, as opposed to refusing what it was given."""

@@ -1,4 +1,4 @@
-"""Finds plugins, and turns a name into a part."""
+"""Finds plugins, and the parts that they offer by name."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pluggy
 
 from evoframe import contracts, hookspecs
-from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_choice
+from evoframe.errors import EvoframeError, EvoframeWarning, check_choice
 
 if TYPE_CHECKING:
-    from evoframe.contracts import Spec
+    pass
 
 
 class Kind(NamedTuple):
@@ -60,22 +60,24 @@ class Entry:
 
     @property
     def summary(self) -> str:
-        return (inspect.getdoc(_unwrap(self.factory)) or "").partition("\n")[0]
+        return (inspect.getdoc(unwrap(self.factory)) or "").partition("\n")[0]
 
     @property
     def parameters(self) -> list[inspect.Parameter]:
         """The settings: all of a constructor's arguments, or those that a function has beyond its contract's."""
         parameters = list(inspect.signature(self.factory).parameters.values())
-        return parameters if self._is_constructor else parameters[len(_methods(self.kind).get("__call__", ())) :]
+        return (
+            parameters if self._is_constructor else parameters[len(contract_methods(self.kind).get("__call__", ())) :]
+        )
 
     @property
     def problem_settings(self) -> dict[str, Any]:
         """What an algorithm asks of a named problem, such as hidden=None."""
-        return dict(getattr(_unwrap(self.factory), "problem_settings", {}))
+        return dict(getattr(unwrap(self.factory), "problem_settings", {}))
 
     @property
     def _is_constructor(self) -> bool:
-        return inspect.isclass(_unwrap(self.factory)) or self.kind == "problem"
+        return inspect.isclass(unwrap(self.factory)) or self.kind == "problem"
 
     def create(self, settings: Mapping[str, Any]) -> Any:
         settings, parameters = {**self.presets, **settings}, self.parameters
@@ -155,7 +157,10 @@ class Registry:
                         entry, name=name, presets={key: int(text) for key, text in match.groupdict().items()}
                     )
             if kinds := [other for other in KINDS if name in self.entries(other)]:
-                raise EvoframeError(f"{name!r} is {_a(kinds[0])}, not {_a(kind)}. Choose from: {', '.join(entries)}.")
+                raise EvoframeError(
+                    f"{name!r} is {with_article(kinds[0])}, not {with_article(kind)}. "
+                    f"Choose from: {', '.join(entries)}."
+                )
         check_choice(kind, name, entries)
         return entries[name]
 
@@ -216,47 +221,21 @@ def load_problem(name: str, /, **settings: Any) -> Sequence[Any]:
     return list(registry().find("problem", name).create(settings))
 
 
-def resolve(kind: str, spec: Spec, settings: Mapping[str, Any] | None = None) -> tuple[Entry, Any]:
-    """Make the part that a user described, and check it against its contract."""
-    settings = dict(settings or {})
-    if isinstance(spec, Mapping):
-        if "name" not in spec:
-            raise EvoframeError(
-                f"The {kind} {dict(spec)} needs a 'name': one of {', '.join(registry().entries(kind))}."
-            )
-        settings = {**spec, **settings}
-        spec = settings.pop("name")
-    if isinstance(spec, str):
-        entry = registry().find(kind, spec)
-        part = entry.create(settings)
-    elif inspect.isclass(_unwrap(spec)) or inspect.isroutine(_unwrap(spec)):
-        entry = Entry(kind, name_of(spec), spec)  # type: ignore[arg-type]
-        part = entry.create(settings)
-    else:
-        entry, part = Entry(kind, name_of(spec), type(spec)), spec
-        if settings:
-            raise EvoframeError(f"The {entry.label} is already made, so give {', '.join(settings)} to its constructor.")
-    if kind != "problem":
-        _check_kind(entry, part)
-        _check_contract(entry, part)
-    return entry, part
-
-
 def name_of(thing: object) -> str:
-    thing = _unwrap(thing)
+    thing = unwrap(thing)
     return str(getattr(thing, "__name__", type(thing).__name__))
 
 
-def _a(kind: str) -> str:
+def with_article(kind: str) -> str:
     return f"an {kind}" if kind[0] in "aer" else f"a {kind}"
 
 
-def _unwrap(thing: object) -> object:
+def unwrap(thing: object) -> object:
     return thing.func if isinstance(thing, partial) else thing
 
 
 @cache
-def _methods(kind: str) -> dict[str, list[str]]:
+def contract_methods(kind: str) -> dict[str, list[str]]:
     """The contract's methods, each with the names of its arguments."""
     members = vars(KINDS[kind].contract or object).items()
     return {
@@ -264,29 +243,3 @@ def _methods(kind: str) -> dict[str, list[str]]:
         for name, method in members
         if inspect.isfunction(method) and name not in vars(object)
     }
-
-
-def _check_kind(entry: Entry, part: object) -> None:
-    """Crossovers, mutations and selections all take three arguments, so their names have to tell them apart."""
-    try:
-        names = list(inspect.signature(part).parameters)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        return
-    for kind in KINDS:
-        if kind != entry.kind and (wanted := _methods(kind).get("__call__")) and names[: len(wanted)] == wanted:
-            raise PartError(
-                f"The {entry.label} takes ({', '.join(wanted)}), so it is {_a(kind)}, not {_a(entry.kind)}."
-            )
-
-
-def _check_contract(entry: Entry, part: object) -> None:
-    for name, arguments in _methods(entry.kind).items():
-        try:
-            inspect.signature(part if name == "__call__" else getattr(part, name)).bind(*arguments)  # type: ignore[arg-type]
-        except (AttributeError, TypeError) as error:
-            raise PartError(
-                f"The {entry.label} does not fit: it needs {name}({', '.join(arguments)}). "
-                f"Give such an object, or a name: {', '.join(registry().entries(entry.kind))}."
-                + " A function in DEAP's style needs ef.from_deap."
-                * (entry.kind in ("crossover", "mutation", "selection"))
-            ) from error

@@ -1,8 +1,11 @@
 import json
+import warnings
+from types import SimpleNamespace
 
 import pytest
 
 import evoframe as ef
+from helpers import messy_frame
 
 
 def test_run_prints_a_table_and_shows_progress_apart(evoframe):
@@ -67,3 +70,12 @@ def test_run_asks_the_problem_for_the_kind_of_task_that_the_algorithm_needs(evof
     status, out, _ = evoframe("run", *arguments.split(), "--evaluations", 4000, "--seed", 0, "--json")
     assert status == 0
     assert json.loads(out)["tasks"][0]["cost"] < 0.1
+
+
+def test_ctrl_c_stops_fit_and_saves_nothing(evoframe, tmp_path):
+    frame, y = messy_frame(60)
+    frame.assign(bought=y).to_csv(tmp_path / "table.csv", index=False)
+    ef.register(SimpleNamespace(generation_finished=ef.hookimpl(lambda search: search.interrupt())))
+    with warnings.catch_warnings(action="ignore"):
+        assert evoframe("fit", tmp_path / "table.csv", "--output", tmp_path / "model")[0] == 130
+    assert not (tmp_path / "model").exists()

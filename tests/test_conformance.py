@@ -3,9 +3,11 @@
 import collections
 import itertools
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from deap import tools
 from hypothesis import given
 
 import evoframe as ef
@@ -83,6 +85,17 @@ class ForgetsToEncode(Box):
         return genomes
 
 
+class IgnoresTheDimension(Box):
+    def decode(self, genomes, task):
+        return genomes.copy()
+
+
+class CountsItsGenes(Box):
+    def start(self, context):
+        super().start(context)
+        self.genes = 10
+
+
 class WipesOtherGenes(Box):
     def encode(self, solutions, genomes, task):
         return super().encode(solutions, np.zeros_like(genomes), task)
@@ -131,6 +144,11 @@ class IgnoresOtherTasks(HasNoTell):
         ("mutation", unlocks_its_input, "changed its input"),
         ("mutation", overshoots_at_a_bound, "whose bounds are 0.0 and 1.0"),
         ("mutation", lambda genomes, encoding, rng: genomes[1:], "shaped"),
+        (
+            "mutation",
+            lambda genomes, encoding, rng: rng.uniform(encoding.lower, encoding.upper, genomes.shape),
+            "unbounded",
+        ),
         ("crossover", divides_by_the_gap, "returned nan"),
         ("crossover", PolynomialMutation(), "is a mutation, not a crossover"),
         ("selection", assumes_positive_costs, "raised ValueError"),
@@ -141,6 +159,8 @@ class IgnoresOtherTasks(HasNoTell):
         ("rmp", KeepsADeque, r"self\.state.*cannot hold: recent"),
         ("rmp", HasASetInItsState, r"cannot hold set\(\)"),
         ("encoding", ForgetsToEncode, "must give them back"),
+        ("encoding", IgnoresTheDimension, "fails in a run.*takes solutions shaped"),
+        ("encoding", CountsItsGenes, "must list for each task"),
         ("encoding", WipesOtherGenes, "does not read"),
         ("trainer", Overspends, "outside its allowance"),
         ("trainer", TrainsInPlace, "changed its input"),
@@ -153,6 +173,26 @@ class IgnoresOtherTasks(HasNoTell):
 def test_a_broken_part_is_caught_and_told_what_to_fix(kind, part, message):
     with pytest.raises(testing.ConformanceError, match=message):
         testing.check(kind, part)
+
+
+def test_an_operator_must_keep_genomes_valid_and_deaps_may_be_registered():
+    class Orders(Box):
+        def start(self, context):
+            super().start(context)
+            self.lower, self.upper = np.zeros(5, int), np.full(5, 4)
+
+        def sample(self, count, rng):
+            return rng.random((count, 5)).argsort(axis=1)
+
+        def is_valid(self, genomes):
+            return (np.sort(genomes) == np.arange(5)).all(axis=1)
+
+    ef.register(SimpleNamespace(register_crossovers=ef.hookimpl(lambda: {"ordered": tools.cxOrdered})))
+    assert testing.check("crossover", "ordered", spheres(5), encoding=Orders)
+    with pytest.raises(
+        testing.ConformanceError, match="'one-point' returned a genome that the encoding does not allow"
+    ):
+        testing.check("crossover", "one-point", spheres(5), encoding=Orders)
 
 
 def test_a_part_that_refuses_everything_does_not_pass():

@@ -89,7 +89,7 @@ def test_a_study_survives_a_full_disk(stored, tmp_path):
     expected = ef.study(**plan, output=tmp_path / "fresh").runs
     with (
         disk_full_after((FOLDER / "study-1/study.sqlite").stat().st_size + 9000),
-        pytest.raises(ef.EvoframeError, match="study.sqlite"),
+        pytest.raises(ef.EvoframeError, match=r"study\.sqlite"),
     ):
         ef.study(**plan, output=stored / "study-1")
     runs = ef.study(**plan, output=stored / "study-1").runs

@@ -111,6 +111,12 @@ def test_an_easy_task_leads_a_hard_one_to_their_common_optimum(multitask, contro
         alone.plot_transfers()
 
 
+@pytest.mark.parametrize("optimum", [0.98, 1])
+def test_cma_finds_an_optimum_beside_or_on_the_wall(optimum):
+    task = ef.Task(lambda x: sphere(x - optimum), [0] * 50, 1)
+    assert ef.run("cma-es", task, target=1e-12, evaluations=30_000, seed=0).stopped == "target"
+
+
 def test_auto_cuts_transfer_that_does_not_pay():
     result = ef.run("auto", ef.load_problem("generated", dimension=20, relatedness=0), evaluations=10_000, seed=0)
     assert 0 < result.transfers.tried.sum() < 0.15 * 2 * result.generations  # It fades to one generation in ten.

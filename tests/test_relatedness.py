@@ -59,3 +59,13 @@ def test_networks_agree_with_numpy_and_finite_differences():
     expected = spearmanr(*([cost(task, x) for x in points] for task in (0, 1))).statistic
     assert related.similarity.iloc[0, 1] == pytest.approx(expected, abs=1e-3)
     assert related.synergy.iloc[1, 0] == pytest.approx(np.where(other > 0, 1, -1.0 * (other < own))[own < 0].mean())
+
+
+def test_a_scaled_copy_neither_helps_nor_harms_and_infinite_costs_rank_last():
+    rugged = plane("rastrigin", 5)
+    scaled = ef.Task(lambda x: 3 * rugged.evaluate(x), [-5] * 2, 5, optimum=[0, 0])
+    assert ef.Relatedness([rugged, scaled]).synergy.iloc[0, 1] == 0
+    halves = [
+        ef.Task(lambda x, side=side: np.where(side * x[:, 0] > 0, sphere(x), np.inf), [-1] * 2, 1) for side in (1, -1)
+    ]
+    assert ef.Relatedness(halves).similarity.iloc[0, 1] < -0.5

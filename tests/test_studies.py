@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import evoframe as ef
-from evoframe.studies import statistics
+from evoframe.studies import statistics, tabulating
 from evoframe.studies.plan import BUILT_IN_PLANS, read_plan
 from helpers import assert_same_run, messy_frame, sphere, spheres
 
@@ -249,7 +249,7 @@ def test_marks_effects_counts_and_ranks():
         assert comparison["verdict"].tolist() == [1, 0, -1] * 2
         assert comparison["effect"][0] == (better[:, None] < control).mean()
         assert comparison["p"][0] == pytest.approx(stats.ranksums(better, control).pvalue, rel=0.1)
-    tables = {table.title: table.rows for table in statistics.tables(runs, "control")}
+    tables = {table.title: table.rows for table in tabulating.tables(runs, "control")}
     assert tables["Summary: cost"][2] == tables["Summary: test accuracy"][2] == ["better", "2", "0", "0", "1.00"]
     assert tables["Cost"][1][3] == f"{better.mean():#.4g} ± {better.std(ddof=1):.2g} +"
 

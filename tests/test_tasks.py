@@ -60,3 +60,19 @@ def test_integers_are_whole_and_equally_likely(integers):
 def test_a_wrong_setting_is_named(settings, message):
     with pytest.raises(ef.EvoframeError, match=message):
         ef.Task(sphere, **{"lower": [0] * 3, "upper": 1} | settings)
+
+
+def test_costs_are_taken_only_for_solutions_that_were_asked_for(tmp_path):
+    def search():
+        return ef.Search("de", ef.Task(None, [0], [1]), checkpoint=tmp_path / "run")
+
+    costs = [sphere(search().ask()[0])]
+    search().tell(costs)
+    with pytest.raises(ef.EvoframeError, match="Generation 1 was not asked for"):
+        search().tell(costs)
+
+
+def test_a_small_feasible_region_is_searched_for():
+    task = ef.Task(lambda x: np.where(x[:, 0] > 0.99, sphere(x), np.inf), [0] * 2, 1)
+    with pytest.warns(ef.EvoframeWarning):
+        assert all(ef.run("auto", task, evaluations=2000, seed=seed).best[0].cost < 1 for seed in range(5))

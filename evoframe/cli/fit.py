@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from evoframe.cli import options
-from evoframe.cli.output import AsJson, print_json, refuse_overwriting
+from evoframe.cli.output import INTERRUPTED, AsJson, print_json, refuse_overwriting
 from evoframe.errors import EvoframeError
 
 if TYPE_CHECKING:
@@ -65,10 +65,10 @@ def fit(
     train, test = data.split(_TEST_SHARE, seed)
     if len(test) < 2:
         raise EvoframeError(f"{file} has too few rows to hold two of them out for a score.")
-    score = estimator.fit(data.X.iloc[train], data.y[train]).score(data.X.iloc[test], data.y[test])
+    score = _fitted(estimator, data.X.iloc[train], data.y[train]).score(data.X.iloc[test], data.y[test])
     baseline = _linear_score(data, estimator.model_.features, train, test)
     gc.collect()  # The first search's folds lie in reference cycles.
-    model = estimator.fit(data.X, data.y).model_
+    model = _fitted(estimator, data.X, data.y).model_
     model.names, model.named, model.target, model.spelling = data.names, data.header, data.target, data.spelling
     model.save(output)
 
@@ -82,14 +82,19 @@ def fit(
         print(f"Refitted on all rows and saved to {output}: {model}")
 
 
+def _fitted(estimator: Any, X: Any, y: Any) -> Any:
+    if estimator.fit(X, y).stopped_ == "interrupted":
+        print("No model was saved.", file=sys.stderr)
+        raise Exit(INTERRUPTED)
+    return estimator
+
+
 def _linear_score(data: "Dataset", features: Any, train: Any, test: Any) -> float:
     """On the same scaled and one-hot columns, without the waves."""
-    from dataclasses import replace
-
     from sklearn.linear_model import LogisticRegression, Ridge
 
     from evoframe.tables.features import raw_cells
 
-    X = replace(features, waved=0).transform(raw_cells(features.columns, data.X, data.spelling))
+    X = features.without_waves().transform(raw_cells(features.columns, data.X, data.spelling))
     linear = LogisticRegression(max_iter=2000) if data.task == "classification" else Ridge()
     return float(linear.fit(X[train], data.y[train]).score(X[test], data.y[test]))

@@ -50,11 +50,11 @@ def run(
 
     if plot:
         check_choice("picture format", plot.suffix.lower(), (".png", ".pdf", ".svg"))
-    networks: dict[str, Any] = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
+    presets: dict[str, Any] = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
     if algorithm and not hidden:
-        networks = registry().find("algorithm", algorithm).problem_settings
-    networks |= {"verbose": True} if is_table(problem) else {}
-    tasks = find_problem(problem).create(networks | _assignments(problem_settings or []))
+        presets = registry().find("algorithm", algorithm).problem_settings
+    presets |= {"verbose": True} if is_table(problem) else {}
+    tasks = find_problem(problem).create(presets | _assignments(problem_settings or []))
     name = algorithm or _USUAL_ALGORITHM.get(tasks[0].default_encoding, "mfea")
     chosen = _assignments(settings or [])
     if options := sorted({"population", "evaluations", "generations", "seconds", "target", "seed"} & set(chosen)):
@@ -101,5 +101,5 @@ def _assignments(texts: list[str]) -> dict[str, Any]:
         try:
             settings[name] = tomllib.loads(f"value = {value}")["value"]
         except tomllib.TOMLDecodeError:
-            settings[name] = None if value.lower() == "none" else value
+            settings[name] = {"none": None, "true": True, "false": False}.get(value.lower(), value)
     return settings

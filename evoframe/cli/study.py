@@ -12,7 +12,7 @@ from evoframe.cli.output import INTERRUPTED, print_table
 
 
 def study(
-    plan: Annotated[str, Argument(help="A TOML file, or a built-in study: thesis, mgadnn or overstep.")],
+    plan: Annotated[str, Argument(help="A TOML file, or a built-in study: thesis, mgadnn, overstep or cec17.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder for the runs and the report.")],
     seeds: Annotated[int | None, Option(help="How many, instead of the plan's.")] = None,
     jobs: Annotated[int | None, Option(help="Local processes. By default, one for each core.")] = None,

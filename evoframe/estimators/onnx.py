@@ -142,7 +142,7 @@ def _features(graph: _Graph, features: Features, raw: str) -> str:
 def _network(graph: _Graph, network: Network, inputs: str) -> str:
     shape = network.architecture
     values = graph.columns(inputs, range(shape.sizes[0]))
-    for (W, b), activation in zip(network.layers, [shape.activation] * len(shape.hidden) + [shape.output], strict=True):
+    for (W, b), activation in zip(network.layers, shape.activations, strict=True):
         values = graph("Gemm", values, W, b)
         is_step = activation == "step"
         values = (

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Collection
-from dataclasses import replace
 from os import PathLike
 from typing import Any, NamedTuple, Self
 
@@ -52,13 +51,8 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.algorithm, self.hidden, self.activation = algorithm, hidden, activation
-        self.population, self.evaluations, self.generations, self.seconds = (
-            population,
-            evaluations,
-            generations,
-            seconds,
-        )
-        self.keep, self.progress, self.random_state = keep, progress, random_state
+        self.population, self.evaluations, self.generations = population, evaluations, generations
+        self.seconds, self.keep, self.progress, self.random_state = seconds, keep, progress, random_state
 
     def predict(self, X: Any) -> NDArray[Any]:
         outputs = self._outputs(X)
@@ -82,7 +76,7 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
             X = validate_data(self, X, reset=False, **_ARRAYS)
         return self.model_.outputs(X)
 
-    def _column(self, X: Any, y: Any) -> NDArray[Any]:
+    def _target(self, X: Any, y: Any) -> NDArray[Any]:
         if y is None:
             raise EvoframeError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if isinstance(y, pd.Series) and y.dtype.kind in "biuO" and not y.hasnans:
@@ -131,7 +125,7 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         names, columns, raw, _ = cells
         features = Features.fit(columns, raw if weights.all() else raw[weights > 0])
-        choices = [replace(features, waved=0), features] if features.waved else [features]
+        choices = [features.without_waves(), features] if features.waved else [features]
         chunks = np.array_split(raw, raw.size // 10**6 + 1)
         views = (np.concatenate([choice.transform(chunk) for chunk in chunks]) for choice in choices)
         centre, scale = (
@@ -149,12 +143,12 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
 
         committee = Committee(networks)
         if committee.inputs < features.count:
-            features = replace(features, waved=0)
+            features = features.without_waves()
         spelling = Spelling(day_first=cells.day_first)
         self.model_ = Model(
             features, committee, classes, centre, scale, names, isinstance(X, pd.DataFrame), spelling=spelling
         )
-        self.history_ = result.history
+        self.history_, self.stopped_ = result.history, result.stopped
         self.architectures_ = list(dict.fromkeys(network.architecture for network in networks))
         return self
 
@@ -173,7 +167,7 @@ class EvoRegressor(RegressorMixin, _EvoEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         cells = self._cells(X)
-        amounts = check_array(self._column(cells.raw, y), ensure_2d=False, dtype=np.float64, input_name="y")
+        amounts = check_array(self._target(cells.raw, y), ensure_2d=False, dtype=np.float64, input_name="y")
         return self._fit(X, cells, amounts, _row_weights(sample_weight, len(amounts)), classes=None)
 
 
@@ -193,6 +187,7 @@ class EvoClassifier(ClassifierMixin, _EvoEstimator):  # type: ignore[misc]
         model_: What `save` writes. Its `committee.networks` are the networks that vote.
         architectures_: Theirs, the best first.
         history_: The search's logbook.
+        stopped_: Why the search ended. After Ctrl-C it is "interrupted", and the model is the best so far.
         ignored_: The columns left out, each with the reason.
     """
 
@@ -211,26 +206,14 @@ class EvoClassifier(ClassifierMixin, _EvoEstimator):  # type: ignore[misc]
         progress: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        budget: dict[str, Any] = {
-            "population": population,
-            "evaluations": evaluations,
-            "generations": generations,
-            "seconds": seconds,
-        }
-        super().__init__(
-            algorithm,
-            hidden=hidden,
-            activation=activation,
-            keep=keep,
-            progress=progress,
-            random_state=random_state,
-            **budget,
-        )
+        super().__init__(algorithm, hidden=hidden, activation=activation, keep=keep, progress=progress)
+        self.population, self.evaluations, self.generations = population, evaluations, generations
+        self.seconds, self.random_state = seconds, random_state
         self.class_weight = class_weight
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         cells = self._cells(X)
-        labels = self._column(cells.raw, y)
+        labels = self._target(cells.raw, y)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         if not 2 <= len(classes) <= MAX_CLASSES:

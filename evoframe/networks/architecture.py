@@ -39,6 +39,11 @@ class Architecture:
     def hidden(self) -> tuple[int, ...]:
         return self.sizes[1:-1]
 
+    @property
+    def activations(self) -> tuple[str, ...]:
+        """Each layer's."""
+        return (*[self.activation] * len(self.hidden), self.output)
+
     @cached_property
     def weight_count(self) -> int:
         """Weights and biases together: the length of the flat vector."""

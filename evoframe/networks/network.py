@@ -75,10 +75,9 @@ class Network:
         import pandas as pd
 
         shape = self.architecture
-        activations = [shape.activation] * len(shape.hidden) + [shape.output]
         rows = [
             (*W.shape, activation, W.size + b.size, max(abs(W).max(), abs(b).max()))
-            for (W, b), activation in zip(self.layers, activations, strict=True)
+            for (W, b), activation in zip(self.layers, shape.activations, strict=True)
         ]
         layers = [*(f"hidden {number + 1}" for number in range(len(shape.hidden))), "output"]
         return pd.DataFrame(rows, layers, ["inputs", "units", "activation", "weights", "largest weight"])

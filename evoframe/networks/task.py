@@ -23,7 +23,7 @@ from evoframe.search.tasks import BaseTask
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class _TableTask(BaseTask):
+class _FittingTask(BaseTask):
     """Minimise a network's loss on the training rows. `network_tasks` makes these."""
 
     name: str
@@ -99,7 +99,7 @@ class _TableTask(BaseTask):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class NetworkTask(_TableTask):
+class NetworkTask(_FittingTask):
     """Find the weights of a given architecture. A solution is a row of flat weights."""
 
     architecture: Architecture
@@ -132,7 +132,7 @@ class NetworkTask(_TableTask):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class OpenNetworkTask(_TableTask):
+class OpenNetworkTask(_FittingTask):
     """Find an architecture and its weights. A solution is a `Network`."""
 
     activation: str

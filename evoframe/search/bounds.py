@@ -1,5 +1,7 @@
 """A task's variables, as users describe them."""
 
+from contextlib import suppress
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -34,6 +36,14 @@ def as_bounds(
             f"lower is {lower[at]} and upper is {upper[at]}{', as whole numbers' if whole[at] else ''}."
         )
     return frozen(lower), frozen(upper), frozen(whole)
+
+
+def as_point(task: str, optimum: ArrayLike, lower: Bound, upper: Bound) -> Bound:
+    with suppress(TypeError, ValueError, OverflowError):
+        point = np.full(lower.shape, optimum, np.float64)
+        if np.shape(optimum) in ((), lower.shape) and ((lower <= point) & (point <= upper)).all():
+            return point
+    raise EvoframeError(f"The optimum of task {task!r} must be {len(lower)} numbers in bounds, not {optimum!r:.80}.")
 
 
 def _as_mask(task: str, integers: ArrayLike, dimension: int) -> NDArray[np.bool_]:

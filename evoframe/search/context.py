@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from evoframe.contracts import Spec
 from evoframe.errors import EvoframeError
 from evoframe.jit import frozen, kernel
-from evoframe.registry import resolve
+from evoframe.resolving import resolve
 from evoframe.search import guards
 from evoframe.search.budget import Budget
 from evoframe.search.deap_parts import adapt_if_deap
@@ -50,12 +50,12 @@ class Context:
                 )
         return cast(list[AnyTask], list(self.tasks))
 
-    def horizon(self) -> int | None:
-        """How many generations of one population a task the budget allows, if it limits them.
+    def horizon(self, population: int | None = None) -> int | None:
+        """How many generations of this size a task, by default the run's, the budget allows, if it limits them.
 
         For a schedule, keep it in `state`: an extended run then keeps its first horizon.
         """
-        return self._budget.horizon(self.population * len(self.tasks)) if self._budget else None
+        return self._budget.horizon((population or self.population) * len(self.tasks)) if self._budget else None
 
     @property
     def memories(self) -> list[dict[str, Any]]:

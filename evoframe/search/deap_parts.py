@@ -13,7 +13,7 @@ from deap.base import Fitness
 
 from evoframe.contracts import Encoding, Genomes, Spec
 from evoframe.errors import EvoframeError, check_choice
-from evoframe.registry import name_of
+from evoframe.registry import name_of, registry
 from evoframe.search.population import Population
 
 _PREFIXES = {"crossover": "cx", "mutation": "mut", "selection": "sel"}
@@ -105,6 +105,8 @@ def from_deap(kind: str, operator: Callable[..., Any], **settings: Any) -> objec
 def adapt_if_deap(kind: str, spec: Spec) -> Spec:
     settings: dict[str, Any] = dict(spec) if isinstance(spec, Mapping) else {"name": spec}
     operator = settings.pop("name", None)
+    if isinstance(operator, str) and (entry := registry().entries(kind).get(operator)):
+        operator = entry.factory
     return from_deap(kind, operator, **settings) if _deap_name(operator) else spec
 
 

@@ -50,7 +50,8 @@ class Guard:
     def call(self, method: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return method(*arguments)
-        except EvoframeError:
+        except EvoframeError as error:
+            error.is_refusal = not isinstance(error, PartError)
             raise
         except Exception as error:
             hint = " A part's inputs are read-only: change a copy." if "read-only" in str(error) else ""
@@ -85,6 +86,8 @@ class Guard:
             raise self.fault(
                 f"returned {genomes[row, gene]} for gene {gene}, whose bounds are {lower[gene]} and {upper[gene]}."
             )
+        if hasattr(encoding.part, "is_valid") and not np.all(valid := encoding.call(encoding.part.is_valid, genomes)):
+            raise self.fault(f"returned a genome that the encoding does not allow: {genomes[np.argmin(valid)]!s:.200}.")
         encoding.last_checked = genomes
         return genomes
 
@@ -112,8 +115,13 @@ class GuardedEncoding(Guard):
     def reads(self) -> NDArray[np.bool_]:
         """Shaped (tasks, genes): whether the task's solution depends on the gene."""
         reads = np.zeros((len(self.context.tasks), len(self.lower)), np.bool_)
-        for task, row in enumerate(reads):
-            row[self.part.genes[task] if hasattr(self.part, "genes") else slice(None)] = True
+        try:
+            for task, row in enumerate(reads):
+                row[self.part.genes[task] if hasattr(self.part, "genes") else slice(None)] = True
+        except (TypeError, LookupError) as error:
+            raise self.fault(
+                "has an attribute genes, which must list for each task the indices that it reads."
+            ) from error
         return reads
 
     def sample(self, count: int, rng: Generator) -> Genomes:

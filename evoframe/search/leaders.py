@@ -15,18 +15,22 @@ from evoframe.search.tasks import BaseTask
 
 Costs = NDArray[np.float64]
 
+_MOST_INFEASIBLE = 1000
+
 
 class Leaders:
     """A task's leader has its lowest validation cost if it has validation rows, and else its lowest cost.
 
-    A task whose first `patience` costs are all NaN or infinite is an error.
+    A task whose first `patience` costs are all NaN is an error. Infinite ones often mean infeasible, and get longer.
     """
 
+    SAVED = ("lowest", "leaders", "fruitless", "is_validated")
+
     def __init__(self, tasks: Sequence[BaseTask], patience: int) -> None:
-        self.tasks, self._patience, self._fruitless = tasks, patience, [0] * len(tasks)
+        self.tasks, self._patience, self.fruitless = tasks, patience, [0] * len(tasks)
         self.lowest = [math.inf] * len(tasks)
         self.leaders: list[dict[str, Any]] = [{} for _ in tasks]
-        self._warned = self._is_validated = False
+        self._warned = self.is_validated = False
 
     def screen(self, costs: Costs, skills: Indices) -> None:
         """Put +inf in place of any cost that is not finite, so that it ranks last."""
@@ -35,11 +39,13 @@ class Leaders:
             return
         for task in np.setdiff1d(skills, skills[finite]).tolist():
             if self.lowest[task] == math.inf:
-                self._fruitless[task] += int(np.count_nonzero(skills == task))
-                if self._fruitless[task] >= self._patience:
+                self.fruitless[task] += int(np.count_nonzero(skills == task))
+                is_nan = np.isnan(costs[skills == task]).all()
+                if self.fruitless[task] >= (self._patience if is_nan else max(self._patience, _MOST_INFEASIBLE)):
                     raise EvoframeError(
-                        f"All {self._fruitless[task]} costs of task {self.tasks[task].name!r} are NaN or infinite. "
-                        "Check the objective and its bounds, or the scale of the data."
+                        f"All {self.fruitless[task]} costs of task {self.tasks[task].name!r} are NaN or infinite. "
+                        "Check the objective and its bounds, or the scale of the data. "
+                        "If few solutions are feasible, give the others a finite penalty that leads there."
                     )
         if not self._warned:
             self._warned, name = True, self.tasks[skills[finite.argmin()]].name
@@ -52,7 +58,7 @@ class Leaders:
         cost = merit = costs.item(row)
         self.lowest[task] = min(self.lowest[task], cost)
         if validation is not None:
-            self._is_validated = True
+            self.is_validated = True
             validation = np.where(np.isfinite(validation + costs), validation, np.inf)
             row = np.lexsort((costs, validation))[0]
             cost, merit = costs.item(row), validation.item(row)
@@ -62,6 +68,6 @@ class Leaders:
 
     def record(self) -> dict[str, list[float]]:
         """This generation's entries in the history."""
-        if self._is_validated:
+        if self.is_validated:
             return {"best": self.lowest.copy(), "validation": [leader["merit"] for leader in self.leaders]}
         return {"best": self.lowest.copy()}

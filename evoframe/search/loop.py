@@ -15,7 +15,8 @@ from numpy.typing import ArrayLike
 
 from evoframe.contracts import Genomes, Solutions, Spec
 from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_number
-from evoframe.registry import OBSERVER_HOOKS, as_plugins, hooks_of, registry, resolve
+from evoframe.registry import OBSERVER_HOOKS, as_plugins, hooks_of, registry
+from evoframe.resolving import resolve
 from evoframe.search.budget import Budget, Spent
 from evoframe.search.checkpoint import Checkpoint
 from evoframe.search.context import Context
@@ -32,7 +33,7 @@ _BYTES_PER_INDIVIDUAL = 200  # Costs and indices.
 
 
 class Search:
-    """A run, a generation at a time. It takes the arguments of `ef.run`.
+    """A run, a generation at a time. It takes the arguments of `ef.run`, but for `progress`.
 
     >>> while not search.done:
     ...     search.tell([task.evaluate(batch) for task, batch in zip(search.tasks, search.ask())])
@@ -63,7 +64,7 @@ class Search:
         self.history = Logbook()
         self.stopped: str | None = None
         """Why the run ended: a budget's name, "observer" or "interrupted"."""
-        self.interrupted = self._is_evaluating = False
+        self.interrupted = self._is_evaluating = self._is_asked = False
         self._leaders = Leaders(self.tasks, patience=population)
         self._assemble(algorithm, settings, int(population))
         installed = [
@@ -98,10 +99,18 @@ class Search:
             raise EvoframeError(
                 "Training is part of evaluation, so ask and tell cannot serve a trainer. Use ef.run or step()."
             )
-        return self._decode()
+        solutions, was_asked, self._is_asked = self._decode(), self._is_asked, True
+        if not was_asked:
+            self.save()  # Another process may do the telling.
+        return solutions
 
     def tell(self, costs: Sequence[ArrayLike]) -> None:
         """Give, for each task, the costs of the solutions from `ask`. If they are refused, tell again."""
+        if not (self._is_asked or self.done or self.context.trainer):
+            raise EvoframeError(
+                f"Generation {self.spent.generations + 1} was not asked for, so these costs belong to other solutions. "
+                "Call ask() before each tell(), and check the checkpoint's path if it asked in another process."
+            )
         solutions = self.ask()
         if not hasattr(costs, "__len__") or len(costs) != len(self.tasks):
             raise EvoframeError(f"tell takes a list with an array of costs for each of the {len(self.tasks)} tasks.")
@@ -191,7 +200,7 @@ class Search:
         leaders, spent, (genomes, skills, *_) = self._leaders, self.spent, self.proposal
         merged = np.empty(len(skills))
         for task, (rows, _), values in zip(self.tasks, self._batches, costs, strict=True):
-            merged[rows] = -values if task.maximise else values
+            merged[rows] = -values if task.sign < 0 else values
         leaders.screen(merged, skills)
         self._is_whole = False
         for index, (rows, batch) in enumerate(self._batches):
@@ -228,6 +237,7 @@ class Search:
         self._batches: list[tuple[Indices | slice, Genomes]] = [(slice(None), genomes)]
         if len(self.tasks) > 1:
             self._batches = [(rows, genomes[rows]) for rows in spans_by_task(skills, len(self.tasks))]
+        self._is_asked = False
         self._is_whole = True  # From here to the next costs, the state is fit to save and to go on from.
 
     def _stop_if(self, reason: str | None) -> None:
@@ -276,9 +286,9 @@ class Search:
             "seed": self.seed,
             "generator": self._rng.bit_generator.state,
             "spent": asdict(self.spent),
-            "lowest": self._leaders.lowest,
-            "leaders": self._leaders.leaders,
+            **{name: getattr(self._leaders, name) for name in Leaders.SAVED},
             "proposal": self.proposal,
+            "asked": self._is_asked,
             "records": self.context.records,
             "transfers": self.context.transfers,
             "parts": {role: guard.saved() for role, guard in self.context.roles().items()},
@@ -288,9 +298,10 @@ class Search:
     def _restore(self, saved: dict[str, Any]) -> None:
         self._rng.bit_generator.state = saved["generator"]
         self.spent = Spent(**saved["spent"])
-        self._leaders.lowest, self._leaders.leaders = saved["lowest"], saved["leaders"]
+        vars(self._leaders).update({name: saved[name] for name in Leaders.SAVED})
         genomes, skills, *training = saved["proposal"]
         self._propose(self._algorithm.checked(Proposal(genomes, skills, *training)))
+        self._is_asked = saved["asked"]
         self.context.records, self.context.transfers = saved["records"], saved["transfers"]
         for role, guard in self.context.roles().items():
             for name, value in saved["parts"][role].items():

@@ -94,7 +94,7 @@ def heat_map(
 def _draw(axes: Axes, result: Result, name: str) -> None:
     entries = [entry for entry in result.history if name in entry]
     evaluations, values = [entry["evaluations"] for entry in entries], np.array([entry[name] for entry in entries])
-    maximises = [best.task.maximise for best in result.best]
+    maximises = [best.task.sign < 0 for best in result.best]
     if shows_values := name == "best" and any(maximises):
         values = np.where(maximises, -values, values)
     series = _series(values, result.names)
@@ -104,7 +104,10 @@ def _draw(axes: Axes, result: Result, name: str) -> None:
         axes.plot(evaluations, curve, marker="o" if len(curve) == 1 else None, **style)[0] for curve in series.values()
     ]
     if any(series) and not crowded:
-        for text in axes.legend(lines, list(series), frameon=False).get_texts():
+        place: dict[str, Any] = (
+            {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": 8} if len(series) > 4 else {}
+        )
+        for text in axes.legend(lines, list(series), frameon=False, **place).get_texts():
             text.set_parse_math(False)
     if name == "rmp":
         axes.set_ylim(0, 1.02)
@@ -137,7 +140,8 @@ def scale_costs(axes: Axes, costs: NDArray[np.float64]) -> None:
         if costs.min() > 0:
             axes.set_yscale("log")
         else:
-            axes.set_yscale("symlog", linthresh=max(costs[costs > 0].min(), 1e-40 * costs.max()))
+            least = max(costs[costs > 0].min(), 1e-40 * costs.max())
+            axes.set_yscale("symlog", linthresh=least, linscale=max(np.log10(costs.max() / least) / 8, 1))
             axes.set_ylim(bottom=0)
         axes.yaxis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
         axes.minorticks_off()

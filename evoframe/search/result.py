@@ -48,7 +48,7 @@ class Best:
         return self.task.scores(self.solution)
 
     def __repr__(self) -> str:
-        return f"Best(task={self.task.name!r}, {'value' if self.task.maximise else 'cost'}={self.value:.6g})"
+        return f"Best(task={self.task.name!r}, {'value' if self.task.sign < 0 else 'cost'}={self.value:.6g})"
 
 
 class Transfers(NamedTuple):
@@ -95,7 +95,7 @@ class Result:
         """Each task's name, cost and scores."""
         return [
             {"task": name, **best.task.describe(best.solution), "cost": best.cost, **best.scores}
-            | ({"value": best.value} if any(each.task.maximise for each in self.best) else {})
+            | ({"value": best.value} if any(each.task.sign < 0 for each in self.best) else {})
             for name, best in zip(self.names, self.best, strict=True)
         ]
 

@@ -41,7 +41,7 @@ def run(
         evaluations: Per task. The first budget reached stops the run; with none given, this is 30,000.
         generations: After the first population.
         seconds: Checked after each generation.
-        target: A cost that every task must reach, or one for each.
+        target: A value of the objective that every task must reach, or one for each.
         seed: Drawn if None. Either way it is in `result.seed`.
         checkpoint: A file to save to, and to resume from if it exists. A larger budget extends a finished run.
         executor: For a costly objective: each solution is evaluated by one call on it.
@@ -51,12 +51,6 @@ def run(
 
     Ctrl-C ends the run within a generation, and keeps the best so far.
     """
-    budget: dict[str, Any] = {
-        "evaluations": evaluations,
-        "generations": generations,
-        "seconds": seconds,
-        "target": target,
-    }
     with ExitStack() as stack:
         if progress:
             from evoframe.search.progress import RunProgress
@@ -66,11 +60,14 @@ def run(
             algorithm,
             tasks,
             population=population,
+            evaluations=evaluations,
+            generations=generations,
+            seconds=seconds,
+            target=target,
             seed=seed,
             checkpoint=checkpoint,
             executor=executor,
             observers=observers,
-            **budget,
             **settings,
         )
         stack.enter_context(_on_ctrl_c(search.interrupt))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from evoframe.contracts import Solutions, Spec
 from evoframe.errors import EvoframeError, check_choice
 from evoframe.registry import name_of
-from evoframe.search.bounds import as_bounds
+from evoframe.search.bounds import as_bounds, as_point
 from evoframe.search.descent import Descent, FunctionObjective
 
 _ONE_AT_A_TIME = " If it takes one solution at a time, say ef.Task(..., batch=False)."
@@ -43,8 +43,12 @@ class BaseTask(ABC):
         return self.evaluate(solutions)
 
     def validate(self, solutions: Solutions) -> NDArray[np.float64] | None:
-        """Costs on held-out data, if the task has any. They pick the result, and never steer the search."""
+        """Costs on held-out data, if the task has any. They pick the result. Algorithms are not told them."""
         return None
+
+    def descent(self, solution: Any, allowance: float, key: int) -> Descent:
+        """The task as a trainer sees it, starting from this solution. `key` seeds any minibatches."""
+        raise EvoframeError(f"A trainer needs a gradient, and task {self.name!r} has no descent method to give one.")
 
     def start_from(self, count: int, rng: np.random.Generator) -> Solutions | None:
         """Random solutions that suit a trainer, or None to leave it to the encoding."""
@@ -99,7 +103,7 @@ class Task(BaseTask):
         name: str | None = None,
         version: str | None = None,
     ) -> None:
-        self.objective, self.gradient, self.optimum, self.version = objective, gradient, optimum, version
+        self.objective, self.gradient, self.version = objective, gradient, version
         self.name = name or ("task" if objective is None else name_of(objective).strip("<>"))
         for role, function in ("objective", objective), ("gradient", gradient):
             if function is not None and not callable(function):
@@ -108,10 +112,7 @@ class Task(BaseTask):
         check_choice("maximise", maximise, (True, False))
         self.batch, self.maximise = batch, maximise
         self.lower, self.upper, self.integers = as_bounds(self.name, lower, upper, integers)
-        if optimum is not None and np.shape(optimum) != self.lower.shape:
-            raise EvoframeError(
-                f"The optimum of task {self.name!r} must be {self.dimension} numbers, not {optimum!r:.80}."
-            )
+        self.optimum = None if optimum is None else as_point(self.name, optimum, self.lower, self.upper)
 
     @property
     def dimension(self) -> int:
@@ -129,8 +130,7 @@ class Task(BaseTask):
         # An objective written for one solution would reduce a square batch along the wrong axis, unnoticed.
         return np.concatenate([self.evaluate(solutions[:1]), self.evaluate(solutions[1:])])
 
-    def descent(self, solution: ArrayLike, allowance: float) -> Descent:
-        """The task as a trainer sees it, starting from this solution."""
+    def descent(self, solution: ArrayLike, allowance: float, key: int = 0) -> Descent:
         if self.gradient is None:
             raise EvoframeError(
                 f"A trainer needs the gradient of task {self.name!r}. Give it as ef.Task(..., gradient=)."
@@ -177,9 +177,10 @@ def as_costs(costs: ArrayLike, count: int, task: BaseTask) -> NDArray[np.float64
     except (TypeError, ValueError) as error:
         raise EvoframeError(f"The costs of task {task.name!r} must be real numbers, not {costs!r:.80}.") from error
     if array.shape not in ((count,), (count, 1)):
+        is_batch = getattr(task, "objective", None) and getattr(task, "batch", False)
         raise EvoframeError(
-            f"Task {task.name!r} needs one cost for each of {count} solutions, and got shape {array.shape}. "
-            "An objective gets a row for each solution: reduce over axis=1." + _ONE_AT_A_TIME
+            f"Task {task.name!r} needs one cost for each of {count} solutions, and got shape {array.shape}."
+            + (f" An objective gets a row for each solution: reduce over axis=1.{_ONE_AT_A_TIME}" if is_batch else "")
         )
     return array.reshape(count)
 

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from evoframe.archives import is_plain
 from evoframe.errors import EvoframeError, check_choice, check_number
 from evoframe.problems import find_problem, is_table
-from evoframe.registry import Entry, name_of, resolve
+from evoframe.registry import Entry, name_of
+from evoframe.resolving import resolve
 from evoframe.search.budget import DEFAULT_EVALUATIONS
 from evoframe.search.fingerprint import fingerprint
 from evoframe.search.loop import Search

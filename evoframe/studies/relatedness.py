@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 Reals = NDArray[np.float64]
 
 _MOST_NUMBERS = 10**9  # Points × genes × tasks.
-_STEP = 1e-7  # Of a finite difference, in genes.
+_STEP = 1e-5  # Of a finite difference, in genes. It is large enough for an objective in float32.
+_NOISE = 0.01  # Two cosines from such differences are equal within this.
 
 
 class Relatedness:
@@ -68,7 +69,7 @@ class Relatedness:
     @cached_property
     def similarity(self) -> pd.DataFrame:
         """Spearman's rank correlation of two tasks' costs. Below 0.2 is low, and from 0.8 high."""
-        return self._table(pd.DataFrame(self._sampled_costs.T).corr("spearman").to_numpy())
+        return self._table(pd.DataFrame(self._sampled_costs.T).fillna(np.inf).rank().corr().to_numpy())
 
     @cached_property
     def intersection(self) -> pd.DataFrame:
@@ -90,7 +91,7 @@ class Relatedness:
             cosines = np.array([np.vecdot(homeward, descent) for descent in descents])
             misled = cosines[:, cosines[target] < 0]
             if misled.size:
-                synergy[:, target] = ((misled > 0) * 1.0 - (misled < misled[target])).mean(axis=1)
+                synergy[:, target] = ((misled > 0) * 1.0 - (misled < misled[target] - _NOISE)).mean(axis=1)
         np.fill_diagonal(synergy, np.nan)
         return self._table(synergy)
 

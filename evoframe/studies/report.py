@@ -15,11 +15,12 @@ from evoframe.escaping import for_spreadsheet
 from evoframe.files import atomic_write
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.network import Network
-from evoframe.studies import documents, statistics
+from evoframe.studies import documents, statistics, tabulating
 from evoframe.studies.collecting import Collected
 from evoframe.studies.plan import Plan, figure_files
 from evoframe.studies.runner import Failure
 from evoframe.studies.store import Store, open_store
+from evoframe.studies.tabulating import Table
 
 _COLUMNS = ["problem", "algorithm", "seed", "task", "task_name", "cost"]
 
@@ -30,7 +31,7 @@ class Study:
     plan: Plan
     runs: pd.DataFrame
     """A row for each run and task, as in runs.csv."""
-    tables: list[statistics.Table]
+    tables: list[Table]
     failures: list[Failure]
 
     def compare(self, metric: str = "cost", control: str | None = None) -> pd.DataFrame:
@@ -56,7 +57,7 @@ class Study:
         ]
 
     @property
-    def highlights(self) -> list[statistics.Table]:
+    def highlights(self) -> list[Table]:
         """Those that fit a screen."""
         return [
             table
@@ -78,7 +79,7 @@ def write_report(
     records, sketches, versions = collected
     runs = pd.DataFrame(records, columns=None if records else _COLUMNS)
     runs = runs[list(dict.fromkeys([*_COLUMNS, *runs.columns]))]
-    tables = [_failure_table(failures)] * bool(failures) + (statistics.tables(runs, plan.control) if records else [])
+    tables = [_failure_table(failures)] * bool(failures) + (tabulating.tables(runs, plan.control) if records else [])
     notes = [f"{count:,} runs with {packages}." for packages, count in versions.items()]
     files, pictures, names = {}, {}, figure_files(plan)
     for sketch, (pdf, png) in zip(sketches, drawings, strict=True):
@@ -97,11 +98,9 @@ def write_report(
     return Study(store.folder, plan, runs, tables, failures)
 
 
-def _failure_table(failures: list[Failure]) -> statistics.Table:
+def _failure_table(failures: list[Failure]) -> Table:
     rows = [["problem", "algorithm", "runs", "first seed", "cause"]]
     for case, group in groupby(failures, lambda failure: failure[:2]):
         first, *others = group
         rows.append([*case, str(1 + len(others)), str(first.seed), first.cause])
-    return statistics.Table(
-        "Failed runs", "They are missing from all else, and are tried again by the next command.", rows
-    )
+    return Table("Failed runs", "They are missing from all else, and are tried again by the next command.", rows)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -127,6 +127,9 @@ class Features:
     @cached_property
     def count(self) -> int:
         return len(self.scaled) + len(self.flagged) + len(self.levels[0]) + 2 * len(self.cyclic) + 2 * self.waved
+
+    def without_waves(self) -> "Features":
+        return replace(self, waved=0)
 
     def transform(self, raw: Raw) -> NDArray[np.float32]:
         """Shaped (rows, count). It works column by column, which is also how the kernels read."""

@@ -85,7 +85,7 @@ def _read(path: Path, layout: Layout, known: Collection[str], usual_decimal: str
         raise EvoframeError(f"{path} has no rows after line {layout.skip_lines}.")
     header = shaping.has_header(rows, lines[0], known) if layout.header is None else layout.header
     names = shaping.header_names(rows) if header else [""] * shaping.usual_width(rows)
-    body = shaping.without_repeats(grids.Grid(rows[header:], lines[header:]), rows[0] if header else None, notes)
+    body = shaping.data_rows(grids.Grid(rows[header:], lines[header:]), rows[0] if header else None, notes)
     frame = shaping.as_frame(body, names)
     if known and len(frame):
         blanks = [line for line in grid.blanks if frame.index[0] < line < frame.index[-1]]

@@ -129,7 +129,7 @@ def decimal_mark(frame: pd.DataFrame, separator: str | None, usual: str | None) 
     return None if any("." in cell for cell in cells) and not any("," in cell for cell in cells) else ","
 
 
-def without_repeats(grid: grids.Grid, header: list[str] | None, notes: list[str]) -> grids.Grid:
+def data_rows(grid: grids.Grid, header: list[str] | None, notes: list[str]) -> grids.Grid:
     """Leave out a row of units, a header that stands again, as in joined exports, and a closing row of totals."""
     is_total = (
         len(grid.rows) > 2

@@ -55,7 +55,7 @@ def table_tasks(
         rows |= {"train": rows["train"][train], "validation": rows["train"][validation]}
     columns = [Column.of(name, data.X[name].iloc[rows["train"]]) for name in data.X.columns]
     raw, y, regression = raw_cells(columns, data.X, data.spelling), data.y, data.task == "regression"
-    X = replace(Features.fit(columns, raw[rows["train"]]), waved=0).transform(raw)
+    X = Features.fit(columns, raw[rows["train"]]).without_waves().transform(raw)
     if regression:
         y = (y - y[rows["train"]].mean()) / (y[rows["train"]].std() or 1)
     parts: dict[str, Any] = {role: (X[members], y[members]) for role, members in rows.items()}

@@ -21,6 +21,8 @@ class Habitat:
     part: Spec
     tasks: Sequence[BaseTask]
     encoding: Spec | None = None
+    is_trained: bool = False
+    """With a trainer, a network's genes have no bounds."""
 
     def search(self, seed: int = 0, **options: Any) -> Search:
         algorithm: Spec = self.part
@@ -29,18 +31,19 @@ class Habitat:
             algorithm = "mfea" if self.kind == "rmp" else "ea"
             settings |= {"crossover": _swap, "mutation": _resample}
             settings |= {} if self.kind == "problem" else {self.kind: self.part}
+        settings |= {"trainer": _Idle} if self.is_trained else {}
         budget: dict[str, Any] = {"population": POPULATION, "generations": GENERATIONS}
         return Search(algorithm, self.tasks, seed=seed, **budget, **settings, **options)
 
     def __str__(self) -> str:
-        return ", ".join(task.name for task in self.tasks)
+        return ", ".join(repr(task.name) for task in self.tasks) + ", with unbounded genes" * self.is_trained
 
 
 def usual_tasks() -> list[Sequence[BaseTask]]:
     X = np.random.default_rng(0).standard_normal((24, 3))
     y, held_out = X[:, 0] * X[:, 1] > 0, (X[::2], X[::2, 0] * X[::2, 1] > 0)
     return [
-        [Task(_bowl, [-5] * size, 5, gradient=_slope, name=f"bowl of {size}") for size in (3, 5, 1)],
+        [Task(_bowl, [-5] * size, 5, gradient=_slope, name=f"{size}-variable bowl") for size in (3, 5, 1)],
         [Task(_bowl, [-5] * 2, 5, gradient=_slope, name="a lone task")],
         [
             Task(_flat, [0] * 2, 1, gradient=np.zeros_like, name="zero costs"),
@@ -65,6 +68,14 @@ def _flat(x: NDArray[np.float64]) -> Any:
 
 def _cliff(x: NDArray[np.float64]) -> Any:
     return np.where(x[:, 0] < -0.6, np.inf, _bowl(x) - 100)
+
+
+class _Idle:
+    def allowance(self, task: BaseTask) -> float:
+        return 0
+
+    def __call__(self, task: BaseTask, solutions: Any, memories: Any, rng: np.random.Generator) -> tuple[Any, Any]:
+        return solutions, np.zeros(len(solutions))
 
 
 def _swap(parents: Genomes, encoding: Encoding, rng: np.random.Generator) -> Genomes:

@@ -30,7 +30,12 @@ def handles_edge_cases(habitat: Habitat, draw: st.DrawFn) -> None:
     inputs = _inputs(habitat.kind, search, draw)
     before = fingerprint(inputs)
     with _global_generators_untouched():
-        first, second = (_call(habitat.kind, each, inputs, np.random.default_rng(seed)) for each in (search, twin))
+        try:
+            first, second = (_call(habitat.kind, each, inputs, np.random.default_rng(seed)) for each in (search, twin))
+        except PartError as error:
+            if habitat.kind != "selection":
+                raise
+            raise PartError(f"{error} The costs were {inputs.costs.tolist()}.") from error
     if fingerprint(inputs) != before:
         raise PartError("changed its input. Change a copy.")
     if fingerprint(first) != fingerprint(second):
@@ -129,11 +134,12 @@ def _outcome(search: Search) -> str:
 
 def _same(one: Any, other: Any) -> bool:
     """To the rounding of float32. A network is its architecture and its weights."""
-    if getattr(one, "architecture", None) != getattr(other, "architecture", None):
-        return False
-    one, other = (np.asarray(getattr(each, "weights", each)) for each in (one, other))
-    if one.dtype.kind != "f" or one.shape != other.shape:
-        return fingerprint(one.tolist()) == fingerprint(other.tolist())
+    if hasattr(one, "architecture"):
+        return bool(one.architecture == other.architecture) and _same(one.weights, other.weights)
+    if isinstance(one, list | tuple):
+        return len(one) == len(other) and all(map(_same, one, other))
+    if np.asarray(one).dtype.kind != "f" or np.shape(one) != np.shape(other):
+        return fingerprint(one) == fingerprint(other)
     return bool(np.allclose(one, other, rtol=1e-5, atol=1e-5))
 
 

@@ -39,7 +39,7 @@ def genomes(draw: st.DrawFn, encoding: Encoding, count: int | None = None) -> Ge
     count = draw(st.integers(1, 9)) if count is None else count
     rng = np.random.default_rng(draw(SEEDS))
     batch = np.array(encoding.sample(count, rng))
-    if batch.dtype.kind == "f":
+    if batch.dtype.kind == "f" and not hasattr(getattr(encoding, "part", encoding), "is_valid"):
         for bound in encoding.lower, encoding.upper:
             pushed = (rng.random(batch.shape) < draw(st.sampled_from([0, 0.3, 1]))) & np.isfinite(bound)
             batch = np.where(pushed, bound, batch)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from hypothesis import HealthCheck, Phase, given, settings
@@ -10,7 +11,9 @@ from hypothesis import strategies as st
 
 from evoframe.contracts import Spec
 from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_choice
-from evoframe.registry import BUILT_IN, KINDS, Entry, registry, resolve
+from evoframe.networks.task import NetworkTask
+from evoframe.registry import BUILT_IN, KINDS, Entry, registry
+from evoframe.resolving import resolve
 from evoframe.search.deap_parts import adapt_if_deap
 from evoframe.search.fingerprint import fingerprint
 from evoframe.search.tasks import BaseTask, as_tasks
@@ -51,17 +54,23 @@ def check(
     given_tasks = made if kind == "problem" else tasks
     choices = _default_tasks(entry) if given_tasks is None else [as_tasks(given_tasks)]
     checks, refusals = _checks(kind, examples), []
-    for habitat in (Habitat(kind, part, each, encoding) for each in choices):
+    habitats = [Habitat(kind, part, each, encoding) for each in choices]
+    if kind in ("crossover", "mutation"):
+        habitats += [replace(each, is_trained=True) for each in habitats if isinstance(each.tasks[0], NetworkTask)]
+    for habitat in habitats:
+        is_started = False
         try:
             with warnings.catch_warnings(action="ignore", category=EvoframeWarning):
+                is_started = bool(habitat.search())
                 for each in checks.values():
                     each(habitat)
-        except PartError as error:
-            complaint = str(error) if str(error)[0].isupper() else f"The {entry.label} {error}"
-            raise ConformanceError(f"{complaint} (Found on: {habitat}.)") from error
         except EvoframeError as error:
+            if isinstance(error, PartError) or (is_started and not error.is_refusal):
+                link = "" if str(error)[0].islower() else "fails in a run. "
+                complaint = str(error) if entry.label in str(error) else f"The {entry.label} {link}{error}"
+                raise ConformanceError(f"{complaint} (Found on the tasks {habitat}.)") from error
             refusals.append(error)
-    if len(refusals) == len(choices):
+    if len(refusals) == len(habitats):
         raise EvoframeError(f"The {entry.label} could not be tried, so give tasks that suit it. {refusals[0]}")
     return list(checks)
 
@@ -90,7 +99,7 @@ def _checks(kind: str, examples: int) -> dict[str, Check]:
 
 def _for_any_draws(holds: Callable[..., None], examples: int, habitat: Habitat) -> None:
     # A part that draws from a generator of its own fails at random, which hypothesis would report as flakiness.
-    faults: list[PartError] = []
+    outcomes: list[EvoframeError | None] = []
 
     @given(st.data())
     @settings(
@@ -104,14 +113,14 @@ def _for_any_draws(holds: Callable[..., None], examples: int, habitat: Habitat) 
     def test(data: st.DataObject) -> None:
         try:
             holds(habitat, data.draw)
-        except PartError as fault:
-            faults.append(fault)
-        except EvoframeError:  # The part refused this case in its own words.
-            pass
+            outcomes.append(None)
+        except EvoframeError as error:
+            outcomes.append(error)
 
     test()
-    if faults:
-        raise faults[0]
+    for error in outcomes:  # A part may refuse some cases in its own words, but not all.
+        if error and not (error.is_refusal and None in outcomes):
+            raise error
 
 
 def _default_tasks(entry: Entry) -> list[Sequence[BaseTask]]:

@@ -1,8 +1,8 @@
 """How a kernel offers its work to threads that are standing by, with no GIL and no sleeping in between.
 
 Waking a thread from Python takes longer than a small population's whole evaluation. So a helper, once woken, polls a
-board of a few integers for about a millisecond. A caller posts the address of its arguments there, starts on the
-work itself, and at the end waits only for helpers that did join.
+board of a few integers for about a millisecond of its own time. A caller posts the address of its arguments there,
+starts on the work itself, and at the end waits only for helpers that did join.
 """
 
 import ctypes

@@ -21,13 +21,9 @@ _LAYER_FLOATS, _INPUT_FLOATS = 4096, 8192  # Of a strip, so that its inputs and 
 _GROUP_FLOATS = 32_768  # The weights of the networks that take turns on a strip stay in the L2 cache.
 _UNIT_WORK = 10  # An activation costs about this many multiply-adds.
 _CALL_WORK = 6000  # And a network, however small, this many.
-_BLOCK_WORK, _MOST_BLOCKS = 500_000, 32
+_BLOCK_WORK, _MOST_BLOCKS, _LARGEST_GROUP = 500_000, 32, 64
+_ITEM_WORK, _MOST_ITEMS = 1_000_000, 64  # Enough to keep threads level, yet they seldom meet at the counter.
 _OUTPUT_TILES = 256
-_LARGEST_GROUP = 64
-_ITEM_WORK, _MOST_ITEMS = (
-    1_000_000,
-    64,
-)  # Enough to keep threads level, and few enough that they seldom meet at the counter.
 _STRIP, _BUFFER, _ACTIVATION, _OUTPUT, _LOSS, _SIZES = range(6)
 _SEATS, _TICKETS = range(2)
 

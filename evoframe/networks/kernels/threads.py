@@ -5,10 +5,12 @@ core, and its fallback layer aborts under two Python threads.
 """
 
 import os
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -33,19 +35,26 @@ class _Crew:
         self.pool = ThreadPoolExecutor(max(config.NUMBA_NUM_THREADS - 1, 1), "evoframe")
         self.board, self.blank = np.zeros((2, 16), np.int64)
         """Helpers watch the first, and nobody the second."""
-        self.standing_by: list[None] = []  # A count that needs no lock.
+        self.standing_by: set[Future[None]] = set()
         self.last_shared = 0.0
 
-    def stand_by(self, job: Callable[..., None], shift: int, *example: Any) -> None:
+    def start(self, function: Callable[..., None], *arguments: Any) -> Future[None] | None:
+        """None while Python shuts down, when the caller has to work alone."""
         try:
-            job(self.board, shift, *example)
-        finally:
-            self.standing_by.pop()
+            return self.pool.submit(function, *arguments)
+        except RuntimeError:
+            return None
+
+    def dismiss(self) -> None:
+        self.board[SHIFT] += 1
 
 
 _crew = cache(_Crew)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_crew.cache_clear)
+# Python joins the pool's threads before `atexit` runs, and on a busy core their polling could take seconds.
+with suppress(RuntimeError):  # It is shutting down already.
+    threading._register_atexit(lambda: _crew().dismiss())  # type: ignore[attr-defined]
 
 
 def share(job: Callable[..., None], items: int, work: float, scratch_size: int, *arguments: Any) -> None:
@@ -58,9 +67,10 @@ def share(job: Callable[..., None], items: int, work: float, scratch_size: int, 
     arguments = np.zeros(2, np.int64), np.empty((threads, scratch_size + _CACHE_LINE // 2), np.float32), *arguments
     if threads > len(crew.standing_by) + 1:
         is_busy = time.perf_counter() - crew.last_shared < _SOON
-        while len(crew.standing_by) + 1 < (threads if is_busy else min(threads, work // _WORK_TO_WAKE)):
-            crew.standing_by.append(None)
-            crew.pool.submit(crew.stand_by, job, crew.board.item(SHIFT), *arguments)
+        for _ in range(len(crew.standing_by) + 1, threads if is_busy else min(threads, int(work // _WORK_TO_WAKE))):
+            if helper := crew.start(job, crew.board, crew.board.item(SHIFT), *arguments):
+                crew.standing_by.add(helper)
+                helper.add_done_callback(crew.standing_by.discard)
     job(crew.board if threads > 1 else crew.blank, CALLER, *arguments)
     crew.last_shared = time.perf_counter()
 
@@ -78,11 +88,11 @@ def map_on_threads(function: Callable[[int], Item], items: int, work: float) -> 
 
     crew, threads = _crew(), int(min(config.NUMBA_NUM_THREADS, items, work // _WORK_TO_WAKE))
     if threads > 1:
-        crew.board[SHIFT] += 1  # The pool's threads are needed here.
-    helpers = [crew.pool.submit(job) for _ in range(threads - 1)]
+        crew.dismiss()  # The pool's threads are needed here.
+    helpers = [crew.start(job) for _ in range(threads - 1)]
     job()
     for helper in helpers:
-        if not helper.cancel():  # Never wait for a thread that has not started: it may be this one.
+        if helper and not helper.cancel():  # Never wait for a thread that has not started: it may be this one.
             helper.result()
     return [results[item] for item in range(items)]
 

@@ -5,7 +5,8 @@ from typing import Any
 import evoframe as ef
 from evoframe_plugins.algorithms.auto import Auto
 from evoframe_plugins.algorithms.folds import Folds
-from evoframe_plugins.algorithms.gradient import GAOverstep, Gradient
+from evoframe_plugins.algorithms.ga_overstep import GAOverstep
+from evoframe_plugins.algorithms.gradient import Gradient
 from evoframe_plugins.algorithms.memetic import Memetic
 from evoframe_plugins.algorithms.mfde import MFDE
 from evoframe_plugins.algorithms.mfea import MFEA, MFEA2, MFEAUDA

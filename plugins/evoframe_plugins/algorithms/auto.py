@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.algorithms.separate import Reals, Separate
+from evoframe_plugins.algorithms.separate import Separate
 from evoframe_plugins.algorithms.solvers.team import Team
+from evoframe_plugins.arrays import Reals
 
 _OPEN_BUDGET = 50_000  # Evaluations to plan for when only time or a target limits the run.
+_USUAL_GENERATION = 20  # Its evaluations, to plan for a budget of generations.
 _FADING, _LEAST_RATE = 1.2, 0.1
 
 
@@ -22,8 +24,8 @@ class Auto(Separate[Team]):
         ef.check_choice("transfer", self.transfer, (True, False))
 
     def solver(self, task: int) -> Team:
-        horizon, genes = self.context.horizon(), int(self.context.encoding.reads[task].sum())
-        return Team(genes, _OPEN_BUDGET if horizon is None else max(horizon + 1, 1) * self.context.population)
+        horizon, genes = self.context.horizon(_USUAL_GENERATION), int(self.context.encoding.reads[task].sum())
+        return Team(genes, _OPEN_BUDGET if horizon is None else max(horizon + 1, 1) * _USUAL_GENERATION)
 
     def start(self, context: ef.Context) -> None:
         super().start(context)
@@ -54,7 +56,7 @@ class Auto(Separate[Team]):
         for task, team in enumerate(self.solvers):
             if len(costs[task]):
                 team.tell(costs[task], rng)
-                if team.migrants:
+                if team.migrant_count:
                     transfers.append((sources[task], task, team.helped))
                     rates[task] = 1.0 if team.helped else max(rates[task] / _FADING, least_rate)
                     if team.helped:

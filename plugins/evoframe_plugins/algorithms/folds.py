@@ -1,7 +1,7 @@
 """Cross-validation as multitasking: the estimators' default algorithm."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,25 @@ from evoframe_plugins.encodings.settings import GENES
 
 _FIRST_GUESS = (0.5, 0.7, 0.5, 0.4, 0.5)
 _MUTATION, _VIEW_SWITCH = 0.2, 0.2
+
+
+class _Plan(NamedTuple):
+    most_rows: float
+    folds: int
+    population: int
+    generations: int
+    batch_size: int
+    epochs: int
+    patience: int
+
+
+# A larger table needs fewer candidates to tell good settings from bad, and fewer passes to learn from.
+_PLANS = (
+    _Plan(2_000, 5, 8, 2, 32, 200, 15),
+    _Plan(10_000, 5, 6, 1, 64, 120, 8),
+    _Plan(50_000, 4, 4, 1, 128, 60, 5),
+    _Plan(np.inf, 3, 4, 1, 256, 40, 4),
+)
 
 
 @dataclass(kw_only=True)
@@ -28,6 +47,20 @@ class Folds:
 
     def __post_init__(self) -> None:
         ef.check_number("voters", self.voters, 1, whole=True)
+
+    def plan(self, rows: int, given: dict[str, Any]) -> tuple[int, dict[str, Any]]:
+        """For the estimators: suit the trainer to a table, and give its number of folds and its default budget."""
+        plan = next(plan for plan in _PLANS if rows <= plan.most_rows)
+        # The clock is read between generations, so under a time limit they are small.
+        population = given.get("population", 2 if "seconds" in given else plan.population)
+        ef.check_number("population", population, 2, whole=True)
+        defaults: dict[str, Any] = {"population": population}
+        if "evaluations" not in given:
+            defaults["generations"] = max(plan.population * (plan.generations + 1) // population - 1, 0)
+        if self.trainer == "early-stopping":
+            sizes = {"batch_size": plan.batch_size, "epochs": plan.epochs, "patience": plan.patience}
+            self.trainer = {"name": self.trainer, **sizes}
+        return plan.folds, defaults
 
     def start(self, context: ef.Context) -> None:
         self.context, self.tasks = context, context.tasks_of(ef.OpenNetworkTask, "folds")

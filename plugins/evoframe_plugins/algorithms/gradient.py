@@ -1,4 +1,4 @@
-"""A trainer alone, and a trainer that starts from a genetic algorithm's weights."""
+"""A trainer alone, with restarts."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.algorithms.single_task import EA
+from evoframe_plugins.algorithms.trainings import has_stalled, random_start, record_progress
 
 _PATIENCE, _CONVERGED = 2, 1e-6
 
@@ -45,73 +45,10 @@ class Gradient:
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
         for row, training in enumerate(self.state["trainings"]):
-            follow(training, evaluated.genomes[row], evaluated.costs.item(row), self.context.memories[row])
+            record_progress(training, evaluated.genomes[row], evaluated.costs.item(row), self.context.memories[row])
 
     def _is_over(self, training: dict[str, Any]) -> bool:
         return has_stalled(training["curve"], max(len(training["curve"]) // 3, training["patience"]), self.tolerance)
 
     def restart(self, task: int, rng: np.random.Generator) -> ef.Genomes:
         return random_start(self.context, task, rng)
-
-
-@dataclass(kw_only=True)
-class GAOverstep(Gradient):
-    """A genetic algorithm finds starting weights, and the overstep search trains the best of them."""
-
-    trainer: ef.Spec = "overstep"
-    ga_generations: int = 100
-    """At most. The genetic algorithm never takes more than half of the budget."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        ef.check_number("ga_generations", self.ga_generations, 0, whole=True)
-
-    def start(self, context: ef.Context) -> None:
-        super().start(context)
-        horizon = context.horizon()
-        handover = self.ga_generations if horizon is None else min(self.ga_generations, max(horizon - 1, 0) // 2)
-        self._ga = EA()
-        self._ga.start(context)
-        self.state |= {"ga": self._ga.state, "age": 0, "handover": handover, "starts": [0] * len(context.tasks)}
-
-    @property
-    def ga(self) -> EA:
-        self._ga.state = self.state["ga"]  # Resuming replaces the state.
-        return self._ga
-
-    def ask(self, rng: np.random.Generator) -> ef.Proposal:
-        return (
-            self.ga.ask(rng)._replace(train=False) if self.state["age"] <= self.state["handover"] else super().ask(rng)
-        )
-
-    def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
-        if self.state["age"] <= self.state["handover"]:
-            self.ga.tell(evaluated, rng)
-        else:
-            super().tell(evaluated, rng)
-        self.state["age"] += 1
-
-    def restart(self, task: int, rng: np.random.Generator) -> ef.Genomes:
-        """After the first stall, the GA's other members are too like its best to be worth training."""
-        self.state["starts"][task] += 1
-        if self.state["starts"][task] > 1:
-            return super().restart(task, rng)
-        members = self.ga.parents.split(len(self.context.tasks))[task]
-        return members.genomes[members.costs.argmin()]  # type: ignore[no-any-return]
-
-
-def random_start(context: ef.Context, task: int, rng: np.random.Generator) -> ef.Genomes:
-    genomes, solutions = context.encoding.sample(1, rng), context.tasks[task].start_from(1, rng)
-    return (genomes if solutions is None else context.encoding.encode(solutions, genomes, task))[0]  # type: ignore[no-any-return]
-
-
-def follow(training: dict[str, Any], genome: ef.Genomes, cost: float, memory: dict[str, Any]) -> None:
-    """Its curve holds the lowest cost after each generation, or +inf once it has diverged."""
-    training |= {"genome": genome, "memory": memory}
-    training["curve"].append(min([cost, *training["curve"][-1:]]) if cost < np.inf else cost)
-
-
-def has_stalled(curve: list[float], window: int, tolerance: float) -> bool:
-    if len(curve) <= window:
-        return np.inf in curve
-    return not curve[-1 - window] - curve[-1] > tolerance * abs(curve[-1])

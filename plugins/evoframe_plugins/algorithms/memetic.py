@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.algorithms.gradient import follow, has_stalled, random_start
 from evoframe_plugins.algorithms.surgery import Patient
+from evoframe_plugins.algorithms.trainings import has_stalled, random_start, record_progress
 
-Training = dict[str, Any]
+Child = dict[str, Any]
 
-_PENALTY, _FADING = 1e-5, 0.7
-_EMPHASIS, _EMPHASIS_AGE = 0.5, 4
-_WINDOW, _ROUGH, _FINE = 2, 0.05, 0.005
+_PENALTY, _FADING = 1e-5, 0.7  # On a new child's weights, and what is left of that after each generation.
+_EMPHASIS, _EMPHASIS_AGE = 0.5, 4  # The extra weight on wrong rows, and the generations that it lasts.
+_WINDOW, _ROUGH, _FINE = 2, 0.05, 0.005  # A stall is less gain than this in so many generations; _FINE if finishing.
 _ACCEPTED, _PROMISING = 2.0, 1.5  # Times the parent's cost, and times the record.
-_FAR_AHEAD, _TURN = 0.01, 10
+_FAR_AHEAD, _TURN = 0.01, 10  # A task with this share of the worst one's error gets one turn in so many.
 
 
 @dataclass(kw_only=True)
@@ -62,23 +62,31 @@ class Memetic:
         return ef.Proposal(genomes, tasks, memories=memories, charge=charge)
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
-        parents, children, records = self.state["parents"], self.state["children"], self.state["records"]
         for row, task in enumerate(evaluated.skills):
-            child, cost = children[task], evaluated.costs.item(row)
-            follow(child, evaluated.genomes[row], cost, self.context.memories[row])
-            if cost < records[task]:
-                records[task], self.state["champions"][task] = cost, child["genome"]
-            child["age"] += 1
-            if child["emphasis"] is not None and child["age"] == _EMPHASIS_AGE:
-                child |= {"emphasis": None, "curve": []}
-            elif has_stalled(child["curve"], _WINDOW, _FINE if child["finishing"] else _ROUGH):
-                if not child["finishing"] and cost < _PROMISING * records[task]:
-                    child |= {"finishing": True, "emphasis": None, "curve": [cost]}
-                    continue
-                # A somewhat worse child may take over too, which walks the search off a local minimum.
-                if cost < (_ACCEPTED * parents[task]["cost"] if parents[task] else np.inf):
-                    parents[task] = {"genome": child["genome"], "cost": cost}
-                children[task] = None
+            child, cost = self.state["children"][task], evaluated.costs.item(row)
+            record_progress(child, evaluated.genomes[row], cost, self.context.memories[row])
+            if cost < self.state["records"][task]:
+                self.state["records"][task], self.state["champions"][task] = cost, child["genome"]
+            if not self._trains_on(child, cost, self.state["records"][task]):
+                self._judge(task, child, cost)
+
+    def _trains_on(self, child: Child, cost: float, record: float) -> bool:
+        """A child trains with emphasis, then without, and then, if it is promising, on the task's own loss."""
+        child["age"] += 1
+        if child["emphasis"] is not None and child["age"] == _EMPHASIS_AGE:
+            child |= {"emphasis": None, "curve": []}
+        elif has_stalled(child["curve"], _WINDOW, _FINE if child["finishing"] else _ROUGH):
+            if child["finishing"] or not cost < _PROMISING * record:
+                return False
+            child |= {"finishing": True, "emphasis": None, "curve": [cost]}
+        return True
+
+    def _judge(self, task: int, child: Child, cost: float) -> None:
+        """A somewhat worse child may take over too, which walks the search off a local minimum."""
+        parents = self.state["parents"]
+        if cost < (_ACCEPTED * parents[task]["cost"] if parents[task] else np.inf):
+            parents[task] = {"genome": child["genome"], "cost": cost}
+        self.state["children"][task] = None
 
     def _active_tasks(self) -> np.ndarray[Any, Any]:
         """A task that is far ahead of the worst leaves most of its turns to the others."""
@@ -86,7 +94,7 @@ class Memetic:
         errors = self.state["records"] / self._scales
         return np.flatnonzero((errors >= _FAR_AHEAD * errors.max()) | (self.state["turn"] % _TURN == 0))
 
-    def _aim(self, task: int, child: Training) -> dict[str, Any]:
+    def _aim(self, task: int, child: Child) -> dict[str, Any]:
         """What a child descends until it stalls. Only a promising one then finishes on the task's own loss.
 
         Cross-entropy and a fading penalty keep units out of saturation, where a wrong row has no gradient.
@@ -98,30 +106,33 @@ class Memetic:
         is_probability = shape.output == ("sigmoid" if shape.sizes[-1] == 1 else "softmax")
         return aim | {"loss": "cross-entropy"} if is_probability and self.tasks[task].classes is not None else aim
 
-    def _breed(self, task: int, rng: np.random.Generator) -> tuple[Training, int]:
+    def _breed(self, task: int, rng: np.random.Generator) -> tuple[Child, int]:
         """A new child, and the forward passes that making it took."""
-        child: Training = {"memory": {}, "curve": [], "age": 0, "finishing": False, "emphasis": None}
+        child: Child = {"memory": {}, "curve": [], "age": 0, "finishing": False, "emphasis": None}
         if self.state["parents"][task] is None or rng.random() < self.restart:
             return child | {"genome": random_start(self.context, task, rng)}, 0
-        target, rows = self.tasks[task], self.tasks[task].train
+        parent = self.state["parents"][task]["genome"]
         sources = rng.permutation(self._relatives(task))[:2].tolist() if rng.random() < self.rmp else []
-        donors = {source: self.state["champions"][source] for source in sources} or {
-            task: self.state["parents"][task]["genome"]
-        }
-        networks = [self._network(source, genome) for source, genome in donors.items()]
-        errors = np.array([((network.outputs(rows.X) - rows.targets) ** 2).sum(axis=1) for network in networks], float)
-        chosen = (errors @ rows.shares * rng.random(len(errors))).argmin()
+        donors = {source: self.state["champions"][source] for source in sources} or {task: parent}
+        donor, errors = self._choose_donor(task, donors, rng)
 
-        patient = Patient(target, networks[chosen], rng)
+        patient = Patient(self.tasks[task], donor, rng)
         patient.fit_to_task()
         if not sources or rng.random() < 0.5:
             patient.replace_unit()
-        genomes = self.context.encoding.encode(
-            patient.loosened()[None], self.state["parents"][task]["genome"][None], task
-        )
-        # The child first attends to the rows that its parent got wrong.
-        emphasis = 1 + _EMPHASIS * rng.lognormal(0, 0.5) * errors[chosen] / (errors[chosen] @ rows.shares + 1e-30)
-        return child | {"genome": genomes[0], "emphasis": emphasis}, len(networks) + patient.passes
+        (genome,) = self.context.encoding.encode(patient.loosened()[None], parent[None], task)
+        # The child first attends to the rows that its donor got wrong.
+        emphasis = 1 + _EMPHASIS * rng.lognormal(0, 0.5) * errors / (errors @ self.tasks[task].train.shares + 1e-30)
+        return child | {"genome": genome, "emphasis": emphasis}, len(donors) + patient.passes
+
+    def _choose_donor(
+        self, task: int, donors: dict[int, ef.Genomes], rng: np.random.Generator
+    ) -> tuple[ef.Network, Any]:
+        """Most often the better one on this task's rows, with its error on each."""
+        networks, rows = [self._network(source, genome) for source, genome in donors.items()], self.tasks[task].train
+        errors = np.array([((network.outputs(rows.X) - rows.targets) ** 2).sum(axis=1) for network in networks], float)
+        chosen = (errors @ rows.shares * rng.random(len(errors))).argmin()
+        return networks[chosen], errors[chosen]
 
     def _relatives(self, task: int) -> list[int]:
         """The other tasks whose units would make sense here."""

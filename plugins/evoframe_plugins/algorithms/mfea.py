@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 from deap.base import Toolbox
@@ -18,6 +19,8 @@ class MFEA(ef.Generational):
     """MFEA (Gupta, Ong and Feng, 2016): parents of different tasks cross with probability rmp, or else only mutate."""
 
     rmp: ef.Spec = 0.3
+    remates: ClassVar[bool] = False
+    """Whether a parent whose mixed pair is not crossed gets a mate of its own task, instead of only mutating."""
 
     def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
         super().recipe(toolbox, context)
@@ -33,20 +36,21 @@ class MFEA(ef.Generational):
         pairs = shuffled[odd:].reshape(2, -1)
         rates = rmp(parents, *parents.skills[pairs], rng)
         crosses = rng.random(len(rates)) < rates
-        matings = self.plan(parents, pairs[:, crosses], np.concatenate((shuffled[:odd], *pairs[:, ~crosses])), rng)
+        crossed, left = pairs[:, crosses], np.concatenate((shuffled[:odd], *pairs[:, ~crosses]))
+        if self.remates:
+            matings = ef.Matings.of(crossed, singles=ef.draw_mates(parents, left, rng))
+        else:
+            matings = ef.Matings.of(crossed, copied=left)
+        rate_by_parent = np.ones(len(parents))
+        rate_by_parent[crossed] = rates[crosses]
+        return _inherit_either_task(matings, rate_by_parent[matings.parent], rng)
 
-        chance = np.ones(len(parents))
-        chance[pairs[:, crosses]] = rates[crosses]
-        # Vertical cultural transmission: each child takes the task of either parent.
-        swapped = rng.random(len(parents)) < 0.5
-        parent, mate = np.where(swapped, matings.mate, matings.parent), np.where(swapped, matings.parent, matings.mate)
-        return ef.Matings(matings.pairs, parent, mate, matings.copies, chance[matings.parent])
 
-    def plan(
-        self, parents: ef.Population, crossed: NDArray[np.intp], left: NDArray[np.intp], rng: np.random.Generator
-    ) -> ef.Matings:
-        """What becomes of the parents left without a mate."""
-        return ef.Matings.of(crossed, copied=left)
+def _inherit_either_task(matings: ef.Matings, rate: NDArray[np.float64], rng: np.random.Generator) -> ef.Matings:
+    """The paper's vertical cultural transmission."""
+    swapped = rng.random(len(rate)) < 0.5
+    parent, mate = np.where(swapped, matings.mate, matings.parent), np.where(swapped, matings.parent, matings.mate)
+    return ef.Matings(matings.pairs, parent, mate, matings.copies, rate)
 
 
 @dataclass(kw_only=True)
@@ -59,6 +63,7 @@ class MFEAUDA(MFEA):
     de: ef.Spec = "de"
     de_share: float = 0.1
     """The share of children that come from `de` instead of `crossover`."""
+    remates: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         ef.check_number("de_share", self.de_share, 0, 1)
@@ -67,11 +72,6 @@ class MFEAUDA(MFEA):
         super().recipe(toolbox, context)
         if self.de_share:
             toolbox.register("mate", self.mixed_crossover, toolbox.mate, context.crossover(self.de))
-
-    def plan(
-        self, parents: ef.Population, crossed: NDArray[np.intp], left: NDArray[np.intp], rng: np.random.Generator
-    ) -> ef.Matings:
-        return ef.Matings.of(crossed, singles=ef.draw_mates(parents, left, rng))
 
     def mixed_crossover(
         self, usual: Mate, de: Mate, parents: ef.Population, matings: ef.Matings, rng: np.random.Generator
@@ -92,12 +92,11 @@ class MFEA2(MFEA):
     rmp: ef.Spec = "mfea2"
     across: ef.Spec = "sbx"
     """The crossover for parents of different tasks."""
+    remates: ClassVar[bool] = True
 
     def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
         super().recipe(toolbox, context)
         toolbox.register("mate", self.two_crossovers, toolbox.mate, context.crossover(self.across))
-
-    plan = MFEAUDA.plan
 
     def two_crossovers(
         self, within: Mate, across: Mate, parents: ef.Population, matings: ef.Matings, rng: np.random.Generator

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 import evoframe as ef
 from evoframe.networks.kernels import draw_key, uniform
-from evoframe_plugins.algorithms.separate import SHADE, Reals
+from evoframe_plugins.algorithms.separate import SHADE
 from evoframe_plugins.algorithms.solvers.alignment import align, centre
 from evoframe_plugins.algorithms.solvers.shade import LEAST_POPULATION
+from evoframe_plugins.arrays import Reals
 
 MAPPED, DIRECT, PLAIN = range(3)  # How a child's base point came about.
 _LOWEST_RATES, _HIGHEST_RATE, _RATE_STEP = (0.01, 0.02), 0.45, 0.1
@@ -41,7 +42,8 @@ class MTDEADKT(SHADE):
             "halving": max(round(self.halving * horizon), 1),
             "rates": np.full((tasks, 2), self.rate if tasks > 1 else 0.0),
             "centres": np.zeros((tasks, self.genes)),
-            "outcomes": np.zeros((tasks, 3, 2)),
+            "tried": np.zeros((tasks, 3)),
+            "won": np.zeros((tasks, 3)),
         }
 
     def propose(self, rng: np.random.Generator) -> list[Reals]:
@@ -63,13 +65,15 @@ class MTDEADKT(SHADE):
         shared = self.shared
         if shared["generation"] and len(self.solvers) > 1:
             won = np.concatenate([solver.won for solver in self.solvers])
-            self.context.credit(shared["origins"].ravel(), self.skills, won)
-            _tally(shared["kinds"], won, shared["outcomes"])
+            tasks = np.arange(len(costs)).repeat(len(costs[0]))
+            self.context.credit(shared["origins"].ravel(), tasks, won)
+            np.add.at(shared["tried"], (tasks, shared["kinds"].ravel()), 1.0)
+            np.add.at(shared["won"], (tasks, shared["kinds"].ravel()), 1.0 * won)
             if shared["generation"] % self.period == 0:
-                success = shared["outcomes"][..., 1] / np.maximum(shared["outcomes"][..., 0], 1)
+                success = shared["won"] / np.maximum(shared["tried"], 1)
                 steps = np.where(success[:, :PLAIN] >= success[:, PLAIN:], _RATE_STEP, -_RATE_STEP)
                 shared["rates"] = np.clip(shared["rates"] + steps, _LOWEST_RATES, _HIGHEST_RATE)
-                shared["outcomes"][:] = 0
+                shared["tried"][:] = shared["won"][:] = 0
                 self.context.record(mapped_rate=shared["rates"][:, MAPPED], direct_rate=shared["rates"][:, DIRECT])
         shared["generation"] += 1
 
@@ -110,13 +114,3 @@ def _transfer(
             elif is_direct:
                 for gene in range(genes):
                     base[gene] = members[source, z, gene]
-
-
-@ef.kernel
-def _tally(kinds: NDArray[np.intp], won: NDArray[np.bool_], outcomes: Reals) -> None:
-    """Count each task's children of each kind, and the successes among them."""
-    tasks, size = kinds.shape
-    for task in range(tasks):
-        for i in range(size):
-            outcomes[task, kinds[task, i], 0] += 1
-            outcomes[task, kinds[task, i], 1] += won[task * size + i]

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.algorithms.separate import CMAES, Reals
+from evoframe_plugins.algorithms.separate import CMAES
 from evoframe_plugins.algorithms.solvers.cma import Cma
+from evoframe_plugins.arrays import Reals
 
 
 @dataclass(kw_only=True)

@@ -6,13 +6,12 @@ from itertools import accumulate, pairwise
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 import evoframe as ef
 from evoframe_plugins.algorithms.solvers.cma import MOST_GENES, Cma
 from evoframe_plugins.algorithms.solvers.shade import LEAST_POPULATION, Shade
+from evoframe_plugins.arrays import Reals
 
-Reals = NDArray[np.float64]
 Solver = TypeVar("Solver")
 
 
@@ -37,7 +36,6 @@ class Separate(ABC, Generic[Solver]):
         self.context, lower, upper = context, context.encoding.lower, context.encoding.upper
         if lower.dtype.kind != "f" or not np.isfinite(upper - lower).all():
             raise ef.EvoframeError("SHADE and CMA-ES need real genes between finite bounds. Try mfea or ea.")
-        ef.check_number("For SHADE and CMA-ES, population", context.population, LEAST_POPULATION)
         self.genes, self._is_unit = len(lower), bool((lower == 0).all() and (upper == 1).all())
         self.solvers = [self.solver(task) for task in range(len(context.tasks))]
         self.shared: dict[str, Any] = {}
@@ -61,7 +59,7 @@ class Separate(ABC, Generic[Solver]):
         return ef.Proposal(genomes, np.arange(len(sizes)).repeat(sizes))
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
-        self.skills, ends = evaluated.skills, accumulate(self.shared["sizes"], initial=0)
+        ends = accumulate(self.shared["sizes"], initial=0)
         self.learn([evaluated.costs[start:end] for start, end in pairwise(ends)], rng)
 
     def other_task(self, task: int, rng: np.random.Generator) -> int:
@@ -87,6 +85,7 @@ class SHADE(Separate[Shade]):
     """SHADE (Tanabe and Fukunaga, 2013) for each task: mtde-adkt without its transfer and its halving."""
 
     def solver(self, task: int) -> Shade:
+        ef.check_number("For SHADE, population", self.context.population, LEAST_POPULATION)
         return Shade(self.context.population, self.genes)
 
 
@@ -96,4 +95,5 @@ class CMAES(Separate[Cma]):
 
     def solver(self, task: int) -> Cma:
         ef.check_number("For CMA-ES, the number of genes", self.genes, 1, MOST_GENES)
+        ef.check_number("For CMA-ES, population", self.context.population, LEAST_POPULATION)
         return Cma(self.context.population, self.genes)

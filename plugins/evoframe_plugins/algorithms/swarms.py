@@ -26,6 +26,8 @@ class _Swarms(ABC):
         """The swarm is empty the first time."""
 
     def start(self, context: ef.Context) -> None:
+        if context.encoding.lower.dtype.kind != "f":
+            raise ef.EvoframeError("A swarm needs real genes. Try mfea or ea, with operators that suit the encoding.")
         self.context = context
         self.state: dict[str, Any] = {"swarms": [{} for _ in context.tasks]}
 

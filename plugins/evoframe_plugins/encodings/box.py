@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import evoframe as ef
-
-Reals = NDArray[np.float64]
+from evoframe_plugins.arrays import Reals
 
 
 class Box:
@@ -15,7 +14,7 @@ class Box:
         self.tasks = context.tasks_of(ef.Task, "The box encoding")
         self.genes = [np.arange(task.dimension) for task in self.tasks]
         length = max(map(len, self.genes))
-        self.lower, self.upper, self.span = np.zeros(length), np.ones(length), np.ones(length)
+        self.lower, self.upper = np.zeros(length), np.ones(length)
 
     def sample(self, count: int, rng: np.random.Generator) -> ef.Genomes:
         return rng.random((count, len(self.lower)))

@@ -10,7 +10,7 @@ def real_genomes(genomes: ef.Genomes, encoding: ef.Encoding, operator: str, *lea
     lower = encoding.lower
     if lower.dtype.kind != "f":
         raise ef.EvoframeError(
-            f"{operator} needs real genes, and the encoding's are {lower.dtype}. Choose another operator."
+            f"{operator} needs real genes, and the encoding's are {lower.dtype}. Set another crossover and mutation."
         )
     if genomes.shape[:-2] != leading or genomes.shape[-1:] != lower.shape:
         raise ef.EvoframeError(f"{operator} takes an array shaped {(*leading, 'n', len(lower))}, not {genomes.shape}.")

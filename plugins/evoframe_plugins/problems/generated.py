@@ -6,7 +6,8 @@ from itertools import cycle, islice
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.problems.landscapes import FUNCTIONS, Landscape, Reals
+from evoframe_plugins.arrays import Reals
+from evoframe_plugins.problems.landscapes import FUNCTIONS, Landscape
 
 _MOST_NUMBERS = 2 * 10**8  # In all the tasks' matrices: 1.6 GB.
 

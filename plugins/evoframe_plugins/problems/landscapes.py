@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 import evoframe as ef
-
-Reals = NDArray[np.float64]
+from evoframe_plugins.arrays import Reals
 
 _SINE_SERIES = tuple((-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in reversed(range(11)))
 # Sums and products may be reordered, so that they vectorise. NaN still propagates.

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import evoframe as ef
-
-Reals = NDArray[np.float64]
+from evoframe_plugins.arrays import Reals
 
 _LEAST_VARIANCE = 1e-24  # Of a gene that cannot vary at all.
 _BISECTIONS = 12

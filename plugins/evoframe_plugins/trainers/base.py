@@ -62,7 +62,9 @@ class GradientTrainer(ABC):
         allowance, keys = self.allowance(task), [draw_key(rng) for _ in memories]
 
         def train_function(member: int) -> tuple[Any, float]:
-            return self._descend(task.descent(solutions[member], allowance), memories[member], *self.method())
+            return self._descend(
+                task.descent(solutions[member], allowance, keys[member]), memories[member], *self.method()
+            )
 
         def train_network(member: int) -> tuple[Any, float]:
             tuned = self._with_defaults(getattr(solutions[member], "training", {}))
@@ -77,11 +79,9 @@ class GradientTrainer(ABC):
             method, arguments = tuned.method_for(task, solutions[member])
             return tuned._descend(descent, memories[member], _compile(method), arguments)
 
-        if isinstance(task, ef.Task):
+        if not isinstance(task, ef.NetworkTask | ef.OpenNetworkTask):
             if self.dropout or self.weight_decay:
-                raise ef.EvoframeError(
-                    f"dropout and weight_decay are for networks, and task {task.name!r} is a function."
-                )
+                raise ef.EvoframeError(f"dropout and weight_decay are for networks, and task {task.name!r} is not one.")
             outcomes = map_on_threads(train_function, len(solutions), work=0)
         else:
             weights = sum(len(getattr(solution, "weights", solution)) for solution in solutions)

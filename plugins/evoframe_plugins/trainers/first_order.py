@@ -32,9 +32,12 @@ class _FirstOrder(GradientTrainer):
         for name in {"momentum", "beta1", "beta2"} & set(vars(self)):
             ef.check_number(name, getattr(self, name), 0, 0.999999)
 
-    def _method(self, rule: int, first: float, second: float = 0, shrink: float = 0) -> tuple[Method, tuple[Any, ...]]:
+    def _method(
+        self, rule: int, beta1: float = 0, beta2: float = 0, shrink: float = 0
+    ) -> tuple[Method, tuple[Any, ...]]:
+        """`beta1` is what is kept of past gradients, and `beta2` of their squares."""
         rate = self.usual_rate if self.learning_rate is None else self.learning_rate
-        return descend, (rule, *map(float, (rate, self.decay, first, second, shrink)))
+        return descend, (rule, *map(float, (rate, self.decay, beta1, beta2, shrink)))
 
 
 @dataclass(kw_only=True)
@@ -83,7 +86,7 @@ class Adagrad(_FirstOrder):
     usual_rate: ClassVar[float] = 0.1
 
     def method(self) -> tuple[Method, tuple[Any, ...]]:
-        return self._method(_ADAPTIVE, 1, 1)
+        return self._method(_ADAPTIVE, beta2=1)
 
 
 @dataclass(kw_only=True)
@@ -95,7 +98,7 @@ class RMSprop(_FirstOrder):
     usual_rate: ClassVar[float] = 0.01
 
     def method(self) -> tuple[Method, tuple[Any, ...]]:
-        return self._method(_ADAPTIVE, self.beta2, 1 - self.beta2)
+        return self._method(_ADAPTIVE, beta2=self.beta2)
 
 
 @dataclass(kw_only=True)
@@ -122,10 +125,10 @@ def descend(
     numbers: Vector,
     epochs: int,
     rule: int,
-    first_rate: float,
+    initial_rate: float,
     decay: float,
-    first: float,
-    second: float,
+    beta1: float,
+    beta2: float,
     shrink: float,
 ) -> None:
     gradient = np.empty_like(point)
@@ -134,14 +137,14 @@ def descend(
         if not math.isfinite(objective.gradient(point, gradient)):
             point[0] = np.nan
             return
-        rate = first_rate / (1 + decay * numbers[_STEPS])
+        rate = initial_rate / (1 + decay * numbers[_STEPS])
         numbers[_STEPS] += 1
         if rule == _ADAM:
-            _adam_step(point, gradient, vectors[0], vectors[1], rate, first, second, shrink, numbers[_STEPS])
+            _adam_step(point, gradient, vectors[0], vectors[1], rate, beta1, beta2, shrink, numbers[_STEPS])
         elif rule == _ADAPTIVE:
-            _adaptive_step(point, gradient, vectors[0], rate, first, second)
+            _adaptive_step(point, gradient, vectors[0], rate, beta2, 1 - beta2 if beta2 < 1 else 1.0)  # Adagrad sums.
         else:
-            _momentum_step(point, gradient, vectors[0], rate, first, rule == _NESTEROV)
+            _momentum_step(point, gradient, vectors[0], rate, beta1, rule == _NESTEROV)
 
 
 # Each step casts its numbers to the weights' type: one float64 would halve the lanes.

@@ -3,11 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 import evoframe as ef
-
-Reals = NDArray[np.float64]
+from evoframe_plugins.arrays import Reals
 
 _TOLERANCE = 1e-4  # Relative to the step, which is a random guess anyway.
 _kernel = ef.kernel(allocates=True, fastmath={"reassoc", "contract"})

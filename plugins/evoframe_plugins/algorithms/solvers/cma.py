@@ -3,11 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 import evoframe as ef
-
-Reals = NDArray[np.float64]
+from evoframe_plugins.arrays import Reals
 
 MOST_GENES = 2000
 _MARGIN = 0.05  # Within it, a sample outside the cube is judged as the nearest point inside.
@@ -22,9 +20,9 @@ class Cma:
     If `eager`, samples come in mirrored pairs, the worse half shrinks C along itself, and C learns twice as fast.
     """
 
-    def __init__(self, size: int, genes: int, eager: bool = False) -> None:
+    def __init__(self, size: int, genes: int, sigma: float = 0.3, eager: bool = False) -> None:
         self.eager = eager
-        self.restart(size, np.full(genes, 0.5), 0.3)
+        self.restart(size, np.full(genes, 0.5), sigma)
 
     def restart(self, size: int, mean: Reals, sigma: float) -> None:
         n, self.size, self.mu = len(mean), size, size // 2
@@ -85,7 +83,7 @@ class Cma:
         rows, weights = self.ranking[: len(self.weights)], self.weights.copy()
         z, y = self.z.take(rows, 0), self.steps.take(rows, 0)
         y_w, z_w = weights[:mu].dot(y[:mu]), weights[:mu].dot(z[:mu])
-        self.mean = self.mean + self.sigma * y_w
+        self.mean = np.minimum(np.maximum(self.mean + self.sigma * y_w, 0), 1)  # The margin is flat, and would trap it.
 
         self.p_sigma = (1 - c_sigma) * self.p_sigma + math.sqrt(c_sigma * (2 - c_sigma) * self.mu_eff) * self.B.dot(z_w)
         length = math.sqrt(self.p_sigma.dot(self.p_sigma) / n) / (1 - 1 / (4 * n) + 1 / (21 * n * n))
@@ -112,6 +110,7 @@ class Cma:
 
 @ef.kernel
 def _update(C: Reals, kept: float, c_1: float, p_c: Reals, c_mu: float, rank_mu: Reals) -> None:
+    """In one pass, where NumPy would make four arrays."""
     for i in range(len(C)):
         for j in range(len(C)):
             C[i, j] = kept * C[i, j] + c_1 * p_c[i] * p_c[j] + c_mu * rank_mu[i, j]

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 import evoframe as ef
 from evoframe.networks.kernels import bits32, draw_key, subkey, uniform
-
-Reals = NDArray[np.float64]
+from evoframe_plugins.arrays import Reals
 
 LEAST_POPULATION = 4
 _SPREAD = 0.1  # Of F and CR around their cells.
 _ELITE = 0.1
+_F, _CR = range(2)
 
 
 class Shade:
@@ -21,7 +21,6 @@ class Shade:
         """The members, and then an archive of replaced parents. `filled` rows are in use."""
         self.costs, self.filled = np.full(size, np.inf), 0
         self.memory, self.cell = np.full((2, cells), 0.5), 0
-        """F and CR."""
         self.children: Reals = np.empty((0, genes))
         self.rates = np.zeros((2, size))
         self.won = np.zeros(size, np.bool_)
@@ -68,17 +67,10 @@ def _vary(
     for i in range(size):
         own = subkey(key, i)
         cell = int(uniform(own, 0) * memory.shape[1])
-        zero = math.atan(-memory[0, cell] / _SPREAD)  # Where the Cauchy distribution turns positive.
-        f = rates[0, i] = min(memory[0, cell] + _SPREAD * math.tan(zero + uniform(own, 1) * (math.pi / 2 - zero)), 1)
-        normal = math.sqrt(-2 * math.log(uniform(own, 2))) * math.cos(math.tau * uniform(own, 3))
-        cr = rates[1, i] = min(max(memory[1, cell] + _SPREAD * normal, 0), 1)
-
+        f = rates[_F, i] = min(_positive_cauchy(memory[_F, cell], uniform(own, 1)), 1)
+        cr = rates[_CR, i] = min(max(_normal(memory[_CR, cell], uniform(own, 2), uniform(own, 3)), 0), 1)
         p = ranking[int(uniform(own, 4) * max(round(_ELITE * size), 2))]
-        a = int(uniform(own, 5) * (size - 1))
-        a += a >= i
-        b = int(uniform(own, 6) * (len(pool) - 2))
-        b += b >= min(a, i)
-        b += b >= max(a, i)
+        a, b = _two_others(i, int(uniform(own, 5) * (size - 1)), int(uniform(own, 6) * (len(pool) - 2)))
         forced, threshold = int(uniform(own, 7) * genes), int(cr * 2**32)
         for gene in range(genes):
             x = bases[i, gene]
@@ -86,6 +78,25 @@ def _vary(
             v = x / 2 if v < 0 else v
             v = (x + 1) / 2 if v > 1 else v
             children[i, gene] = v if (np.int64(bits32(own, gene)) < threshold) | (gene == forced) else x
+
+
+@ef.inlined
+def _positive_cauchy(centre: float, u: float) -> float:
+    zero = math.atan(-centre / _SPREAD)
+    return centre + _SPREAD * math.tan(zero + u * (math.pi / 2 - zero))
+
+
+@ef.inlined
+def _normal(centre: float, u: float, v: float) -> float:
+    return centre + _SPREAD * (math.sqrt(-2 * math.log(u)) * math.cos(math.tau * v))
+
+
+@ef.inlined
+def _two_others(i: int, a: int, b: int) -> tuple[int, int]:
+    """Step over the places already taken, so that all three differ."""
+    a += a >= i
+    b += b >= min(a, i)
+    return a, b + (b >= max(a, i))
 
 
 @ef.kernel
@@ -96,12 +107,12 @@ def _remember(old: Reals, new: Reals, rates: Reals, cell: Reals) -> bool:
         if new[i] < old[i] < np.inf:
             gain = old[i] - new[i]
             total += gain
-            f += gain * rates[0, i]
-            f_squared += gain * rates[0, i] ** 2
-            cr += gain * rates[1, i]
+            f += gain * rates[_F, i]
+            f_squared += gain * rates[_F, i] ** 2
+            cr += gain * rates[_CR, i]
     if not (f > 0 and total < np.inf):
         return False
-    cell[0], cell[1] = f_squared / f, cr / total
+    cell[_F], cell[_CR] = f_squared / f, cr / total
     return True
 
 

@@ -7,12 +7,13 @@ import math
 
 import numpy as np
 
-from evoframe_plugins.algorithms.solvers.cma import Cma, Reals
+from evoframe_plugins.algorithms.solvers.cma import Cma
 from evoframe_plugins.algorithms.solvers.shade import Shade
+from evoframe_plugins.arrays import Reals
 
 SHADE, CMA = range(2)
 
-_TRIAL = 10  # Generations that a fresh solver gets, whatever its record.
+_TRIAL = 10  # Generations that a fresh solver gets, whatever its record, if the budget allows.
 _LEAST_SHARE, _CHALLENGER_SHARE = 0.1, 0.7
 _OUT_OF_REACH = 10  # Times a solver's recent gain.
 _GROWTH = 3  # Of CMA-ES's population at a restart, since a larger one sees past more local minima.
@@ -29,7 +30,8 @@ class Team:
         self.cma_size = round(min(max(budget / (20 * genes), usual), 3 * usual))
         self.shade_size = min(max(budget // 400, 8), 50)
         self.shade = Shade(self.shade_size, genes, _SHADE_CELLS)
-        self.cma = Cma(self.cma_size, genes, eager=True) if genes <= _MOST_CMA_GENES else None
+        sigma = min(0.3, 1.2 / math.sqrt(genes))  # In many dimensions, wider samples would all lie outside the box.
+        self.cma = Cma(self.cma_size, genes, sigma, eager=True) if genes <= _MOST_CMA_GENES else None
         self.best, self.cost = np.full(genes, 0.5), math.inf
         self.records = [math.inf, math.inf]
         """Each solver's lowest cost ever."""
@@ -37,10 +39,10 @@ class Team:
         """Each solver's lowest cost since its restart, after each generation."""
         self.turn, self.owed = SHADE, 0.0
         """Whose generation is out, and how many evaluations CMA-ES is behind its share."""
-        self.points, self.migrants, self.helped = np.empty((0, genes)), 0, False
+        self.points, self.migrant_count, self.helped = np.empty((0, genes)), 0, False
 
     def ask(self, rng: np.random.Generator, migrants: Reals) -> Reals:
-        self.turn, self.migrants = self._next_turn(), len(migrants)
+        self.turn, self.migrant_count = self._next_turn(), len(migrants)
         if self.cma and self.turn == CMA:
             self.points = self.cma.ask(rng, migrants)
         else:
@@ -48,7 +50,7 @@ class Team:
         return self.points
 
     def tell(self, costs: Reals, rng: np.random.Generator) -> None:
-        own, row = len(costs) - self.migrants, costs.argmin()
+        own, row = len(costs) - self.migrant_count, costs.argmin()
         self.spent += len(costs)
         self.helped = bool(row >= own and costs[row] < self.cost)
         if costs[row] < self.cost:
@@ -69,7 +71,7 @@ class Team:
         if not self.cma:
             return SHADE
         ages = list(map(len, self.trails))
-        if min(ages) < _TRIAL:
+        if min(ages) < min(max(self.budget // 400, 2), _TRIAL):
             return CMA if ages[CMA] < ages[SHADE] else SHADE
         leader = CMA if self.records[CMA] <= self.records[SHADE] else SHADE
         is_at_best = [trail[-1] <= record for trail, record in zip(self.trails, self.records, strict=True)]
