@@ -41,12 +41,12 @@ def generated(first_seed, count, relatedness=(0, 0.9, 0.999, 1)):
     return tuple(problems)
 
 
-def solve(algorithm, problem, seed):
+def solve(algorithm, problem, seed, budget=BUDGET):
     tasks = ef.load_problem(problem[0], **dict(problem[1]))
     if algorithm == "auto alone":
-        return [best.cost for best in ef.run("auto", tasks, transfer=False, seed=seed, **BUDGET).best]
+        return [best.cost for best in ef.run("auto", tasks, transfer=False, seed=seed, **budget).best]
     if not algorithm.startswith("DDMTOLab"):
-        return [best.cost for best in ef.run(algorithm, tasks, seed=seed, **BUDGET).best]
+        return [best.cost for best in ef.run(algorithm, tasks, seed=seed, **budget).best]
     from ddmtolab.Methods.mtop import MTOP
 
     name, theirs = PEERS[algorithm.split()[1]], MTOP()
@@ -54,7 +54,7 @@ def solve(algorithm, problem, seed):
         theirs.add_task(task.objective, dim=task.dimension, lower_bound=task.lower, upper_bound=task.upper)
     optimiser = getattr(import_module(f"ddmtolab.Algorithms.MTSO.{name}"), name)
     np.random.seed(seed)  # noqa: NPY002
-    result = optimiser(theirs, n=BUDGET["population"], max_nfes=BUDGET["evaluations"], save_data=False).optimize()
+    result = optimiser(theirs, n=budget["population"], max_nfes=budget["evaluations"], save_data=False).optimize()
     return [min(map(np.min, generations)) for generations in result.all_objs]
 
 
@@ -107,13 +107,14 @@ def unrelated():
 def speed():
     for name in PEERS:
         seconds = {name: [], f"DDMTOLab {name}": []}
-        for problem in CEC17[:1] + CEC17:  # The first round warms both up.
+        for problem in CEC17[:1] if name == "mfea2" else CEC17:  # DDMTOLab's takes minutes a run.
             for algorithm, times in seconds.items():
+                solve(algorithm, problem, 0, BUDGET | {"evaluations": 200})
                 start = time.perf_counter()
                 solve(algorithm, problem, 0)
                 times.append(time.perf_counter() - start)
-        ours, theirs = (np.mean(times[1:]) for times in seconds.values())
-        print(f"{name}: {ours:.3f} s a run, DDMTOLab {theirs:.2f} s, {theirs / ours:.1f}×")
+        ours, theirs = (np.mean(times) for times in seconds.values())
+        print(f"{name}: {ours:.3f} s a run, DDMTOLab {theirs:.2f} s, {theirs / ours:.1f}×", flush=True)
 
 
 def scale():

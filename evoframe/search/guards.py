@@ -22,6 +22,8 @@ from evoframe.search.population import Indices, Offspring, Population, Proposal
 if TYPE_CHECKING:
     from evoframe.search.context import Context
 
+_RATE_BOUNDS = frozen([0.0]), frozen([1.0])
+
 
 class Guard:
     """Holds the run's own copy of a part, so that one object can serve many runs."""
@@ -145,7 +147,11 @@ class GuardedCrossover(Guard):
         if count > 2:
             rows = draw_donors(parents, matings.parent[:crossed], matings.mate[:crossed], count, rng)
         children = self.cross(parents.genomes.take(rows, 0), rng)[:crossed] if crossed else parents.genomes[:0]
-        return np.concatenate((children, parents.genomes[matings.parent[crossed:]])) if matings.copies else children
+        return (
+            np.concatenate((children, parents.genomes.take(matings.parent[crossed:], 0)))
+            if matings.copies
+            else children
+        )
 
     def cross(self, parents: Genomes, rng: Generator) -> Genomes:
         """From (parents, matings, genes), the first child of each mating and then any second child."""
@@ -170,12 +176,10 @@ class GuardedRmp(Guard):
         tasks = len(self.context.tasks)
         table = self._as_rates(self.call(self.part, parents, rng), (), (tasks, tasks))
         self.context.record(rmp=table)
+        if not hasattr(self.part, "draw"):
+            return np.where(first == second, 1.0, table[first, second] if table.ndim else table)
         rates, mixed = np.ones(len(first)), (first != second).nonzero()[0]
-        first, second = first[mixed], second[mixed]
-        if hasattr(self.part, "draw"):
-            rates[mixed] = self._as_rates(self.call(self.part.draw, first, second, rng), mixed.shape)
-        else:
-            rates[mixed] = table[first, second] if table.ndim else table
+        rates[mixed] = self._as_rates(self.call(self.part.draw, first[mixed], second[mixed], rng), mixed.shape)
         return rates
 
     def learn(self, parents: Population, matings: Matings, children: Population) -> None:
@@ -187,8 +191,8 @@ class GuardedRmp(Guard):
 
     def _as_rates(self, returned: ArrayLike, *shapes: tuple[int, ...]) -> NDArray[np.float64]:
         rates = self.as_array("rates", returned, np.float64, *shapes)
-        if not (valid := (rates >= 0) & (rates <= 1)).all():
-            raise self.fault(f"returned the rate {rates[~valid][0]}. Rates lie from 0 to 1.")
+        if not _within(frozen(rates.reshape(-1, 1)), *_RATE_BOUNDS):
+            raise self.fault(f"returned the rate {rates[~((rates >= 0) & (rates <= 1))][0]}. Rates lie from 0 to 1.")
         return rates
 
 

@@ -236,7 +236,10 @@ class Search:
         self._charge = len(skills) + proposal.charge + (trainer.reserve(skills) if trainer and proposal.train else 0)
         self._batches: list[tuple[Indices | slice, Genomes]] = [(slice(None), genomes)]
         if len(self.tasks) > 1:
-            self._batches = [(rows, genomes[rows]) for rows in spans_by_task(skills, len(self.tasks))]
+            self._batches = [
+                (rows, genomes[rows] if isinstance(rows, slice) else genomes.take(rows, 0))  # Quicker than indexing.
+                for rows in spans_by_task(skills, len(self.tasks))
+            ]
         self._is_asked = False
         self._is_whole = True  # From here to the next costs, the state is fit to save and to go on from.
 

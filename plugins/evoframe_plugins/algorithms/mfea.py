@@ -34,23 +34,24 @@ class MFEA(ef.Generational):
         shuffled = rng.permutation(len(parents))
         odd = len(parents) % 2
         pairs = shuffled[odd:].reshape(2, -1)
-        rates = rmp(parents, *parents.skills[pairs], rng)
+        rates = rmp(parents, parents.skills[pairs[0]], parents.skills[pairs[1]], rng)
         crosses = rng.random(len(rates)) < rates
-        crossed, left = pairs[:, crosses], np.concatenate((shuffled[:odd], *pairs[:, ~crosses]))
+        crossed = pairs.compress(crosses, axis=1)
+        left = np.concatenate((shuffled[:odd], pairs.compress(~crosses, axis=1).ravel()))
         if self.remates:
             matings = ef.Matings.of(crossed, singles=ef.draw_mates(parents, left, rng))
         else:
             matings = ef.Matings.of(crossed, copied=left)
         rate_by_parent = np.ones(len(parents))
-        rate_by_parent[crossed] = rates[crosses]
+        rate_by_parent.put(crossed, rates[crosses])  # It repeats them for the second parents.
         return _inherit_either_task(matings, rate_by_parent[matings.parent], rng)
 
 
 def _inherit_either_task(matings: ef.Matings, rate: NDArray[np.float64], rng: np.random.Generator) -> ef.Matings:
     """The paper's vertical cultural transmission."""
     swapped = rng.random(len(rate)) < 0.5
-    parent, mate = np.where(swapped, matings.mate, matings.parent), np.where(swapped, matings.parent, matings.mate)
-    return ef.Matings(matings.pairs, parent, mate, matings.copies, rate)
+    shift = swapped * (matings.mate - matings.parent)
+    return ef.Matings(matings.pairs, matings.parent + shift, matings.mate - shift, matings.copies, rate)
 
 
 @dataclass(kw_only=True)
