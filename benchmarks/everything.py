@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from statistics import geometric_mean
+from tempfile import TemporaryDirectory
 
 import timing  # noqa: F401
 
@@ -54,11 +55,13 @@ def usual_fitness():
 
 
 def hardships():
-    def again(title, environment, **options):
+    def again(title, environment, *prefix):
         print(title, flush=True)
-        subprocess.run([sys.executable, __file__, "usual_fitness"], env=os.environ | environment, check=True, **options)
+        with TemporaryDirectory() as cache:  # PyTorch would reuse code that it compiled for another instruction set.
+            variables = os.environ | environment | {"TORCHINDUCTOR_CACHE_DIR": cache}
+            subprocess.run([*prefix, sys.executable, __file__, "usual_fitness"], env=variables, check=True)
 
-    again("one thread", ONE_THREAD, preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+    again("one thread", ONE_THREAD, "taskset", "--cpu-list", str(min(os.sched_getaffinity(0))))
     again("AVX2", AVX2)
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as hog:
         try:

@@ -23,7 +23,7 @@ TABLE = Case((13, 9, 1), 700)
 
 
 def seconds(function):
-    return race({"it": function}, rounds=1, seconds=0.05)["it"]
+    return race({"it": function}, seconds=0.02)["it"]
 
 
 def ask_and_tell(algorithm, tasks, **budget):

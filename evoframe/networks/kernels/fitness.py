@@ -50,28 +50,34 @@ def _plan(sizes: tuple[int, ...], activation: str, output: str, loss: str = "mse
     return _Plan(codes, weights, TILE * (weights + _UNIT_WORK * sum(sizes[1:])), 2 * buffer, widest > 2 * FEW_ROWS)
 
 
+@lru_cache(maxsize=1024)
+def _divide(kind: tuple[tuple[int, ...], str, str, str], rows: int, members: int) -> tuple[Any, ...]:
+    """A thread takes a group of networks through a block of rows.
+
+    The blocks depend on the network and the table alone, so a cost has the same bits in any population.
+    """
+    codes, weights, work_per_tile, scratch, is_wide = _plan(*kind)
+    work, is_few = -(-rows // TILE) * work_per_tile, is_wide and rows <= FEW_ROWS
+    blocks = min(work // (_BLOCK_WORK + _UNIT_WORK * TILE * weights), _MOST_BLOCKS) or 1
+    work = members * (work + _CALL_WORK)
+    items = min(2 + work // _ITEM_WORK, _MOST_ITEMS)
+    group = min(-(-blocks * members // items), _GROUP_FLOATS // weights, _LARGEST_GROUP) or 1
+    return codes, weights, blocks, group, is_few, work, scratch + 2 * _LARGEST_GROUP + is_few * (weights + TILE)
+
+
 def population_loss(
     population: Floats, sizes: tuple[int, ...], activation: str, output: str, loss: str, rows: TiledRows
 ) -> NDArray[np.float64]:
-    """The mean loss of each row of flat weights, or NaN where a weight is not finite.
-
-    A thread takes a group of networks through a block of rows. The blocks depend on the network and the table alone,
-    so a cost has the same bits in any population.
-    """
-    codes, weights, work_per_tile, scratch, is_wide = _plan(sizes, activation, output, loss)
-    inputs, targets, shares, count = rows
-    population, members, work = frozen(population, np.float32), len(population), len(inputs) * work_per_tile
-    if (population.shape[1:], inputs.shape[1], targets.shape[1]) != ((weights,), sizes[0], sizes[-1]):
+    """The mean loss of each row of flat weights, or NaN where a weight is not finite."""
+    (inputs, targets, shares, count), population = rows, frozen(population, np.float32)
+    members, given = population.shape
+    codes, weights, blocks, group, is_few, work, scratch = _divide((sizes, activation, output, loss), count, members)
+    if given != weights or inputs.shape[1] != sizes[0] or targets.shape[1] != sizes[-1]:
         raise ValueError(f"The weights or the rows do not fit a network of sizes {sizes}.")
-    costs = np.empty((min(work // (_BLOCK_WORK + _UNIT_WORK * TILE * weights), _MOST_BLOCKS) or 1, members))
-    work = members * (work + _CALL_WORK)
-    items = min(2 + work // _ITEM_WORK, _MOST_ITEMS)
-    group = min(-(-costs.size // items), _GROUP_FLOATS // weights, _LARGEST_GROUP) or 1
-    is_few = is_wide and count <= FEW_ROWS
-    scratch += 2 * _LARGEST_GROUP + is_few * (weights + TILE)
-    share(_losses, costs.size, work, scratch, codes, population, inputs, targets, shares, group, is_few, costs)
+    costs = np.empty((blocks, members))
+    share(_losses, blocks * members, work, scratch, codes, population, inputs, targets, shares, group, is_few, costs)
     # Unlike sum, cumsum adds the blocks in one order for any number of networks.
-    return (costs.cumsum(axis=0) if len(costs) > 1 else costs)[-1]  # type: ignore[no-any-return]
+    return (costs.cumsum(axis=0) if blocks > 1 else costs)[-1]  # type: ignore[no-any-return]
 
 
 def network_outputs(weights: Floats, sizes: tuple[int, ...], activation: str, output: str, inputs: Floats) -> Floats:

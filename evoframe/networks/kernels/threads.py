@@ -25,6 +25,7 @@ from evoframe.networks.kernels.simd import Pointer, address, advance
 Item = TypeVar("Item")
 
 _CACHE_LINE = 64
+_GAP = 2048  # Floats between threads' memory. Any closer, and one's prefetcher takes lines that the other is writing.
 # In multiply-adds, of which a core does about 130 a nanosecond.
 _WORK_TO_WAKE, _WORK_TO_SHARE = 8_000_000, 300_000
 _SOON = 0.0005  # Seconds. If calls follow each other within this, a helper that stands by will find more work.
@@ -57,17 +58,17 @@ with suppress(RuntimeError):  # It is shutting down already.
     threading._register_atexit(lambda: _crew().dismiss())  # type: ignore[attr-defined]
 
 
-def share(job: Callable[..., None], items: int, work: float, scratch_size: int, *arguments: Any) -> None:
+def share(job: Callable[..., None], items: int, work: int, scratch_size: int, *arguments: Any) -> None:
     """Run the kernel `job(board, shift, counters, scratch, *arguments)`, which calls `attend`.
 
     If `work` multiply-adds merit it, more threads join. `scratch` has a row of float32 memory for each.
     A helper reads every posted job as the kind that woke it, so a second kernel would need a board of its own.
     """
-    crew, threads = _crew(), int(min(config.NUMBA_NUM_THREADS, items, work // _WORK_TO_SHARE)) or 1
-    arguments = np.zeros(2, np.int64), np.empty((threads, scratch_size + _CACHE_LINE // 2), np.float32), *arguments
+    crew, threads = _crew(), min(config.NUMBA_NUM_THREADS, items, work // _WORK_TO_SHARE) or 1
+    arguments = np.zeros(2, np.int64), np.empty((threads, scratch_size + _GAP), np.float32), *arguments
     if threads > len(crew.standing_by) + 1:
         is_busy = time.perf_counter() - crew.last_shared < _SOON
-        for _ in range(len(crew.standing_by) + 1, threads if is_busy else min(threads, int(work // _WORK_TO_WAKE))):
+        for _ in range(len(crew.standing_by) + 1, threads if is_busy else min(threads, work // _WORK_TO_WAKE)):
             if helper := crew.start(job, crew.board, crew.board.item(SHIFT), *arguments):
                 crew.standing_by.add(helper)
                 helper.add_done_callback(crew.standing_by.discard)
