@@ -1,5 +1,6 @@
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -49,7 +50,8 @@ def test_fit_reports_what_it_understood_and_predict_matches_columns_by_name(evof
 
 
 def test_another_spelling_of_a_file_gives_the_same_model(evoframe):
-    FRAME.to_csv("other.csv", index=False, sep=";", decimal=",", encoding="utf-16", lineterminator=";\r\n")
+    text = FRAME.to_csv(index=False, sep=";", decimal=",", lineterminator="\n")
+    Path("other.csv").write_bytes(text.replace("\n", ";\r\n").encode("utf-16"))
     for name in "shop", "other":
         evoframe("fit", f"{name}.csv", "--seed", 1, "--seconds", 0)
     np.testing.assert_array_equal(*(ef.load_model(f"{name}.evoframe").predict_proba(X) for name in ("shop", "other")))

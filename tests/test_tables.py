@@ -303,3 +303,10 @@ def test_numbers_survive_many_dashes_and_a_point_among_semicolons_is_not_guessed
     assert load(column_of(*["-"] * 60, *np.arange(40) / 4)).X["x"].count() == 40
     with pytest.raises(ef.EvoframeError, match="could mark decimals or thousands"):
         load("x;y\n" + "3.142;a\n2.718;b\n" * 3)
+
+
+def test_a_semicolon_in_a_text_column_is_no_separator(load):
+    found = load("".join(f"{row % 5}.5,u;{'vw'[row % 2]},{'cat' if row % 3 else 'dog'}\n" for row in range(12)))
+    assert (found.X.shape, set(found.y)) == ((12, 2), {"cat", "dog"})
+    amounts = load("".join(f"{row % 5},5 kg;{'cat' if row % 3 else 'dog'}\n" for row in range(12)))
+    assert amounts.X["1"].tolist()[:2] == [0.5, 1.5]

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evoframe.errors import EvoframeError, check_choice
+from evoframe.tables.cells import looks_like_value
 
 MAX_BYTES, MAX_COLUMNS = 1_000_000_000, 10_000
 
 _SEPARATORS = "\t;|, "  # Where two fit, the first wins: commas may be decimal, and spaces may lie within cells.
 _SAMPLE_LINES = 200
+_COMMA_AMOUNT = re.compile(r"[^\d,]*\d[\d.]*,\d+[^\d,]*")  # Such as 12,50 kg.
 
 
 class Grid(NamedTuple):
@@ -131,4 +133,12 @@ def _find_separator(text: str) -> str:
 
     scores = {separator: regularity(separator) for separator in _SEPARATORS}
     best = max(scores.values())
-    return next((separator for separator, score in scores.items() if best and score >= 0.8 * best), ",")
+    first = next((separator for separator, score in scores.items() if best and score >= 0.8 * best), ",")
+
+    def value_text(separator: str) -> int:
+        cells = (cell.strip() for row in _reader(sample, separator) for cell in row)
+        return sum(len(cell) for cell in cells if looks_like_value(cell) or _COMMA_AMOUNT.fullmatch(cell))
+
+    # As in 1.5,2.5,a;b, a sign may merely stand in a text column. Cutting there would leave few numbers whole.
+    is_text = first != "," and scores[","] >= scores[first] and value_text(",") > value_text(first)
+    return "," if is_text else first
