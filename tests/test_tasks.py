@@ -76,3 +76,13 @@ def test_a_small_feasible_region_is_searched_for():
     task = ef.Task(lambda x: np.where(x[:, 0] > 0.99, sphere(x), np.inf), [0] * 2, 1)
     with pytest.warns(ef.EvoframeWarning):
         assert all(ef.run("auto", task, evaluations=2000, seed=seed).best[0].cost < 1 for seed in range(5))
+
+
+def test_an_objective_may_reuse_the_array_that_it_returns():
+    buffer = np.empty(30)
+
+    def frugal(x):
+        return np.sum(x**2, axis=1, out=buffer[: len(x)])
+
+    problems = ([ef.Task(objective, [-5] * size, 5) for size in (2, 30)] for objective in (frugal, sphere))
+    assert_same_run(*(ef.run("ea", tasks, generations=3, seed=0) for tasks in problems))

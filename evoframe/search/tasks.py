@@ -170,8 +170,9 @@ class Task(BaseTask):
 
 
 def as_costs(costs: ArrayLike, count: int, task: BaseTask) -> NDArray[np.float64]:
+    """A copy, since an objective may fill the same array again."""
     if type(costs) is np.ndarray and costs.shape == (count,) and costs.dtype == np.float64:
-        return costs
+        return costs.copy()
     try:
         array = np.asarray(costs).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError) as error:
