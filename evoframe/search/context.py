@@ -80,9 +80,8 @@ class Context:
         """
         totals = np.zeros(len(self.tasks), np.int64)
         children = frozen(sources, np.intp), frozen(targets, np.intp), frozen(helped, np.bool_)
-        if not children[0].ndim == children[1].ndim == children[2].ndim == 1 or not _count_transfers(
-            *children, self.transfers, totals
-        ):
+        are_flat = children[0].ndim == children[1].ndim == children[2].ndim == 1
+        if not (are_flat and _count_transfers(*children, self.transfers, totals)):
             raise EvoframeError("credit takes three arrays of one length: two of tasks' indices, and one of booleans.")
         self.records["helped"] = totals.tolist()
 

@@ -147,11 +147,9 @@ class GuardedCrossover(Guard):
         if count > 2:
             rows = draw_donors(parents, matings.parent[:crossed], matings.mate[:crossed], count, rng)
         children = self.cross(parents.genomes.take(rows, 0), rng)[:crossed] if crossed else parents.genomes[:0]
-        return (
-            np.concatenate((children, parents.genomes.take(matings.parent[crossed:], 0)))
-            if matings.copies
-            else children
-        )
+        if not matings.copies:
+            return children
+        return np.concatenate((children, parents.genomes.take(matings.parent[crossed:], 0)))
 
     def cross(self, parents: Genomes, rng: Generator) -> Genomes:
         """From (parents, matings, genes), the first child of each mating and then any second child."""
