@@ -17,7 +17,7 @@ from sklearn.neural_network import MLPClassifier
 
 import evoframe as ef
 from cases import Case
-from evoframe.registry import registry
+from evoframe.parts.registry import registry
 
 TABLE = Case((13, 9, 1), 700)
 

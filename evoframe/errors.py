@@ -3,6 +3,7 @@
 import difflib
 import math
 from collections.abc import Collection
+from functools import partial
 from numbers import Integral, Real
 
 _LARGEST = 1e300  # It leaves a float room for a product or two.
@@ -51,3 +52,12 @@ def check_choice(what: str, value: object, choices: Collection[object]) -> None:
     hint = f" Did you mean {close[0]!r}?" if close else ""
     offer = f"Choose from: {', '.join(names)}." if names else "There are none."
     raise EvoframeError(f"Unknown {what} {value!r}.{hint} {offer}")
+
+
+def name_of(thing: object) -> str:
+    thing = unwrap(thing)
+    return str(getattr(thing, "__name__", type(thing).__name__))
+
+
+def unwrap(thing: object) -> object:
+    return thing.func if isinstance(thing, partial) else thing

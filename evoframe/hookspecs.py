@@ -2,7 +2,7 @@
 
 A `register_*` hook returns a dict from names to parts. A part is a class whose constructor takes its
 settings or, where it has one method and no state, a function whose further arguments are its settings.
-`evoframe.contracts` says what each kind must do.
+`evoframe.parts.contracts` says what each kind must do.
 """
 
 from __future__ import annotations
@@ -50,6 +50,11 @@ def register_rmp_strategies() -> Parts:
 @hookspec
 def register_trainers() -> Parts:
     """Ways to improve solutions locally while they are evaluated."""
+
+
+@hookspec
+def register_solvers() -> Parts:
+    """Optimisers of one task, for the team of `auto`."""
 
 
 @hookspec

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import settings
 
 import evoframe as ef
-from evoframe import registry
 from evoframe.cli import main
+from evoframe.parts import registry
 
 matplotlib.use("agg")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 import evoframe as ef
-from evoframe.registry import KINDS, registry
+from evoframe.parts.registry import KINDS, registry
 from evoframe.testing.habitats import usual_tasks
 from helpers import sphere
 

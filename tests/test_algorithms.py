@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import evoframe as ef
-from evoframe.search.mating import draw_donors, pair_within_tasks
+from evoframe.parts.mating import draw_donors, pair_within_tasks
 from evoframe_plugins.rmp import SuccessHistory
 from helpers import assert_same_run, sphere, spheres
 

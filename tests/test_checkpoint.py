@@ -9,8 +9,8 @@ import pytest
 from deap import tools
 
 import evoframe as ef
-from evoframe.registry import registry
-from evoframe.search.fingerprint import fingerprint
+from evoframe.parts.registry import registry
+from evoframe.storage.identity import fingerprint
 from helpers import assert_same_run, python, sphere, spheres
 
 
@@ -207,7 +207,7 @@ def test_state_that_would_not_come_back_is_refused_at_once(value, path):
 
 SCRIPT = """
 import numpy as np, pandas as pd, threading
-from evoframe.search.fingerprint import fingerprint
+from evoframe.storage.identity import fingerprint
 TABLE, NAMES, LOCK = pd.DataFrame({{"a": [1.0, {}], "b": ["x", "y"]}}), {{"p", "q", "r"}}, threading.Lock()
 import mine, scipy.stats
 NORMAL = scipy.stats.norm(0, 1)

@@ -12,7 +12,7 @@ from hypothesis import given
 
 import evoframe as ef
 from evoframe import testing
-from evoframe.registry import KINDS, registry
+from evoframe.parts.registry import KINDS, registry
 from evoframe_plugins.encodings.box import Box
 from evoframe_plugins.operators.polynomial import PolynomialMutation
 from helpers import OUTPUTS, logits, spheres

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import evoframe as ef
-from evoframe import registry
 from evoframe.networks import kernels
+from evoframe.parts import registry
 from helpers import python
 
 ROOT = Path(__file__).parents[1]

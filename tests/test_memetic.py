@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import evoframe as ef
-from evoframe_plugins.algorithms.surgery import Patient
+from evoframe_plugins.algorithms.training.surgery import Patient
 
 X = np.random.default_rng(0).normal(2, 3, (80, 3))
 

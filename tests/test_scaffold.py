@@ -14,7 +14,7 @@ import pytest
 
 import evoframe as ef
 from evoframe import testing
-from evoframe.registry import KINDS
+from evoframe.parts.registry import KINDS
 from evoframe.studies.plan import read_plan
 from helpers import python
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.optimize import OptimizeWarning, minimize, rosen, rosen_der
 
 import evoframe as ef
-from evoframe.registry import registry
-from evoframe.resolving import resolve
+from evoframe.parts.registry import registry
+from evoframe.parts.resolution import resolve
 from evoframe_plugins.trainers import minimize_overstep
 from helpers import assert_same_run, sphere, spheres
 

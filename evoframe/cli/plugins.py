@@ -14,7 +14,7 @@ from evoframe.cli.output import AsJson, print_json, print_records
 from evoframe.errors import EvoframeError, check_choice
 
 if TYPE_CHECKING:
-    from evoframe.registry import Entry
+    from evoframe.parts.registry import Entry
 
 
 OnlyKind = Annotated[str | None, typer.Option(help="Only this kind, such as rmp.")]
@@ -25,7 +25,7 @@ plugins = typer.Typer(name="plugins")
 @plugins.callback(invoke_without_command=True)
 def list_parts(context: typer.Context, kind: OnlyKind = None, as_json: AsJson = False) -> None:
     """List the parts with their settings, or start or check a plugin."""
-    from evoframe.registry import registry
+    from evoframe.parts.registry import registry
 
     if context.invoked_subcommand:
         if kind or as_json:
@@ -73,7 +73,7 @@ def check(
 ) -> None:
     """Run the conformance suite on installed parts. The exit status is 1 if any fails."""
     from evoframe import testing
-    from evoframe.registry import registry
+    from evoframe.parts.registry import registry
 
     # isort: split
     from hypothesis.configuration import set_hypothesis_home_dir
@@ -106,7 +106,7 @@ def check(
 
 
 def _entries(kind: str | None) -> list["Entry"]:
-    from evoframe.registry import KINDS, registry
+    from evoframe.parts.registry import KINDS, registry
 
     if kind is not None:
         check_choice("kind", kind, KINDS)

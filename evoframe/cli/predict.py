@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument
 
 from evoframe.cli import options
-from evoframe.escaping import for_spreadsheet
+from evoframe.storage.escaping import for_spreadsheet
 
 
 def predict(

@@ -10,7 +10,7 @@ from typer import Option
 import evoframe as ef
 from evoframe.cli.output import INTERRUPTED, AsJson, print_json, print_records
 from evoframe.errors import EvoframeError, check_choice
-from evoframe.files import atomic_write
+from evoframe.storage.files import atomic_write
 
 _USUAL_ALGORITHM = {"uda": "mfea-uda", "hybrid": "mgadnn", "box": "auto"}
 _BUDGET = "Budget: the first one reached, or else 30,000 evaluations"
@@ -45,8 +45,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Solve a problem's tasks together, and print the best of each."""
-    from evoframe.problems import find_problem, is_table
-    from evoframe.registry import registry
+    from evoframe.parts.registry import registry
+    from evoframe.tables.problems import find_problem, is_table
 
     if plot:
         check_choice("picture format", plot.suffix.lower(), (".png", ".pdf", ".svg"))

@@ -7,8 +7,8 @@ from pathlib import Path
 from string import Template
 
 from evoframe.errors import EvoframeError, check_choice
-from evoframe.files import atomic_write
-from evoframe.registry import KINDS, registry
+from evoframe.parts.registry import KINDS, registry
+from evoframe.storage.files import atomic_write
 
 # For each kind, the problem and the two algorithms of a study that shows it beside a built-in one.
 _STUDIES = {

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evoframe.contracts import Spec
 from evoframe.errors import EvoframeError
 from evoframe.networks.building import Hidden, network_tasks
 from evoframe.networks.network import Network
-from evoframe.resolving import resolve
+from evoframe.parts.contracts import Spec
+from evoframe.parts.resolution import resolve
 from evoframe.search.result import Result
-from evoframe.search.running import run
+from evoframe.search.run import run
 from evoframe.tables.dataset import stratified_order
 
 _USUAL_NETWORKS = ((4,), (8,), (8, 4))

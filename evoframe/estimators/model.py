@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evoframe.archives import read_archive, write_archive
 from evoframe.errors import EvoframeError
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.committee import Committee
 from evoframe.networks.kernels.threads import map_on_threads
 from evoframe.networks.network import Network, as_probabilities
+from evoframe.storage.archives import read_archive, write_archive
 from evoframe.tables.cells import Spelling
 from evoframe.tables.features import Column, Features, Raw, raw_cells
 

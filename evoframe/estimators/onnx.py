@@ -8,8 +8,8 @@ import numpy as np
 
 from evoframe.errors import EvoframeError
 from evoframe.estimators.model import Model
-from evoframe.files import atomic_write
 from evoframe.networks.network import Network
+from evoframe.storage.files import atomic_write
 from evoframe.tables.cells import MISSING
 from evoframe.tables.features import FARTHEST, KNEE, WAVE_FREQUENCY, WAVE_HEIGHT, Column, Features
 

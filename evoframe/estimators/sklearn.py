@@ -13,13 +13,13 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evoframe.contracts import Spec
 from evoframe.errors import EvoframeError, EvoframeWarning, check_choice
 from evoframe.estimators.fitting import search_networks
 from evoframe.estimators.model import Model
 from evoframe.networks.building import Hidden
 from evoframe.networks.committee import Committee
 from evoframe.networks.rows import as_numbers
+from evoframe.parts.contracts import Spec
 from evoframe.tables.cells import Spelling
 from evoframe.tables.columns import understand
 from evoframe.tables.dataset import MAX_CLASSES

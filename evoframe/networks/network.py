@@ -66,9 +66,9 @@ class Network:
 
     def plot(self) -> "Figure":
         """Draw the units and their connections: blue for positive weights, red for negative, bolder for larger."""
-        from evoframe.networks.drawing import draw_network
+        from evoframe.plots.network import draw_network
 
-        return draw_network(self)
+        return draw_network([W for W, _ in self.layers])
 
     def to_frame(self) -> "DataFrame":
         """A row for each layer."""

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evoframe.contracts import Solutions
 from evoframe.errors import EvoframeError
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.kernels.fitness import population_loss
@@ -18,8 +17,8 @@ from evoframe.networks.kernels.threads import map_on_threads
 from evoframe.networks.network import Network
 from evoframe.networks.rows import Rows
 from evoframe.networks.training import network_objective
-from evoframe.search.descent import Descent
-from evoframe.search.tasks import BaseTask
+from evoframe.tasks.base import BaseTask, Solutions
+from evoframe.tasks.descent import Descent
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evoframe.errors import EvoframeError, check_number
-from evoframe.search.tasks import BaseTask
+from evoframe.tasks.base import BaseTask
 
 DEFAULT_EVALUATIONS = 30_000
 

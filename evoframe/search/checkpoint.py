@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from evoframe.archives import blaming_the_file, read_archive, write_archive
 from evoframe.errors import EvoframeError
-from evoframe.search.fingerprint import fingerprint
+from evoframe.storage.archives import blaming_the_file, read_archive, write_archive
+from evoframe.storage.identity import fingerprint
 
 FORMAT, VERSION = "evoframe checkpoint", 1
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from deap import base, tools
 
-from evoframe.contracts import Genomes, Spec
 from evoframe.errors import check_number
-from evoframe.search.context import Context
-from evoframe.search.deap_parts import Cost
-from evoframe.search.tasks import BaseTask, as_tasks
+from evoframe.parts.context import Context
+from evoframe.parts.contracts import Genomes, Spec
+from evoframe.parts.deap_operators import Cost
+from evoframe.tasks.base import BaseTask, as_tasks
 
 
 class Individual(array.array):  # type: ignore[type-arg]

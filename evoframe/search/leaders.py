@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evoframe.contracts import Genomes
 from evoframe.errors import EvoframeError, EvoframeWarning
-from evoframe.search.population import Indices
-from evoframe.search.tasks import BaseTask
+from evoframe.parts.contracts import Genomes
+from evoframe.parts.population import Indices
+from evoframe.tasks.base import BaseTask
 
 Costs = NDArray[np.float64]
 

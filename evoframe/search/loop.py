@@ -13,20 +13,20 @@ import psutil
 from deap.tools import Logbook
 from numpy.typing import ArrayLike
 
-from evoframe.contracts import Genomes, Solutions, Spec
 from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_number
-from evoframe.registry import OBSERVER_HOOKS, as_plugins, hooks_of, registry
-from evoframe.resolving import resolve
+from evoframe.parts.context import Context
+from evoframe.parts.contracts import Genomes, Spec
+from evoframe.parts.guards import GuardedAlgorithm
+from evoframe.parts.population import Indices, Population, Proposal, spans_by_task
+from evoframe.parts.registry import OBSERVER_HOOKS, as_plugins, hooks_of, registry
+from evoframe.parts.resolution import resolve
+from evoframe.parts.trainer_guard import Training
 from evoframe.search.budget import Budget, Spent
 from evoframe.search.checkpoint import Checkpoint
-from evoframe.search.context import Context
-from evoframe.search.guards import GuardedAlgorithm
 from evoframe.search.leaders import Leaders
-from evoframe.search.population import Indices, Population, Proposal, spans_by_task
 from evoframe.search.result import Best, Result, Transfers
 from evoframe.search.spreading import Spreader
-from evoframe.search.tasks import BaseTask, as_costs, as_tasks
-from evoframe.search.training import Training
+from evoframe.tasks.base import BaseTask, Solutions, as_costs, as_tasks
 
 _POPULATION_COPIES = 8  # Parents, children, and the copies that variation, decoding and selection make.
 _BYTES_PER_INDIVIDUAL = 200  # Costs and indices.
@@ -251,7 +251,7 @@ class Search:
                 self._hooks.run_finished(result=self.result())
 
     def _assemble(self, algorithm: Spec, settings: dict[str, Any], population: int) -> None:
-        self.context = context = Context(self.tasks, population, self.budget)
+        self.context = context = Context(self.tasks, population, self.budget.horizon)
         self._algorithm = GuardedAlgorithm(*resolve("algorithm", algorithm, settings), context)
         context.parts.append(self._algorithm)
         context.use_trainer(getattr(self._algorithm.part, "trainer", None))

@@ -10,14 +10,14 @@ import numpy as np
 from deap.tools import Logbook
 from numpy.typing import NDArray
 
-from evoframe.contracts import Genomes
-from evoframe.search.tasks import BaseTask, task_names
+from evoframe.parts.contracts import Genomes
+from evoframe.tasks.base import BaseTask, task_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-    from evoframe.networks.network import Network
+    from evoframe.plots.history import Course
 
 _DIGITS = "{:.6g}".format
 
@@ -37,10 +37,10 @@ class Best:
         return self.task.sign * self.cost
 
     @cached_property
-    def network(self) -> Network:
+    def network(self) -> Any:
         if not hasattr(self.task, "network"):
             raise AttributeError(f"Task {self.task.name!r} is not about a network. Its answer is in .solution.")
-        return self.task.network(self.solution)  # type: ignore[no-any-return]
+        return self.task.network(self.solution)
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -106,15 +106,21 @@ class Result:
 
     def plot(self, *names: str) -> Figure:
         """Draw recorded values against evaluations. By default: each task's best cost, and the rmp if there is one."""
-        from evoframe.search.plotting import plot_history
+        from evoframe.plots.history import plot_history
 
-        return plot_history(self, names)
+        return plot_history(self._course(), names)
 
     def plot_transfers(self) -> Figure:
         """Draw who helped whom, and when."""
-        from evoframe.search.plotting import plot_transfers
+        from evoframe.plots.history import plot_transfers
 
-        return plot_transfers(self)
+        return plot_transfers(self._course(), *self.transfers)
+
+    def _course(self) -> Course:
+        from evoframe.plots.history import Course
+
+        signs = [best.task.sign for best in self.best]
+        return Course(f"{self.algorithm}, seed {self.seed}", self.history, self.names, signs)
 
     def __repr__(self) -> str:
         return f"{self.summary}\n{self.to_frame().to_string(index=False, float_format=_DIGITS)}"

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evoframe.contracts import Solutions
 from evoframe.errors import EvoframeError
-from evoframe.search.tasks import BaseTask
+from evoframe.tasks.base import BaseTask, Solutions
 
 
 class Spreader:

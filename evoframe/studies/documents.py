@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from html import escape
 
-from evoframe.escaping import for_latex, for_markdown
+from evoframe.storage.escaping import for_latex, for_markdown
 from evoframe.studies.tabulating import Table
 
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0306\u0308\u030a\u030c\u0323\u0327", "`'^~u\"rvdc", strict=True))

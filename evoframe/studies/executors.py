@@ -67,7 +67,7 @@ def _local(jobs: int | None) -> Iterator[Workers]:
 
 def _load() -> None:
     from evoframe.search.loop import Search
-    from evoframe.search.tasks import Task
+    from evoframe.tasks.base import Task
 
     Search("ea", Task(None, [0], [1]))  # It loads the plugins and numba.
 

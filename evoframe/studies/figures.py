@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from evoframe.search.plotting import scale_costs
+from evoframe.plots.history import scale_costs
 
 Curves = Sequence[NDArray[np.float64]]
 

@@ -9,15 +9,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evoframe.archives import is_plain
-from evoframe.errors import EvoframeError, check_choice, check_number
-from evoframe.problems import find_problem, is_table
-from evoframe.registry import Entry, name_of
-from evoframe.resolving import resolve
+from evoframe.errors import EvoframeError, check_choice, check_number, name_of
+from evoframe.parts.registry import Entry
+from evoframe.parts.resolution import resolve
 from evoframe.search.budget import DEFAULT_EVALUATIONS
-from evoframe.search.fingerprint import fingerprint
 from evoframe.search.loop import Search
-from evoframe.search.tasks import BaseTask, as_tasks
+from evoframe.storage.archives import is_plain
+from evoframe.storage.identity import fingerprint
+from evoframe.tables.problems import find_problem, is_table
+from evoframe.tasks.base import BaseTask, as_tasks
 
 BUILT_IN_PLANS = {path.stem: path for path in sorted(Path(__file__).with_name("plans").glob("*.toml"))}
 MAX_RUNS = 10_000_000

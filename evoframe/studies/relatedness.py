@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from evoframe.contracts import GRADIENT_CHARGE
 from evoframe.errors import EvoframeError, check_number
 from evoframe.networks.task import NetworkTask
-from evoframe.search.context import Context
+from evoframe.parts.context import Context
 from evoframe.search.result import Result
-from evoframe.search.running import run
-from evoframe.search.tasks import BaseTask, Task, as_tasks, task_names
+from evoframe.search.run import run
+from evoframe.tasks.base import BaseTask, Task, as_tasks, task_names
+from evoframe.tasks.descent import GRADIENT_CHARGE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -112,7 +112,7 @@ class Relatedness:
 
     def plot(self) -> Figure:
         """The three tables as heat maps."""
-        from evoframe.search.plotting import heat_map, panels
+        from evoframe.plots.history import heat_map, panels
 
         figure, axes = panels(3, width=4.4)
         titles = "similarity", "intersection: share of genes", "synergy: the row helps the column"

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from evoframe.errors import EvoframeError, check_choice
-from evoframe.escaping import for_spreadsheet
-from evoframe.files import atomic_write
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.network import Network
+from evoframe.storage.escaping import for_spreadsheet
+from evoframe.storage.files import atomic_write
 from evoframe.studies import documents, statistics, tabulating
 from evoframe.studies.collecting import Collected
 from evoframe.studies.plan import Plan, figure_files
-from evoframe.studies.runner import Failure
+from evoframe.studies.queue import Failure
 from evoframe.studies.store import Store, open_store
 from evoframe.studies.tabulating import Table
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from evoframe.errors import EvoframeError
-from evoframe.studies.work import Outcome
+from evoframe.studies.trial import Outcome
 
 FILE, VERSION = "study.sqlite", 1
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evoframe.contracts import Encoding, Genomes, Spec
 from evoframe.networks.building import network_tasks
+from evoframe.parts.contracts import Encoding, Genomes, Spec
 from evoframe.search.loop import Search
-from evoframe.search.tasks import BaseTask, Task
+from evoframe.tasks.base import BaseTask, Task
 
 POPULATION, GENERATIONS = 6, 8
 

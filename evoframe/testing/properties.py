@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
-from evoframe.archives import is_plain
 from evoframe.errors import PartError
-from evoframe.search.fingerprint import fingerprint
+from evoframe.parts.mating import pair_within_tasks
 from evoframe.search.loop import Search
-from evoframe.search.mating import pair_within_tasks
+from evoframe.storage.archives import is_plain
+from evoframe.storage.identity import fingerprint
 from evoframe.testing.habitats import GENERATIONS, POPULATION, Habitat
 from evoframe.testing.strategies import SEEDS, genomes, populations
 

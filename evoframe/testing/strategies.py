@@ -6,12 +6,12 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from evoframe.contracts import Encoding, Genomes
 from evoframe.jit import frozen
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.kernels.layers import ACTIVATIONS, OUTPUTS
 from evoframe.networks.network import Network
-from evoframe.search.population import Population
+from evoframe.parts.contracts import Encoding, Genomes
+from evoframe.parts.population import Population
 
 SEEDS = st.integers(0, 2**32 - 1)
 

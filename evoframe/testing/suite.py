@@ -9,14 +9,14 @@ from functools import partial
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from evoframe.contracts import Spec
 from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_choice
 from evoframe.networks.task import NetworkTask
-from evoframe.registry import BUILT_IN, KINDS, Entry, registry
-from evoframe.resolving import resolve
-from evoframe.search.deap_parts import adapt_if_deap
-from evoframe.search.fingerprint import fingerprint
-from evoframe.search.tasks import BaseTask, as_tasks
+from evoframe.parts.contracts import Spec
+from evoframe.parts.deap_operators import adapt_if_deap
+from evoframe.parts.registry import BUILT_IN, KINDS, Entry, registry
+from evoframe.parts.resolution import resolve
+from evoframe.storage.identity import fingerprint
+from evoframe.tasks.base import BaseTask, as_tasks
 from evoframe.testing import properties
 from evoframe.testing.habitats import Habitat, usual_tasks
 

@@ -1,7 +1,7 @@
 """The numba kernels behind networks, and the pieces that a plugin's own kernels may use."""
 
-from evoframe.networks.kernels.counter import bits32, draw_key, subkey, uniform
 from evoframe.networks.kernels.functions import exp, log
+from evoframe.networks.kernels.random import bits32, draw_key, subkey, uniform
 from evoframe.networks.kernels.simd import TILE, address, if_less, load, store
 from evoframe.networks.kernels.threads import map_on_threads
 

@@ -10,14 +10,14 @@ from numba import types
 from numba.extending import overload_method
 from numpy.typing import NDArray
 
-from evoframe.contracts import GRADIENT_CHARGE
 from evoframe.errors import EvoframeError
 from evoframe.jit import inlined, kernel
 from evoframe.networks.kernels import backward
-from evoframe.networks.kernels.counter import bits32, subkey, uniform
 from evoframe.networks.kernels.layers import MSE, activate, dense, strip_loss
+from evoframe.networks.kernels.random import bits32, subkey, uniform
 from evoframe.networks.kernels.simd import TILE, UNITS, Pointer, address, advance, load, store
 from evoframe.networks.kernels.threads import aligned
+from evoframe.tasks.descent import GRADIENT_CHARGE
 
 Floats = NDArray[np.float32]
 Method = TypeVar("Method", bound=Callable[..., Any])

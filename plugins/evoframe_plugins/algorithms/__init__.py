@@ -3,19 +3,19 @@
 from typing import Any
 
 import evoframe as ef
-from evoframe_plugins.algorithms.auto import Auto
-from evoframe_plugins.algorithms.folds import Folds
-from evoframe_plugins.algorithms.ga_overstep import GAOverstep
-from evoframe_plugins.algorithms.gradient import Gradient
-from evoframe_plugins.algorithms.memetic import Memetic
-from evoframe_plugins.algorithms.mfde import MFDE
-from evoframe_plugins.algorithms.mfea import MFEA, MFEA2, MFEAUDA
-from evoframe_plugins.algorithms.mgadnn import GADNN, MGADNN
-from evoframe_plugins.algorithms.mtde_adkt import MTDEADKT
-from evoframe_plugins.algorithms.mtes_kg import MTESKG
-from evoframe_plugins.algorithms.separate import CMAES, SHADE
-from evoframe_plugins.algorithms.single_task import DE, EA
-from evoframe_plugins.algorithms.swarms import ACO, PSO, WOA
+from evoframe_plugins.algorithms.generational.mfde import MFDE
+from evoframe_plugins.algorithms.generational.mfea import MFEA, MFEA2, MFEAUDA
+from evoframe_plugins.algorithms.generational.single_task import DE, EA
+from evoframe_plugins.algorithms.solvers.auto import Auto
+from evoframe_plugins.algorithms.solvers.mtde_adkt import MTDEADKT
+from evoframe_plugins.algorithms.solvers.mtes_kg import MTESKG
+from evoframe_plugins.algorithms.solvers.separate import CMAES, SHADE
+from evoframe_plugins.algorithms.solvers.swarms import ACO, PSO, WOA
+from evoframe_plugins.algorithms.training.folds import Folds
+from evoframe_plugins.algorithms.training.ga_overstep import GAOverstep
+from evoframe_plugins.algorithms.training.gradient import Gradient
+from evoframe_plugins.algorithms.training.memetic import Memetic
+from evoframe_plugins.algorithms.training.mgadnn import GADNN, MGADNN
 
 
 @ef.hookimpl

@@ -1,0 +1,135 @@
+"""DEAP's operators as evoframe parts."""
+
+import inspect
+import random
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+from deap.base import Fitness
+
+from evoframe.errors import EvoframeError, check_choice, name_of
+from evoframe.parts.contracts import Encoding, Genomes, Spec
+from evoframe.parts.population import Population
+from evoframe.parts.registry import registry
+
+_PREFIXES = {"crossover": "cx", "mutation": "mut", "selection": "sel"}
+_REFUSED = {
+    **dict.fromkeys(
+        ["selRoulette", "selStochasticUniversalSampling"],
+        "it favours high values, and evoframe minimises. Use selection='roulette'",
+    ),
+    **dict.fromkeys(
+        ["cxESBlend", "cxESTwoPoint", "cxESTwoPoints", "mutESLogNormal"],
+        "it needs a strategy vector on each individual, and genomes have none",
+    ),
+    "cxMessyOnePoint": "it changes the genome's length. Use cxOnePoint",
+}
+_global_random = threading.RLock()
+
+
+class Cost(Fitness):  # type: ignore[misc]
+    weights = (-1.0,)
+
+
+class _Candidate(list[float]):
+    def __init__(self, genes: list[float], cost: float, row: int) -> None:
+        super().__init__(genes)
+        self.fitness, self.row = Cost((cost,)), row
+
+
+class _Adapter:
+    """The operator works on lists, since slices of a NumPy row are views, and a swap of views loses one side."""
+
+    def __init__(self, operator: Callable[..., Any]) -> None:
+        self.operator, self.__name__ = operator, name_of(operator)
+
+    def _with_bounds(self, encoding: Encoding) -> Callable[..., Any]:
+        parameters = inspect.signature(self.operator).parameters
+        bounds = {"low": encoding.lower.tolist(), "up": encoding.upper.tolist()}
+        missing = [
+            name for name in bounds if name in parameters and parameters[name].default is inspect.Parameter.empty
+        ]
+        given = {name: parameters[name].default for name in bounds if name in parameters and name not in missing}
+        if any(np.any(np.less(bound, encoding.lower) | np.greater(bound, encoding.upper)) for bound in given.values()):
+            raise EvoframeError(
+                f"{self.__name__} works on genes, which lie from {encoding.lower.min()} to {encoding.upper.max()} "
+                "whatever the task's bounds are. Leave out low and up."
+            )
+        return partial(self.operator, **{name: bounds[name] for name in missing})
+
+
+class _Crossover(_Adapter):
+    def __call__(self, parents: Genomes, encoding: Encoding, rng: np.random.Generator) -> Genomes:
+        mate = self._with_bounds(encoding)
+        with _seeded_from(rng):
+            children = [mate(first, second) for first, second in zip(*parents.tolist(), strict=True)]
+        return _clipped(children, encoding).swapaxes(0, 1)
+
+
+class _Mutation(_Adapter):
+    def __call__(self, genomes: Genomes, encoding: Encoding, rng: np.random.Generator) -> Genomes:
+        mutate = self._with_bounds(encoding)
+        with _seeded_from(rng):
+            return _clipped([mutate(genome)[0] for genome in genomes.tolist()], encoding)
+
+
+class _Selection(_Adapter):
+    def __call__(self, candidates: Population, count: int, rng: np.random.Generator) -> list[int]:
+        individuals = list(
+            map(_Candidate, candidates.genomes.tolist(), candidates.costs.tolist(), range(len(candidates)))
+        )
+        with _seeded_from(rng):
+            return [survivor.row for survivor in self.operator(individuals, count)]
+
+
+def from_deap(kind: str, operator: Callable[..., Any], **settings: Any) -> object:
+    """Make a "crossover", "mutation" or "selection" of your own function in DEAP's style. DEAP's own need no call.
+
+    `low` and `up` default to the encoding's bounds, and children are clipped to those.
+    """
+    adapters = {"crossover": _Crossover, "mutation": _Mutation, "selection": _Selection}
+    check_choice("kind of DEAP operator", kind, adapters)
+    operator = partial(operator, **settings)
+    name = _deap_name(operator)
+    if name in _REFUSED:
+        raise EvoframeError(f"DEAP's {name} would be wrong here: {_REFUSED[name]}.")
+    if name and not name.startswith(_PREFIXES[kind]):
+        raise EvoframeError(f"DEAP's {name} is not a {kind}. Their names start with {_PREFIXES[kind]!r}.")
+    return adapters[kind](operator)
+
+
+def adapt_if_deap(kind: str, spec: Spec) -> Spec:
+    settings: dict[str, Any] = dict(spec) if isinstance(spec, Mapping) else {"name": spec}
+    operator = settings.pop("name", None)
+    if isinstance(operator, str) and (entry := registry().entries(kind).get(operator)):
+        operator = entry.factory
+    return from_deap(kind, operator, **settings) if _deap_name(operator) else spec
+
+
+def _deap_name(operator: object) -> str | None:
+    while isinstance(operator, partial):
+        operator = operator.func
+    return operator.__name__ if inspect.isfunction(operator) and operator.__module__.startswith("deap.") else None
+
+
+def _clipped(genomes: list[Any], encoding: Encoding) -> Genomes:
+    return np.clip(genomes, encoding.lower, encoding.upper)  # type: ignore[no-any-return]
+
+
+@contextmanager
+def _seeded_from(rng: np.random.Generator) -> Iterator[None]:
+    """DEAP draws from the global generators: lend it both, seeded from the run's, and put them back."""
+    with _global_random:
+        python_state, numpy_state = random.getstate(), np.random.get_state(legacy=False)
+        seed = rng.bytes(16)
+        try:
+            random.seed(seed)
+            np.random.seed(np.frombuffer(seed, np.uint32))
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)

@@ -1,0 +1,226 @@
+"""Parts as a run calls them: inputs are read-only, outputs are checked, and an error names its part."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike, NDArray
+
+from evoframe.errors import EvoframeError, PartError
+from evoframe.jit import frozen, kernel
+from evoframe.parts.contracts import Genomes
+from evoframe.parts.mating import Matings, draw_donors
+from evoframe.parts.population import Indices, Offspring, Population, Proposal
+from evoframe.parts.registry import BUILT_IN, Entry
+from evoframe.storage.archives import is_plain
+from evoframe.tasks.base import Solutions
+
+if TYPE_CHECKING:
+    from evoframe.parts.context import Context
+
+_RATE_BOUNDS = frozen([0.0]), frozen([1.0])
+
+
+class Guard:
+    """Holds the run's own copy of a part, so that one object can serve many runs."""
+
+    def __init__(self, entry: Entry, part: Any, context: Context) -> None:
+        self.entry, self.context, self.original = entry, context, part
+        self.part: Any = part if isinstance(part, partial) else self.call(copy.deepcopy, part)
+
+    def start(self) -> None:
+        if hasattr(self.part, "start"):
+            self.call(self.part.start, self.context)
+
+    def identity(self) -> dict[str, Any]:
+        """The part as it was given. Built-in parts go by name, so that their checkpoints outlive a release."""
+        part = self.original
+        settings = part.keywords if isinstance(part, partial) else getattr(part, "__dict__", {})
+        source = {} if self.entry.origin == BUILT_IN else {"origin": self.entry.origin, "source": part}
+        return {"name": self.entry.name, **{key: settings[key] for key in settings if key != "state"}, **source}
+
+    def saved(self) -> dict[str, Any]:
+        """The attributes for a checkpoint: `state`, and any other plain data that a user's part keeps beside it."""
+        attributes, is_ours = getattr(self.part, "__dict__", {}), self.entry.origin == BUILT_IN
+        others = {} if is_ours else {name: value for name, value in attributes.items() if is_plain(value)}
+        return others | ({"state": self.part.state} if hasattr(self.part, "state") else {})
+
+    def call(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return method(*arguments)
+        except EvoframeError as error:
+            error.is_refusal = not isinstance(error, PartError)
+            raise
+        except Exception as error:
+            hint = " A part's inputs are read-only: change a copy." if "read-only" in str(error) else ""
+            raise self.fault(f"raised {error!r}.{hint}") from error
+
+    def fault(self, complaint: str) -> PartError:
+        return PartError(f"The {self.entry.label} {complaint}")
+
+    def as_array(self, what: str, returned: Any, dtype: Any, *shapes: tuple[int, ...]) -> NDArray[Any]:
+        try:
+            array = np.asarray(returned)
+            if array.dtype != dtype:
+                array = array.astype(dtype, casting="same_kind")
+        except (TypeError, ValueError) as error:
+            raise self.fault(f"must return {what} as an array of {np.dtype(dtype)}, not {returned!r:.80}.") from error
+        if array.shape not in shapes:
+            raise self.fault(f"returned {what} shaped {array.shape}, not {' or '.join(map(str, shapes))}.")
+        return array
+
+    def as_genomes(self, returned: ArrayLike, *batch: int) -> Genomes:
+        """Checked genomes, as one read-only table."""
+        encoding = self.context.encoding
+        lower, upper = encoding.lower, encoding.upper
+        # An algorithm often proposes what its last operator returned.
+        if returned is encoding.last_checked is not None and batch == (len(encoding.last_checked),):
+            return encoding.last_checked
+        genomes = frozen(self.as_array("genomes", returned, lower.dtype, (*batch, len(lower))))
+        if genomes.ndim > 2:
+            genomes = genomes.reshape(-1, len(lower))
+        if not _within(genomes, lower, upper):
+            row, gene = np.argwhere(~((genomes >= lower) & (genomes <= upper)))[0]
+            raise self.fault(
+                f"returned {genomes[row, gene]} for gene {gene}, whose bounds are {lower[gene]} and {upper[gene]}."
+            )
+        if hasattr(encoding.part, "is_valid") and not np.all(valid := encoding.call(encoding.part.is_valid, genomes)):
+            raise self.fault(f"returned a genome that the encoding does not allow: {genomes[np.argmin(valid)]!s:.200}.")
+        encoding.last_checked = genomes
+        return genomes
+
+    def as_indices(self, what: str, returned: ArrayLike, count: int, limit: int) -> Indices:
+        indices = frozen(self.as_array(what, returned, np.intp, (count,)))
+        if not _below(indices, limit):
+            raise self.fault(f"returned {what} from {indices.min()} to {indices.max()}, outside 0 to {limit - 1}.")
+        return indices
+
+
+class GuardedEncoding(Guard):
+    """Operators get the encoding itself, `part`, with its bounds made read-only."""
+
+    last_checked: Genomes | None = None
+
+    def start(self) -> None:
+        super().start()
+        lower, upper = np.asarray(getattr(self.part, "lower", None)), np.asarray(getattr(self.part, "upper", None))
+        if lower.ndim != 1 or not lower.size or lower.dtype.kind not in "biuf" or lower.shape != upper.shape:
+            raise self.fault("must set lower and upper in start(), each an array with a number for every gene.")
+        self.lower = self.part.lower = frozen(lower)
+        self.upper = self.part.upper = frozen(upper, lower.dtype)
+
+    @cached_property
+    def reads(self) -> NDArray[np.bool_]:
+        """Shaped (tasks, genes): whether the task's solution depends on the gene."""
+        reads = np.zeros((len(self.context.tasks), len(self.lower)), np.bool_)
+        try:
+            for task, row in enumerate(reads):
+                row[self.part.genes[task] if hasattr(self.part, "genes") else slice(None)] = True
+        except (TypeError, LookupError) as error:
+            raise self.fault(
+                "has an attribute genes, which must list for each task the indices that it reads."
+            ) from error
+        return reads
+
+    def sample(self, count: int, rng: Generator) -> Genomes:
+        return self.as_genomes(self.call(self.part.sample, count, rng), count)
+
+    def decode(self, genomes: Genomes, task: int) -> Solutions:
+        solutions = self.call(self.part.decode, frozen(genomes), task)
+        if not hasattr(solutions, "__len__") or len(solutions) != len(genomes):
+            raise self.fault(f"must decode {len(genomes)} genomes to as many solutions, not to {solutions!r:.80}.")
+        return solutions
+
+    def encode(self, solutions: Solutions, genomes: Genomes, task: int) -> Genomes:
+        return self.as_genomes(self.call(self.part.encode, solutions, frozen(genomes), task), len(genomes))
+
+
+class GuardedCrossover(Guard):
+    def __call__(self, parents: Population, matings: Matings, rng: Generator) -> Genomes:
+        """The children that the matings ask for, in their order."""
+        crossed, count = len(matings.parent) - matings.copies, getattr(self.part, "parents", 2)
+        rows = matings.pairs
+        if count > 2:
+            rows = draw_donors(parents, matings.parent[:crossed], matings.mate[:crossed], count, rng)
+        children = self.cross(parents.genomes.take(rows, 0), rng)[:crossed] if crossed else parents.genomes[:0]
+        if not matings.copies:
+            return children
+        return np.concatenate((children, parents.genomes.take(matings.parent[crossed:], 0)))
+
+    def cross(self, parents: Genomes, rng: Generator) -> Genomes:
+        """From (parents, matings, genes), the first child of each mating and then any second child."""
+        children = self.call(self.part, frozen(parents), self.context.encoding.part, rng)
+        return self.as_genomes(children, 2 if len(parents) == 2 else 1, parents.shape[1])
+
+
+class GuardedMutation(Guard):
+    def __call__(self, genomes: Genomes, rng: Generator) -> Genomes:
+        return self.as_genomes(self.call(self.part, frozen(genomes), self.context.encoding.part, rng), len(genomes))
+
+
+class GuardedSelection(Guard):
+    def __call__(self, candidates: Population, count: int, rng: Generator) -> Population:
+        chosen = self.call(self.part, candidates, count, rng)
+        return candidates.take(self.as_indices("survivors", chosen, count, len(candidates)))
+
+
+class GuardedRmp(Guard):
+    def __call__(self, parents: Population, first: Indices, second: Indices, rng: Generator) -> NDArray[np.float64]:
+        """The probability that each pair crosses, given its two tasks. It is 1 within a task."""
+        tasks = len(self.context.tasks)
+        table = self._as_rates(self.call(self.part, parents, rng), (), (tasks, tasks))
+        self.context.record(rmp=table)
+        if not hasattr(self.part, "draw"):
+            return np.where(first == second, 1.0, table[first, second] if table.ndim else table)
+        rates, mixed = np.ones(len(first)), (first != second).nonzero()[0]
+        rates[mixed] = self._as_rates(self.call(self.part.draw, first[mixed], second[mixed], rng), mixed.shape)
+        return rates
+
+    def learn(self, parents: Population, matings: Matings, children: Population) -> None:
+        mate_task, parent_cost = parents.skills[matings.mate], parents.costs[matings.parent]
+        self.context.credit(mate_task, children.skills, children.costs < parent_cost)
+        if hasattr(self.part, "learn"):
+            rate = np.ones(len(children)) if matings.rate is None else matings.rate
+            self.call(self.part.learn, Offspring(children.skills, mate_task, rate, children.costs, parent_cost))
+
+    def _as_rates(self, returned: ArrayLike, *shapes: tuple[int, ...]) -> NDArray[np.float64]:
+        rates = self.as_array("rates", returned, np.float64, *shapes)
+        if not _within(frozen(rates.reshape(-1, 1)), *_RATE_BOUNDS):
+            raise self.fault(f"returned the rate {rates[~((rates >= 0) & (rates <= 1))][0]}. Rates lie from 0 to 1.")
+        return rates
+
+
+class GuardedAlgorithm(Guard):
+    def ask(self, rng: Generator) -> Proposal:
+        return self.checked(self.call(self.part.ask, rng))
+
+    def checked(self, proposal: object) -> Proposal:
+        if not isinstance(proposal, Proposal) or not (count := len(proposal.skills)):
+            raise self.fault(f"must propose at least one genome, as an ef.Proposal, not {proposal!r:.80}.")
+        skills = self.as_indices("skill factors", proposal.skills, count, len(self.context.tasks))
+        return Proposal(self.as_genomes(proposal.genomes, count), skills, *proposal[2:])
+
+    def tell(self, evaluated: Population, rng: Generator) -> None:
+        self.call(self.part.tell, evaluated, rng)
+
+
+@kernel
+def _within(genomes: Genomes, lower: Genomes, upper: Genomes) -> bool:
+    inside = True
+    for row in range(len(genomes)):
+        for gene in range(len(lower)):
+            inside &= (genomes[row, gene] >= lower[gene]) & (genomes[row, gene] <= upper[gene])
+    return inside
+
+
+@kernel
+def _below(indices: Indices, limit: int) -> bool:
+    inside = True
+    for at in range(len(indices)):
+        inside &= (indices[at] >= 0) & (indices[at] < limit)
+    return inside

@@ -1,0 +1,88 @@
+"""Who mates with whom."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoframe.errors import EvoframeError
+from evoframe.jit import kernel
+from evoframe.parts.population import Indices, Population
+
+_NOBODY = np.empty((2, 0), np.intp)
+
+
+class Matings(NamedTuple):
+    """A generation's plan, as indices into the parents.
+
+    Children come in this order: the first child of each of `pairs`, the second child of the leading pairs
+    that keep both, and then `copies` children that are not crossed.
+    """
+
+    pairs: Indices
+    """Shaped (2, matings)."""
+    parent: Indices
+    """For each child, the parent whose task it takes."""
+    mate: Indices
+    """For each child, its other parent."""
+    copies: int = 0
+    rate: NDArray[np.float64] | None = None
+    """For each child, the probability with which its parents were crossed. None means certainty."""
+
+    @classmethod
+    def of(cls, twins: Indices = _NOBODY, singles: Indices = _NOBODY, copied: Indices = _NOBODY[0]) -> Matings:
+        """Pairs that keep two children, pairs that keep the first parent's child, and parents that are copied."""
+        if singles is _NOBODY and not len(copied):
+            return cls(twins, twins.ravel(), twins[::-1].ravel())
+        pairs = twins if singles is _NOBODY else np.concatenate((twins, singles), axis=1)
+        parent, mate = np.concatenate((pairs[0], twins[1], copied)), np.concatenate((pairs[1], twins[0], copied))
+        return cls(pairs, parent, mate, len(copied))
+
+
+def task_size(parents: Population) -> int:
+    """Parents are sorted by task, and every task has this many."""
+    return len(parents) // (parents.skills.item(-1) + 1)
+
+
+def pair_within_tasks(parents: Population, rng: np.random.Generator) -> Matings:
+    """Shuffle and pair each task's members. An odd one out mates with the first."""
+    size = task_size(parents)
+    shuffled = np.empty((size, len(parents) // size), np.intp)
+    _shuffle_each_task(rng.random(shuffled.shape), shuffled)
+    twins = shuffled[size % 2 :].reshape(2, -1)
+    return Matings.of(twins, shuffled[:2] if size % 2 else _NOBODY)
+
+
+def draw_mates(parents: Population, rows: Indices, rng: np.random.Generator) -> Indices:
+    """Pairs shaped (2, len(rows)): each of these parents, with a random other member of its task."""
+    size = task_size(parents)
+    places = (rows + 1 + (rng.random(len(rows)) * (size - 1)).astype(np.intp)) % size
+    return np.array([rows, size * parents.skills[rows] + places])
+
+
+def draw_donors(parents: Population, parent: Indices, mate: Indices, count: int, rng: np.random.Generator) -> Indices:
+    """Each parent, another member of its task, and members of its mate's task: `count` different ones in all."""
+    size = task_size(parents)
+    if size < count:
+        raise EvoframeError(f"A crossover of {count} parents needs a population of at least {count}, not {size}.")
+    places = np.empty((count, len(parent)), np.intp)
+    places[0] = parent % size
+    places[1:] = rng.random(places[1:].shape) * np.arange(size - 1, size - count, -1)[:, None]
+    for row in range(count - 2, -1, -1):  # Step over the places already taken, as in decoding a Lehmer code.
+        places[row + 1 :] += places[row + 1 :] >= places[row]
+    places[:2] += size * parents.skills[parent]
+    places[2:] += size * parents.skills[mate]
+    return places
+
+
+@kernel
+def _shuffle_each_task(draws: NDArray[np.float64], members: Indices) -> None:
+    """Fill each column with one task's members, by the inside-out Fisher-Yates shuffle."""
+    size, tasks = members.shape
+    for task in range(tasks):
+        for place in range(size):
+            other = int(draws[place, task] * (place + 1))
+            members[place, task] = members[other, task]
+            members[other, task] = task * size + place

@@ -1,0 +1,1 @@
+"""Pictures. They take plain data, and so import nothing that they draw."""

@@ -1,0 +1,152 @@
+"""Pictures of a run's history."""
+
+from collections.abc import Sequence
+from itertools import combinations, permutations
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+from numpy.typing import NDArray
+
+from evoframe.errors import EvoframeError, check_choice
+
+_TITLES = {
+    "best": "best cost",
+    "validation": "best validation cost",
+    "rmp": "random mating probability",
+    "helped": "successful transfers received",
+}
+_MOST_LABELLED = 10
+
+
+class Course(NamedTuple):
+    """What the pictures need of a run."""
+
+    title: str
+    history: Sequence[dict[str, Any]]
+    tasks: list[str]
+    signs: list[int]
+
+
+def plot_history(run: Course, names: Sequence[str]) -> Figure:
+    recorded = dict.fromkeys(name for entry in run.history for name in entry)
+    usual = ["best", "validation", "rmp"] if len(run.tasks) > 1 else ["best", "validation"]
+    names = names or [name for name in usual if name in recorded]
+    for name in names:
+        check_choice("recorded value", name, recorded)
+    figure, row = panels(len(names), title=run.title)
+    for axes, name in zip(row, names, strict=True):
+        _draw(axes, run, name)
+    return figure
+
+
+def plot_transfers(run: Course, tried: NDArray[np.int64], helped: NDArray[np.int64]) -> Figure:
+    if not tried.any():
+        raise EvoframeError(f"This run ({run.title}) tried no transfer between tasks, so there is none to draw.")
+    figure, (totals, timeline) = panels(2, title=run.title)
+    shares = np.divide(helped, tried, out=np.full(tried.shape, np.nan), where=tried > 0)
+    labels = [
+        [f"{won:,} of\n{count:,}" for won, count in zip(*row, strict=True)] for row in zip(helped, tried, strict=True)
+    ]
+    heat_map(
+        totals,
+        "transfers that succeeded",
+        shares,
+        run.tasks,
+        labels,
+        cmap="Blues",
+        vmin=0,
+        vmax=max(np.nanmax(shares), 0.1),
+    )
+    totals.set(ylabel="from", xlabel="to")
+    _draw(timeline, run, "helped")
+    return figure
+
+
+def panels(count: int, width: float = 5, title: str = "") -> tuple[Figure, Sequence[Axes]]:
+    import matplotlib.pyplot as plt  # Only here, as a study's figures need no window.
+
+    figure, grid = plt.subplots(1, count, figsize=(width * count, 3.6), layout="constrained", squeeze=False)
+    if title:
+        figure.suptitle(title, parse_math=False)
+    return figure, grid[0]
+
+
+def heat_map(
+    axes: Axes,
+    title: str,
+    values: NDArray[Any],
+    tasks: list[str],
+    labels: list[list[str]] | None = None,
+    **colours: Any,
+) -> None:
+    """Tasks against tasks. A NaN is left grey."""
+    image = axes.imshow(values, **colours)
+    axes.set(title=title, facecolor="0.9")
+    axes.figure.colorbar(image, ax=axes, shrink=0.8)
+    if len(tasks) <= 2 * _MOST_LABELLED:
+        axes.set_xticks(range(len(tasks)), tasks, rotation=35, ha="right", fontsize=8, parse_math=False)
+        axes.set_yticks(range(len(tasks)), tasks, fontsize=8, parse_math=False)
+    if len(tasks) <= _MOST_LABELLED // 2:
+        for row, column in np.argwhere(np.isfinite(values)):
+            is_dark = sum(image.to_rgba(values[row, column])[:3]) < 1.4
+            label = labels[row][column] if labels else f"{values[row, column]:.2f}"
+            axes.text(column, row, label, ha="center", va="center", fontsize=8, color="white" if is_dark else "black")
+
+
+def _draw(axes: Axes, run: Course, name: str) -> None:
+    entries = [entry for entry in run.history if name in entry]
+    evaluations, values = [entry["evaluations"] for entry in entries], np.array([entry[name] for entry in entries])
+    maximises = [sign < 0 for sign in run.signs]
+    if shows_values := name == "best" and any(maximises):
+        values = np.where(maximises, -values, values)
+    series = _series(values, run.tasks)
+    crowded = len(series) > _MOST_LABELLED
+    style: dict[str, Any] = {"color": "C0", "alpha": 0.3, "linewidth": 0.7} if crowded else {}
+    lines = [
+        axes.plot(evaluations, curve, marker="o" if len(curve) == 1 else None, **style)[0] for curve in series.values()
+    ]
+    if any(series) and not crowded:
+        place: dict[str, Any] = (
+            {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": 8} if len(series) > 4 else {}
+        )
+        for text in axes.legend(lines, list(series), frameon=False, **place).get_texts():
+            text.set_parse_math(False)
+    if name == "rmp":
+        axes.set_ylim(0, 1.02)
+    elif name in ("best", "validation"):
+        scale_costs(axes, values)
+    axes.set_xlabel("evaluations per task")
+    axes.set_ylabel("best value" if shows_values else _TITLES.get(name, name), parse_math=False)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+
+
+def _series(values: NDArray[Any], tasks: list[str]) -> dict[str, NDArray[Any]]:
+    """One labelled curve for each number, task or pair of tasks."""
+    count = len(tasks)
+    if values.ndim == 1:
+        return {"": values}
+    if values.shape[1:] == (count,):
+        return dict(zip(tasks, values.T, strict=True))
+    if values.shape[1:] == (count, count) and count > 1:
+        pairs, link = (combinations, "↔") if (values == values.mT).all() else (permutations, "→")
+        return {f"{tasks[i]} {link} {tasks[j]}": values[:, i, j] for i, j in pairs(range(count), 2)}
+    return {str(list(index)): values[:, *index] for index in np.ndindex(values.shape[1:])}
+
+
+def scale_costs(axes: Axes, costs: NDArray[np.float64]) -> None:
+    """A log scale, if the costs span decades. It has room for a cost of exactly zero."""
+    costs = costs[np.isfinite(costs)]
+    if costs.any() and costs.min() >= 0 and costs.max() > 100 * costs.min():
+        if costs.min() > 0:
+            axes.set_yscale("log")
+        else:
+            least = max(costs[costs > 0].min(), 1e-40 * costs.max())
+            axes.set_yscale("symlog", linthresh=least, linscale=max(np.log10(costs.max() / least) / 8, 1))
+            axes.set_ylim(bottom=0)
+        axes.yaxis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
+        axes.minorticks_off()

@@ -1,0 +1,93 @@
+"""The container of checkpoints and models: a NumPy .npz of arrays, and a JSON manifest that places each."""
+
+import json
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoframe.errors import EvoframeError, PartError
+from evoframe.storage.files import atomic_write
+
+Built = TypeVar("Built")
+
+
+def write_archive(path: Path, kind: str, version: int, contents: dict[str, Any], **plain: Any) -> None:
+    """`plain` is more contents that are known to be JSON already, which saves a walk over them."""
+    arrays: dict[str, Any] = {}
+    packed = {key: _pack(value, arrays, key) for key, value in contents.items()}
+    manifest = json.dumps({"format": kind, "version": version, "contents": packed | plain})
+    with atomic_write(path) as file:
+        np.savez(file, manifest=np.frombuffer(manifest.encode(), np.uint8), **arrays)
+
+
+def read_archive(path: Path, kind: str, version: int, build: Callable[[dict[str, Any]], Built]) -> Built:
+    if not path.is_file():
+        raise EvoframeError(f"There is no file {path}.")
+    with blaming_the_file(path, kind):
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            # Each array is read once and placed once, so a small file cannot unpack to a huge one.
+            members: list[zipfile.ZipInfo] = archive.zip.infolist()  # type: ignore[union-attr]
+            if sum(member.file_size for member in members) > path.stat().st_size:
+                raise ValueError("it is compressed, or claims more than it holds")
+            if archive.zip.testzip():  # type: ignore[union-attr]  # NumPy may stop reading before the checksum.
+                raise ValueError("a checksum is wrong")
+            arrays = dict(archive)
+        manifest = json.loads(arrays.pop("manifest").tobytes(), object_hook=lambda item: _unpack(item, arrays))
+        if manifest["format"] != kind:
+            raise ValueError(f"it is an {manifest['format']}")
+        if manifest["version"] <= version:
+            return build(manifest["contents"])
+    raise EvoframeError(f"{path} has format version {manifest['version']}. Upgrade evoframe to open it.")
+
+
+@contextmanager
+def blaming_the_file(path: Path, kind: str) -> Iterator[None]:
+    """Around code that only a file's contents can make fail."""
+    try:
+        yield
+    except Exception as error:
+        raise EvoframeError(f"{path} is damaged, or is not an {kind} ({error}). It was left as it is.") from error
+
+
+def is_plain(value: object) -> bool:
+    """Whether an archive can hold it."""
+    try:
+        _pack(value, {}, "")
+    except EvoframeError:
+        return False
+    return True
+
+
+def _pack(value: Any, arrays: dict[str, NDArray[Any]], place: str) -> Any:
+    """The value as JSON, with its arrays moved to `arrays`. Whatever would not come back the same is refused."""
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        name = f"array{len(arrays)}"
+        arrays[name] = np.asarray(value)
+        return {"$array" if isinstance(value, np.ndarray) else "$scalar": name}
+    if isinstance(value, list | tuple):
+        items = [_pack(item, arrays, place) for item in value]
+        return items if isinstance(value, list) else {"$tuple": items}
+    if type(value) is dict and all(isinstance(key, str) and not key.startswith("$") for key in value):
+        return {key: _pack(item, arrays, f"{place}[{key!r}]") for key, item in value.items()}
+    if value is None or isinstance(value, int | float | str):
+        return value
+    raise PartError(
+        f"A file cannot hold {value!r:.80}, found in {place}. "
+        "It may hold arrays, numbers, text, lists, tuples, and dicts with text keys."
+    )
+
+
+def _unpack(item: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Any:
+    match item:
+        case {"$array": name}:
+            return arrays.pop(name)
+        case {"$scalar": name}:
+            return arrays.pop(name)[()]
+        case {"$tuple": items}:
+            return tuple(items)
+    return item

@@ -1,0 +1,73 @@
+"""What a trainer gets from a task."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Point = NDArray[Any]
+
+GRADIENT_CHARGE = 3
+"""Training is charged by its arithmetic, in evaluations: a forward pass over the training rows is 1."""
+
+
+class Objective(Protocol):
+    """What a trainer descends, from `task.descent`. It counts what is spent. A network's also works in kernels."""
+
+    @property
+    def batches(self) -> int:
+        """In an epoch."""
+
+    def next_batch(self) -> None:
+        """Draw rows and a dropout mask. Call it first. Until the next call, the function does not change."""
+
+    def affords(self, charge: float) -> bool:
+        """Whether the allowance covers this many passes over the present batch."""
+
+    def spent(self) -> float: ...
+
+    def loss(self, point: NDArray[Any]) -> float:
+        """It takes one pass."""
+
+    def gradient(self, point: NDArray[Any], out: NDArray[Any]) -> float:
+        """Fill `out` and return the loss. It takes GRADIENT_CHARGE passes."""
+
+
+class Descent(NamedTuple):
+    objective: Objective
+    point: Point
+    """Where to start. The trainer may change it in place."""
+    finish: Callable[[Point], Any]
+    """From the last point to a solution."""
+
+
+class FunctionObjective:
+    """A Python function of one point, with its gradient, as an `Objective`."""
+
+    batches = 1
+
+    def __init__(
+        self, value: Callable[[Point], float], slope: Callable[[Point], ArrayLike], allowance: float = math.inf
+    ) -> None:
+        self._value, self._slope, self._allowance, self._spent = value, slope, allowance, 0
+
+    def next_batch(self) -> None:
+        pass
+
+    def affords(self, charge: float) -> bool:
+        return self._spent + charge <= self._allowance
+
+    def spent(self) -> float:
+        return self._spent
+
+    def loss(self, point: Point) -> float:
+        self._spent += 1
+        return np.float64(self._value(point))  # It divides by zero as a kernel does.
+
+    def gradient(self, point: Point, out: Point) -> float:
+        self._spent += GRADIENT_CHARGE - 1
+        loss = self.loss(point)
+        out[:] = self._slope(point) if math.isfinite(loss) else np.nan
+        return loss

@@ -1,0 +1,109 @@
+"""Multifactorial evolution: tasks share one population, and sometimes mate across it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+from deap.base import Toolbox
+from numpy.typing import NDArray
+
+import evoframe as ef
+from evoframe_plugins.algorithms.generational.single_task import SBX_WITH_GENE_SWAP
+
+Mate = Callable[[ef.Population, ef.Matings, np.random.Generator], ef.Genomes]
+
+
+@dataclass(kw_only=True)
+class MFEA(ef.Generational):
+    """MFEA (Gupta, Ong and Feng, 2016): parents of different tasks cross with probability rmp, or else only mutate."""
+
+    rmp: ef.Spec = 0.3
+    remates: ClassVar[bool] = False
+    """Whether a parent whose mixed pair is not crossed gets a mate of its own task, instead of only mutating."""
+
+    def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
+        super().recipe(toolbox, context)
+        rmp = context.rmp(self.rmp)
+        toolbox.register("pair", self.assortative_mating, rmp)
+        toolbox.register("learn", rmp.learn)
+
+    def assortative_mating(
+        self, rmp: Callable[..., NDArray[np.float64]], parents: ef.Population, rng: np.random.Generator
+    ) -> ef.Matings:
+        shuffled = rng.permutation(len(parents))
+        odd = len(parents) % 2
+        pairs = shuffled[odd:].reshape(2, -1)
+        rates = rmp(parents, parents.skills[pairs[0]], parents.skills[pairs[1]], rng)
+        crosses = rng.random(len(rates)) < rates
+        crossed = pairs.compress(crosses, axis=1)
+        left = np.concatenate((shuffled[:odd], pairs.compress(~crosses, axis=1).ravel()))
+        if self.remates:
+            matings = ef.Matings.of(crossed, singles=ef.draw_mates(parents, left, rng))
+        else:
+            matings = ef.Matings.of(crossed, copied=left)
+        rate_by_parent = np.ones(len(parents))
+        rate_by_parent.put(crossed, rates[crosses])  # It repeats them for the second parents.
+        return _inherit_either_task(matings, rate_by_parent[matings.parent], rng)
+
+
+def _inherit_either_task(matings: ef.Matings, rate: NDArray[np.float64], rng: np.random.Generator) -> ef.Matings:
+    """The paper's vertical cultural transmission."""
+    swapped = rng.random(len(rate)) < 0.5
+    shift = swapped * (matings.mate - matings.parent)
+    return ef.Matings(matings.pairs, matings.parent + shift, matings.mate - shift, matings.copies, rate)
+
+
+@dataclass(kw_only=True)
+class MFEAUDA(MFEA):
+    """MFEA-UDA (Nguyễn Quốc Tuấn, 2019): MFEA for networks of different shapes, with DE and an adaptive rmp."""
+
+    encoding: ef.Spec | None = "uda"
+    crossover: ef.Spec = field(default_factory=SBX_WITH_GENE_SWAP.copy)
+    rmp: ef.Spec = "success-history"
+    de: ef.Spec = "de"
+    de_share: float = 0.1
+    """The share of children that come from `de` instead of `crossover`."""
+    remates: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        ef.check_number("de_share", self.de_share, 0, 1)
+
+    def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
+        super().recipe(toolbox, context)
+        if self.de_share:
+            toolbox.register("mate", self.mixed_crossover, toolbox.mate, context.crossover(self.de))
+
+    def mixed_crossover(
+        self, usual: Mate, de: Mate, parents: ef.Population, matings: ef.Matings, rng: np.random.Generator
+    ) -> ef.Genomes:
+        children = usual(parents, matings, rng).copy()
+        chosen = (rng.random(len(children)) < self.de_share).nonzero()[0]
+        children[chosen] = de(
+            parents, ef.Matings.of(singles=np.array([matings.parent[chosen], matings.mate[chosen]])), rng
+        )
+        return children
+
+
+@dataclass(kw_only=True)
+class MFEA2(MFEA):
+    """MFEA-II (Bali, Ong, Gupta and Tan, 2020): MFEA that learns each generation how much its tasks should mix."""
+
+    crossover: ef.Spec = field(default_factory=SBX_WITH_GENE_SWAP.copy)
+    rmp: ef.Spec = "mfea2"
+    across: ef.Spec = "sbx"
+    """The crossover for parents of different tasks."""
+    remates: ClassVar[bool] = True
+
+    def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
+        super().recipe(toolbox, context)
+        toolbox.register("mate", self.two_crossovers, toolbox.mate, context.crossover(self.across))
+
+    def two_crossovers(
+        self, within: Mate, across: Mate, parents: ef.Population, matings: ef.Matings, rng: np.random.Generator
+    ) -> ef.Genomes:
+        children, (first, second) = within(parents, matings, rng), parents.skills[matings.pairs]
+        if len(mixed := (first != second).nonzero()[0]):
+            children, twins = children.copy(), np.concatenate((mixed, len(first) + mixed))
+            children[twins] = across(parents, ef.Matings.of(matings.pairs[:, mixed]), rng)
+        return children
