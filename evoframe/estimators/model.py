@@ -11,10 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError
-from evoframe.networks.architecture import Architecture
 from evoframe.networks.committee import Committee
 from evoframe.networks.kernels.threads import map_on_threads
-from evoframe.networks.network import Network, as_probabilities
+from evoframe.networks.network import Network, as_labels, as_probabilities
 from evoframe.storage.archives import read_archive, write_archive
 from evoframe.tables.cells import Spelling
 from evoframe.tables.features import Column, Features, Raw, raw_cells
@@ -62,8 +61,7 @@ class Model:
     def decide(self, outputs: NDArray[np.float32]) -> NDArray[Any]:
         if self.classes is None:
             return self.target_centre + self.target_scale * outputs[:, 0].astype(np.float64)
-        # A tie goes to the first class, so that this agrees with the argmax of the probabilities.
-        return self.classes.take(outputs[:, 0] > 0.5 if outputs.shape[1] == 1 else outputs.argmax(axis=1))
+        return as_labels(outputs, self.classes)
 
     def probabilities(self, outputs: NDArray[np.float32]) -> NDArray[np.float64]:
         if self.classes is None:
@@ -119,10 +117,7 @@ def _build(contents: dict[str, Any]) -> Model:
     features = Features(
         **contents["features"] | {"columns": [Column(**each) for each in contents["features"]["columns"]]}
     )
-    networks = [
-        Network(Architecture(each["sizes"], each["activation"], each["output"]), each["weights"])
-        for each in contents["committee"]
-    ]
+    networks = [Network.from_dict(each) for each in contents["committee"]]
     classes = np.array(contents["classes"], object) if isinstance(contents["classes"], list) else contents["classes"]
     parts: dict[str, Any] = {
         "features": features,

@@ -31,14 +31,38 @@ class Network:
         features: list[Any] | None = None,
         training: Mapping[str, float] | None = None,
     ) -> None:
-        self.features, self.training = features, dict(training or {})
         self.architecture = architecture
+        self.features = features
+        self.training = dict(training or {})
         self.weights = as_numbers("weights", weights)
         self.classes = None if classes is None else np.asarray(classes)
         if self.weights.shape != (architecture.weight_count,):
             raise EvoframeError(
                 f"A {architecture} network has {architecture.weight_count} weights, not {self.weights.shape}."
             )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The whole network as lists, numbers and text, which JSON can hold and `from_dict` reads."""
+        return {
+            "sizes": list(self.architecture.sizes),
+            "activation": self.architecture.activation,
+            "output": self.architecture.output,
+            "weights": self.weights.tolist(),
+            "classes": None if self.classes is None else self.classes.tolist(),
+            "features": None if self.features is None else list(self.features),
+            "training": {name: float(value) for name, value in self.training.items()},
+        }
+
+    @classmethod
+    def from_dict(cls, contents: Mapping[str, Any]) -> "Network":
+        """The network that `to_dict` described. The classes, features and training may be left out."""
+        return cls(
+            Architecture(contents["sizes"], contents["activation"], contents["output"]),
+            contents["weights"],
+            contents.get("classes"),
+            contents.get("features"),
+            contents.get("training"),
+        )
 
     @property
     def layers(self) -> list[tuple[NDArray[np.float32], NDArray[np.float32]]]:
@@ -56,7 +80,7 @@ class Network:
         outputs = self.outputs(X)
         if self.classes is None:
             return outputs[:, 0] if outputs.shape[1] == 1 else outputs
-        return self.classes.take(outputs[:, 0] >= 0.5 if outputs.shape[1] == 1 else outputs.argmax(axis=1))
+        return as_labels(outputs, self.classes)
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """The probability of each of `classes`, for each row."""
@@ -90,6 +114,15 @@ class Network:
         return f"Network({shape}, activation={shape.activation!r}, output={shape.output!r})"
 
 
+def as_labels(outputs: NDArray[np.float32], classes: NDArray[Any]) -> NDArray[Any]:
+    """A tie goes to the first class, so that the label is the argmax of `as_probabilities`."""
+    chosen: NDArray[Any] = outputs[:, 0] > 0.5 if outputs.shape[1] == 1 else outputs.argmax(axis=1)
+    return classes.take(chosen)
+
+
 def as_probabilities(outputs: NDArray[np.float32]) -> NDArray[np.float64]:
     chances = outputs.astype(np.float64, order="C").clip(0, 1)
-    return np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances / chances.sum(axis=1, keepdims=True)
+    if chances.shape[1] == 1:
+        return np.hstack([1 - chances, chances])
+    chances /= chances.sum(axis=1, keepdims=True)
+    return chances
