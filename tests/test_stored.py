@@ -2,12 +2,13 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import evoframe as ef
-from stored import CHECKPOINTS, FOLDER, STUDY, table
+from stored import CHECKPOINTS, FOLDER, STUDY, runs, table
 
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
 
@@ -35,3 +36,34 @@ def test_a_version_1_study_keeps_its_runs_and_grows(tmp_path):
     assert study.runs[["cost", "seconds"]].to_numpy().tolist()[:2] == EXPECTED["study"]  # Equal seconds: not run again.
     assert len(study.runs) == 3
     assert study.solutions("parity3", "ea", 0)[0].architecture.sizes == (3, 2, 1)
+
+
+RUNS = json.loads((FOLDER / "runs/expected.json").read_text())
+
+
+@pytest.mark.parametrize("name", [name for name in RUNS if name != "study"])
+def test_a_released_checkpoint_of_each_algorithm_goes_on(name, tmp_path):
+    run = runs.checkpoints()[name] | {"checkpoint": shutil.copy(FOLDER / f"runs/{name}.ckpt", tmp_path)}
+    runs.CALLS.clear()
+    search = ef.Search(**run)
+    assert search.history.select("best") == RUNS[name]
+    assert sum(runs.CALLS) <= 2  # At most each task's best, to see that it is the same problem.
+    for best in search.result().best:
+        assert best.task.evaluate([best.solution]) == pytest.approx(best.value, abs=1e-6)
+    search.step()
+    search.save()
+    finished = ef.run(**run).history.select("best")
+    assert (len(finished), finished[:5]) == (13, RUNS[name])
+
+
+def test_a_released_study_of_a_users_function_reruns_nothing_and_grows(tmp_path):
+    shutil.copy(FOLDER / "runs/study.sqlite", tmp_path)
+    with ThreadPoolExecutor(1) as executor:
+        for _ in range(2):
+            study = ef.study(**runs.study(), output=tmp_path, executor=executor)
+            assert study.runs[["cost", "seconds"]].to_numpy().tolist() == RUNS["study"]
+        assert study.solutions("mine", "de", 1)[1].shape == (4,)
+        grown = ef.study(**runs.study() | {"seeds": 3}, output=tmp_path, executor=executor).runs
+    kept = grown.query("seed < 2 and algorithm != 'auto'")
+    assert kept.seconds.tolist() == study.runs.query("algorithm != 'auto'").seconds.tolist()
+    assert len(grown) == 27
