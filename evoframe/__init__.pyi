@@ -32,15 +32,15 @@ from .parts.registry import register as register
 from .parts.registry import unregister as unregister
 from .parts.solver import Solver as Solver
 from .search.deap_toolbox import deap_toolbox as deap_toolbox
-from .search.loop import Search as Search
 from .search.result import Result as Result
 from .search.run import run as run
+from .search.search import Search as Search
 from .studies.relatedness import Relatedness as Relatedness
 from .studies.report import Study as Study
 from .studies.study import study as study
 from .tables.tasks import table_tasks as table_tasks
 from .tasks.base import BaseTask as BaseTask
-from .tasks.base import Task as Task
 from .tasks.descent import GRADIENT_CHARGE as GRADIENT_CHARGE
 from .tasks.descent import FunctionObjective as FunctionObjective
 from .tasks.descent import Objective as Objective
+from .tasks.function import Task as Task

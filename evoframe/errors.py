@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection
 from functools import partial
 from numbers import Integral, Real
+from typing import Any
 
 _LARGEST = 1e300  # It leaves a float room for a product or two.
 
@@ -14,6 +15,18 @@ class EvoframeError(ValueError):
 
     is_refusal = False
     """Whether a part raised it, to turn down what it was given."""
+    solution: Any = None
+    """If an evaluation failed, what it was given: one solution, or the batch if it took several at once."""
+    result: Any = None
+    """If it ended a run, the `ef.Result` so far. It is None if no evaluation had finished."""
+
+
+class EvaluationError(EvoframeError):
+    """An evaluation raised, hung or killed its process. `on_error="skip"` lets a run go on after these."""
+
+
+class NewerFormatError(Exception):
+    """A later release wrote the file."""
 
 
 class PartError(EvoframeError):

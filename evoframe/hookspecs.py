@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pluggy
 
 if TYPE_CHECKING:
-    from evoframe.search.loop import Search
     from evoframe.search.result import Result
+    from evoframe.search.search import Search
 
 hookspec = pluggy.HookspecMarker("evoframe")
 hookimpl = pluggy.HookimplMarker("evoframe")

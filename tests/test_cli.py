@@ -1,4 +1,5 @@
 import json
+import signal
 import warnings
 from types import SimpleNamespace
 
@@ -75,7 +76,7 @@ def test_run_asks_the_problem_for_the_kind_of_task_that_the_algorithm_needs(evof
 def test_ctrl_c_stops_fit_and_saves_nothing(evoframe, tmp_path):
     frame, y = messy_frame(60)
     frame.assign(bought=y).to_csv(tmp_path / "table.csv", index=False)
-    ef.register(SimpleNamespace(generation_finished=ef.hookimpl(lambda search: search.interrupt())))
+    ef.register(SimpleNamespace(generation_finished=ef.hookimpl(lambda: signal.raise_signal(signal.SIGINT))))
     with warnings.catch_warnings(action="ignore"):
         assert evoframe("fit", tmp_path / "table.csv", "--output", tmp_path / "model")[0] == 130
     assert not (tmp_path / "model").exists()

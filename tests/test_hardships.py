@@ -169,10 +169,10 @@ def rewrite(path, change):
 @pytest.mark.parametrize("name", OPENERS)
 def test_a_newer_version_asks_for_an_upgrade(name, stored):
     if name in ARCHIVES:
-        rewrite(stored / name, lambda manifest: manifest.update(version=2))
+        rewrite(stored / name, lambda manifest: manifest.update(version=99))
     else:
         with closing(sqlite3.connect(stored / name)) as database:
-            database.execute("PRAGMA user_version = 2")
+            database.execute("PRAGMA user_version = 99")
     with pytest.raises(ef.EvoframeError, match="Upgrade evoframe"):
         OPENERS[name](stored / name)
 

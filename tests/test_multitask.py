@@ -7,6 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
 import evoframe as ef
+from evoframe.search.search import loop_of
 from evoframe_plugins.algorithms.solvers.alignment import align
 from evoframe_plugins.algorithms.solvers.shade import Shade
 from helpers import assert_same_run, sphere, spheres
@@ -18,7 +19,7 @@ def learned_rates(tasks, groups, **settings):
     search = ef.Search("mfea2", tasks, rmp={"name": "mfea2", "deviation": 0, **settings}, population=len(groups[0]))
     genomes = np.concatenate(groups).astype(search.context.encoding.lower.dtype)
     population = ef.Population(genomes, np.zeros(len(genomes)), np.arange(len(groups)).repeat(len(groups[0])))
-    return search.context.roles()["rmp"].part(population, np.random.default_rng(1))
+    return loop_of(search).assembly.roles["rmp"].part(population, np.random.default_rng(1))
 
 
 @pytest.mark.parametrize("genes", [5, 5000])

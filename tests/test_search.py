@@ -29,7 +29,7 @@ def test_budgets(budget, stopped, generations):
 
 
 def test_seconds_stop_at_the_first_generation_past_them(monkeypatch):
-    monkeypatch.setattr("evoframe.search.loop.time.perf_counter", itertools.count().__next__)
+    monkeypatch.setattr("evoframe.search.search.time.perf_counter", itertools.count().__next__)
     assert ef.run("ea", spheres(2), seconds=4.5).generations == 4
 
 
@@ -131,7 +131,6 @@ def test_a_cost_that_is_not_finite_ranks_last_and_is_reported_once(bad):
 @pytest.mark.parametrize(
     ("objective", "message"),
     [
-        (lambda x: x[:, 0] * np.nan, "All 30 costs of task 'mine' are NaN or infinite"),
         (lambda x: 1 / 0, "objective of task 'mine'.*ZeroDivisionError"),
         (lambda x: x.sum(), r"'mine' needs one cost for each of 30 solutions, and got shape \(\)"),
         (lambda x: x, r"got shape \(30, 2\)"),

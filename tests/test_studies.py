@@ -152,8 +152,7 @@ def test_the_whole_plan_is_checked_before_anything_is_written(study, tmp_path, c
 def test_built_in_plans_are_sound(name, data_file):
     data_file("CI_H.mat" if name == "cec17" else "ionosphere.data")
     assert (
-        len({case.key for case in read_plan(name, {}).cases})
-        == {"thesis": 28 * 4, "mgadnn": 7 * 11, "overstep": 4 * 6, "cec17": 9 * 12}[name]
+        len(read_plan(name, {}).cases) == {"thesis": 28 * 4, "mgadnn": 7 * 11, "overstep": 4 * 6, "cec17": 9 * 12}[name]
     )
 
 
@@ -167,7 +166,7 @@ def test_a_users_own_file_is_left_alone(study, tmp_path, name, message):
 
 
 @pytest.mark.parametrize(
-    ("pragma", "message"), [("user_version = 2", "Upgrade evoframe"), ("application_id = 1", "not an evoframe study")]
+    ("pragma", "message"), [("user_version = 99", "Upgrade evoframe"), ("application_id = 1", "not an evoframe study")]
 )
 def test_a_newer_or_foreign_database_is_refused(study, tmp_path, pragma, message):
     study(seeds=1)
@@ -244,12 +243,13 @@ def test_marks_effects_counts_and_ranks():
     control, better = (
         runs.query(f"algorithm == '{name}' and task == 1")["cost"].to_numpy() for name in ("control", "better")
     )
-    for metric in "cost", "test_accuracy":
-        comparison = statistics.compare(runs, metric, "control")
+    signs = {"cost": 1, "test_accuracy": -1}
+    for metric in signs:
+        comparison = statistics.compare(runs, metric, "control", signs[metric])
         assert comparison["verdict"].tolist() == [1, 0, -1] * 2
         assert comparison["effect"][0] == (better[:, None] < control).mean()
         assert comparison["p"][0] == pytest.approx(stats.ranksums(better, control).pvalue, rel=0.1)
-    tables = {table.title: table.rows for table in tabulating.tables(runs, "control")}
+    tables = {table.title: table.rows for table in tabulating.tables(runs, "control", signs)}
     assert tables["Summary: cost"][2] == tables["Summary: test accuracy"][2] == ["better", "2", "0", "0", "1.00"]
     assert tables["Cost"][1][3] == f"{better.mean():#.4g} ± {better.std(ddof=1):.2g} +"
 

@@ -5,6 +5,7 @@ import gc
 import sys
 import warnings
 from importlib import metadata
+from traceback import print_exception
 from typing import Annotated
 
 import typer
@@ -15,7 +16,7 @@ from evoframe.cli.plugins import plugins
 from evoframe.cli.predict import predict
 from evoframe.cli.run import run
 from evoframe.cli.study import study
-from evoframe.errors import EvoframeError
+from evoframe.errors import EvaluationError, EvoframeError, PartError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in run, fit, predict, export, study:
@@ -32,6 +33,9 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _options(
     version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_print_version)] = False,
+    traceback: Annotated[
+        bool, typer.Option("--traceback", help="Show where in a plugin or objective an error arose.")
+    ] = False,
 ) -> None:
     """Evolve neural networks and solve several optimisation tasks at once."""
 
@@ -42,8 +46,14 @@ def main() -> None:
     atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+        arguments = [argument for argument in sys.argv[1:] if argument != "--traceback"]  # It may stand anywhere.
+        wants_traceback = len(arguments) < len(sys.argv) - 1
         try:
-            app(prog_name="evoframe")
+            app(arguments, prog_name="evoframe", obj=wants_traceback)
         except EvoframeError as error:
+            if wants_traceback:
+                print_exception(error)
             print(f"error: {error}", file=sys.stderr)
+            if not wants_traceback and isinstance(error, PartError | EvaluationError):
+                print("Add --traceback to see where.", file=sys.stderr)
             sys.exit(2)

@@ -41,10 +41,14 @@ def run(
         Option("--with", metavar="NAME=VALUE", help="A setting of the problem, as activation=tanh or target=3."),
     ] = None,
     checkpoint: Annotated[Path | None, Option(help="Save here, and resume from here.")] = None,
+    jobs: Annotated[int | None, Option(help="Processes that evaluate a costly objective.")] = None,
+    timeout: Annotated[float | None, Option(help="The seconds after which an evaluation has failed.")] = None,
+    on_error: Annotated[str, Option(help="If an evaluation fails: raise, or skip its solution.")] = "raise",
     plot: Annotated[Path | None, Option(help="Draw the run to this .png, .pdf or .svg file.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Solve a problem's tasks together, and print the best of each."""
+    from evoframe.parts.contracts import wishes
     from evoframe.parts.registry import registry
     from evoframe.tables.problems import find_problem, is_table
 
@@ -52,7 +56,7 @@ def run(
         check_choice("picture format", plot.suffix.lower(), (".png", ".pdf", ".svg"))
     presets: dict[str, Any] = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
     if algorithm and not hidden:
-        presets = registry().find("algorithm", algorithm).problem_settings
+        presets = dict(wishes(registry().find("algorithm", algorithm).factory).problem_settings)
     presets |= {"verbose": True} if is_table(problem) else {}
     tasks = find_problem(problem).create(presets | _assignments(problem_settings or []))
     name = algorithm or _USUAL_ALGORITHM.get(tasks[0].default_encoding, "mfea")
@@ -69,6 +73,9 @@ def run(
         target=target,
         seed=seed,
         checkpoint=checkpoint,
+        jobs=jobs,
+        timeout=timeout,
+        on_error=on_error,
         progress=True,
     )
     if as_json:

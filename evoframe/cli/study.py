@@ -12,6 +12,7 @@ from evoframe.cli.output import INTERRUPTED, print_table
 
 
 def study(
+    context: typer.Context,
     plan: Annotated[str, Argument(help="A TOML file, or a built-in study: thesis, mgadnn, overstep or cec17.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder for the runs and the report.")],
     seeds: Annotated[int | None, Option(help="How many, instead of the plan's.")] = None,
@@ -30,4 +31,6 @@ def study(
         print_table(header, rows)
     print(f"\nThe report is {output / 'report.html'}")
     if finished.failures:
+        if context.obj:  # --traceback
+            print(finished.failures[0].traceback, file=sys.stderr)
         raise typer.Exit(1)

@@ -17,7 +17,7 @@ from evoframe.networks.kernels.threads import map_on_threads
 from evoframe.networks.network import Network
 from evoframe.networks.rows import Rows
 from evoframe.networks.training import network_objective
-from evoframe.tasks.base import BaseTask, Solutions
+from evoframe.tasks.base import BaseTask, Rule, Solutions
 from evoframe.tasks.descent import Descent
 
 
@@ -41,6 +41,14 @@ class _FittingTask(BaseTask):
 
     @abstractmethod
     def _losses(self, solutions: Solutions, rows: Rows) -> NDArray[np.float64]: ...
+
+    @property
+    def rule(self) -> Rule:
+        return "lowest" if self.validation is None else "validated"
+
+    @property
+    def runs_users_code(self) -> bool:
+        return type(self).__module__ != __name__
 
     def evaluate(self, solutions: Solutions) -> NDArray[np.float64]:
         return self._losses(solutions, self.train)
@@ -87,13 +95,31 @@ class _FittingTask(BaseTask):
 
     def scores(self, solution: Any) -> dict[str, float]:
         """Accuracy, or R² for regression, on each set of rows."""
-        network, metric = self.network(solution), "r2" if self.classes is None else "accuracy"
+        network = self.network(solution)
+        return {name: _score(network, rows) for name, rows in self._scored_rows().items()}
+
+    def metrics(self) -> dict[str, int]:
+        return dict.fromkeys(self._scored_rows(), -1)
+
+    def parameters(self, solution: Any) -> NDArray[Any]:
+        return solution.weights if isinstance(solution, Network) else np.asarray(solution)
+
+    def save_solution(self, solution: Any) -> dict[str, Any]:
+        return self.network(solution).to_dict()
+
+    def load_solution(self, saved: dict[str, Any]) -> Network:
+        return Network.from_dict(saved)
+
+    def held_out(self) -> dict[str, Any]:
+        return {"test rows": _data(self.test)}
+
+    def _scored_rows(self) -> dict[str, Rows]:
+        metric = "r2" if self.classes is None else "accuracy"
         parts = {"train": self.train, "validation": self.validation, "test": self.test}
-        return {f"{role}_{metric}": _score(network, rows) for role, rows in parts.items() if rows is not None}
+        return {f"{role}_{metric}": rows for role, rows in parts.items() if rows is not None}
 
     def _identity(self, sizes: str | None, activation: str, output: str) -> dict[str, Any]:
-        parts = {"training": self.train, "validation": self.validation}
-        data = {f"{role} rows": [rows.X, rows.targets, rows.weights] for role, rows in parts.items() if rows}
+        data = {"training rows": _data(self.train), "validation rows": _data(self.validation)}
         return {"sizes": sizes, "activation": activation, "output": output, "loss": self.loss, **data}
 
 
@@ -112,6 +138,9 @@ class NetworkTask(_FittingTask):
 
     def network(self, solution: ArrayLike) -> Network:
         return Network(self.architecture, solution, self.classes, self.features)
+
+    def load_batch(self, saved: Sequence[dict[str, Any]]) -> NDArray[np.float32]:
+        return np.array([each["weights"] for each in saved], np.float32)
 
     def start_from(self, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
         """Small random weights, fitted to where the inputs lie."""
@@ -148,6 +177,9 @@ class OpenNetworkTask(_FittingTask):
             raise EvoframeError(f"The solutions of task {self.name!r} are ef.Network objects, not {solution!r:.80}.")
         return solution
 
+    def load_batch(self, saved: Sequence[dict[str, Any]]) -> list[Network]:
+        return list(map(Network.from_dict, saved))
+
     def describe(self, solution: Network) -> dict[str, str]:
         return {"network": str(solution.architecture)}
 
@@ -167,6 +199,10 @@ class OpenNetworkTask(_FittingTask):
         networks, tiled = list(map(self.network, solutions)), rows.tiled
         work = len(rows) * sum(len(network.weights) for network in networks)
         return np.array(map_on_threads(loss, len(networks), work), np.float64)
+
+
+def _data(rows: Rows | None) -> list[NDArray[Any]] | None:
+    return None if rows is None else [rows.X, rows.targets, rows.weights]
 
 
 def _score(network: Network, rows: Rows) -> float:

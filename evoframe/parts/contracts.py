@@ -3,41 +3,33 @@
 For every kind:
 
 - The constructor takes settings and only checks and stores them. A run works on its own copy of a part.
-- `start(context)`, if present, is called once before the first generation, also on resuming. A trainer starts
-  before the encoding does.
-- All that changes during a run lives in `state`, a dict of arrays and JSON values, which checkpoints save.
 - Parts take and return whole batches. Their inputs are read-only.
 - All randomness comes from the `rng` argument.
+
+What a part may have beyond its protocol is declared by the `Abilities` classes, and read by `Abilities.of` alone.
 """
 
-from __future__ import annotations
-
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-if TYPE_CHECKING:
-    from evoframe.parts.context import Context
-    from evoframe.parts.population import Population, Proposal
-    from evoframe.tasks.base import BaseTask, Solutions
+from evoframe.errors import unwrap
+from evoframe.parts.population import Genomes as Genomes
+from evoframe.parts.population import Indices, Offspring, Population, Proposal
+from evoframe.tasks.base import BaseTask, Solutions
 
-Genomes: TypeAlias = NDArray[Any]
-"""An array whose last axis is the genes."""
+Context: TypeAlias = Any
+"""An `ef.Context`. That class is built on these contracts, so they cannot name it."""
 
 Spec: TypeAlias = str | Mapping[str, Any] | object
 """A part as users give it: a name, a dict of "name" and settings, or an object of their own."""
 
 
 class Encoding(Protocol):
-    """Holds a solution to any of the run's tasks in one genome. These are optional:
-
-    - `span`: for each gene, the width of the range that it starts in. It scales mutation where bounds are infinite.
-    - `bits`: how many of the first genes are binary.
-    - `is_valid(genomes)`: a boolean for each, where bounds do not say it all. Every part's genomes must pass.
-    - `genes`: for each task, the indices of the genes that it reads. Otherwise every task reads them all.
-    """
+    """Holds a solution to any of the run's tasks in one genome."""
 
     lower: Genomes
     """Each gene's least value. Its length and dtype are the genome's."""
@@ -57,11 +49,7 @@ class Encoding(Protocol):
 
 
 class Crossover(Protocol):
-    """Makes children. It has two parents and two children to a mating, unless it sets `parents` higher.
-
-    With more, it makes one child. The first parent is then the one to be replaced, the second is another
-    member of its task, and the rest are members of its mate's task. All are different.
-    """
+    """Makes children: two from each pair of parents, unless it declares more `parents`."""
 
     def __call__(self, parents: Genomes, encoding: Encoding, rng: np.random.Generator) -> ArrayLike:
         """From parents shaped (parents, matings, genes), children shaped (children, matings, genes), in bounds."""
@@ -82,11 +70,7 @@ class Selection(Protocol):
 
 
 class RmpStrategy(Protocol):
-    """Sets the probability that two parents of different tasks cross. Two more methods are optional:
-
-    - `draw(first, second, rng)` gives each mixed pair a rate of its own, from the two arrays of their tasks.
-    - `learn(offspring)` hears each child's origin and outcome.
-    """
+    """Sets the probability that two parents of different tasks cross."""
 
     def __call__(self, population: Population, rng: np.random.Generator) -> ArrayLike:
         """One rate, or a (tasks, tasks) array indexed by the two parents' tasks. It goes in the history."""
@@ -109,11 +93,7 @@ class Trainer(Protocol):
 
 
 class Algorithm(Protocol):
-    """Proposes genomes and hears their costs. The search loop does the rest.
-
-    An `encoding` attribute, if present and not None, replaces the encoding that the tasks ask for. Likewise a
-    `trainer` attribute has the proposed genomes trained, and `tell` then gets them as trained.
-    """
+    """Proposes genomes and hears their costs. The search loop does the rest."""
 
     def start(self, context: Context) -> None:
         """Get any parts from the context."""
@@ -123,3 +103,81 @@ class Algorithm(Protocol):
 
     def tell(self, evaluated: Population, rng: np.random.Generator) -> None:
         """Hear the last proposal's costs, in its order. A cost that was not finite arrives as +inf."""
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What any part may have. Each default stands for a part that does not."""
+
+    start: Callable[[Context], None] | None = None
+    """Called once before the first generation, also on resuming. A trainer starts before the encoding does."""
+    state: dict[str, Any] | None = None
+    """All that changes during a run, as arrays and JSON values. Checkpoints save it, and assign it on resuming."""
+    revision: int = 1
+    """Raise it when the part's behaviour or state changes. A study never mixes runs of two revisions."""
+    upgrade: Callable[[dict[str, Any], int], dict[str, Any]] | None = None
+    """From the `state` of an earlier revision, and that revision, to today's. It is called after `start`."""
+
+    @classmethod
+    def of(cls, part: object) -> Self:
+        return cls(**{each.name: getattr(part, each.name) for each in fields(cls) if hasattr(part, each.name)})
+
+
+@dataclass(frozen=True)
+class EncodingAbilities(Abilities):
+    is_valid: Callable[[Genomes], ArrayLike] | None = None
+    """A boolean for each genome, where bounds do not say it all. Every part's genomes must pass."""
+    genes: Sequence[ArrayLike] | None = None
+    """For each task, the indices of the genes that it reads. Otherwise every task reads them all."""
+    span: Genomes | None = None
+    """For each gene, the width of the range that it starts in. It scales mutation where bounds are infinite."""
+    bits: int = 0
+    """How many of the first genes are binary."""
+
+
+@dataclass(frozen=True)
+class CrossoverAbilities(Abilities):
+    parents: int = 2
+    """With more than two, a mating makes one child. The first parent is then the one to be replaced, the second is
+    another member of its task, and the rest are members of its mate's task. All are different."""
+
+
+@dataclass(frozen=True)
+class RmpAbilities(Abilities):
+    draw: Callable[[Indices, Indices, np.random.Generator], ArrayLike] | None = None
+    """A rate for each mixed pair, from the two arrays of their tasks."""
+    learn: Callable[[Offspring], None] | None = None
+    """Hears each child's origin and outcome."""
+
+
+@dataclass(frozen=True)
+class TrainerAbilities(Abilities):
+    dropout: float | None = 0
+    """None lets an algorithm such as `mgadnn` set it."""
+
+
+@dataclass(frozen=True)
+class AlgorithmAbilities(Abilities):
+    encoding: Spec | None = None
+    """It replaces the encoding that the tasks ask for."""
+    trainer: Spec | None = None
+    """It trains the proposed genomes, and `tell` then gets them as trained."""
+    problem_settings: Mapping[str, Any] = field(default_factory=dict)
+    """What it asks of a named problem, such as `hidden=None` for an open architecture."""
+    plan: Callable[[int, dict[str, Any]], tuple[int, dict[str, Any]]] | None = None
+    """From a table's number of rows and the budget given, the number of folds and the default budget."""
+    committee: Callable[[], list[Any]] | None = None
+    """The networks that vote, after a run."""
+
+    @property
+    def wants_open_architecture(self) -> bool:
+        return "hidden" in self.problem_settings
+
+    @property
+    def wants_folds(self) -> bool:
+        return self.plan is not None and self.committee is not None
+
+
+def wishes(algorithm: object) -> AlgorithmAbilities:
+    """What an algorithm, or its class, wants of its tasks."""
+    return AlgorithmAbilities.of(unwrap(algorithm))

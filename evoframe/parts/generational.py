@@ -11,6 +11,8 @@ from evoframe.parts.contracts import Spec
 from evoframe.parts.mating import Matings, pair_within_tasks
 from evoframe.parts.population import Candidates, Population, Proposal
 
+_OPTIONAL_STEPS = {"mutate": lambda genomes, rng: genomes, "learn": lambda parents, matings, children: None}
+
 
 @dataclass(kw_only=True)
 class Generational:
@@ -23,7 +25,7 @@ class Generational:
     trainer: Spec | None = None
 
     def recipe(self, toolbox: Toolbox, context: Context) -> None:
-        """Register the steps. `mutate` and `learn(parents, matings, children)` may be left out."""
+        """Register the steps, and keep anything that changes in `self.state`."""
         toolbox.register("pair", pair_within_tasks)
         toolbox.register("mate", context.crossover(self.crossover))
         toolbox.register("select", context.selection(self.selection))
@@ -31,9 +33,12 @@ class Generational:
             toolbox.register("mutate", context.mutation(self.mutation))
 
     def start(self, context: Context) -> None:
-        self.context, self.toolbox = context, Toolbox()
+        self.context = context
+        self.toolbox = Toolbox()
         self.state: dict[str, Any] = {}
         self.recipe(self.toolbox, context)
+        for name, default in _OPTIONAL_STEPS.items():
+            vars(self.toolbox).setdefault(name, default)
 
     @property
     def parents(self) -> Population:
@@ -41,23 +46,21 @@ class Generational:
         return Population(*self.state["parents"])
 
     def ask(self, rng: np.random.Generator) -> Proposal:
-        if not self.state:
+        if "parents" not in self.state:
             skills = np.arange(len(self.context.tasks)).repeat(self.context.population)
             return Proposal(self.context.encoding.sample(len(skills), rng), skills)
         parents = self.parents
         matings = self.state["matings"] = self.toolbox.pair(parents, rng)
         genomes = self.toolbox.mate(parents, matings, rng)
-        if hasattr(self.toolbox, "mutate"):
-            genomes = self.toolbox.mutate(genomes, rng)
+        genomes = self.toolbox.mutate(genomes, rng)
         return Proposal(genomes, parents.skills[matings.parent])
 
     def tell(self, evaluated: Population, rng: np.random.Generator) -> None:
-        if not self.state:
+        if "parents" not in self.state:
             self.state["parents"] = evaluated.genomes, evaluated.costs, evaluated.skills
             return
         parents, size = self.parents, self.context.population
-        if hasattr(self.toolbox, "learn"):
-            self.toolbox.learn(parents, Matings(*self.state["matings"]), evaluated)
+        self.toolbox.learn(parents, Matings(*self.state["matings"]), evaluated)
         rivals = Candidates.among(parents, evaluated).split(len(self.context.tasks))
         survivors = Population.join(*[self.toolbox.select(candidates, size, rng) for candidates in rivals])
         self.state["parents"] = survivors.genomes, survivors.costs, parents.skills

@@ -1,54 +1,102 @@
 """Parts as a run calls them: inputs are read-only, outputs are checked, and an error names its part."""
 
-from __future__ import annotations
-
 import copy
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
-from evoframe.errors import EvoframeError, PartError
+from evoframe.errors import EvoframeError, NewerFormatError, PartError, unwrap
 from evoframe.jit import frozen, kernel
-from evoframe.parts.contracts import Genomes
+from evoframe.parts.contracts import Abilities, Context, CrossoverAbilities, EncodingAbilities, Genomes, RmpAbilities
 from evoframe.parts.mating import Matings, draw_donors
 from evoframe.parts.population import Indices, Offspring, Population, Proposal
+from evoframe.parts.records import Records
 from evoframe.parts.registry import BUILT_IN, Entry
 from evoframe.storage.archives import is_plain
-from evoframe.tasks.base import Solutions
-
-if TYPE_CHECKING:
-    from evoframe.parts.context import Context
+from evoframe.storage.identity import Identity, fingerprint, instructions
+from evoframe.tasks.base import BaseTask, Solutions
 
 _RATE_BOUNDS = frozen([0.0]), frozen([1.0])
+
+
+@dataclass
+class Shared:
+    """What the guards of one run have in common."""
+
+    tasks: Sequence[BaseTask]
+    records: Records
+    encoding: "GuardedEncoding" = field(init=False)
 
 
 class Guard:
     """Holds the run's own copy of a part, so that one object can serve many runs."""
 
-    def __init__(self, entry: Entry, part: Any, context: Context) -> None:
-        self.entry, self.context, self.original = entry, context, part
-        self.part: Any = part if isinstance(part, partial) else self.call(copy.deepcopy, part)
+    def __init__(self, entry: Entry, part: Any, shared: Shared) -> None:
+        self.entry = entry
+        self.shared = shared
+        self.original = part
+        try:
+            self.part: Any = part if isinstance(part, partial) else copy.deepcopy(part)
+        except Exception as error:
+            raise self.fault(
+                f"cannot be copied ({error}), and a run works on its own copy of each part. "
+                f"Make what {_uncopyable(part)} holds in start(context), not in the constructor."
+            ) from error
 
-    def start(self) -> None:
-        if hasattr(self.part, "start"):
-            self.call(self.part.start, self.context)
+    @property
+    def is_built_in(self) -> bool:
+        return self.entry.origin == BUILT_IN
 
-    def identity(self) -> dict[str, Any]:
-        """The part as it was given. Built-in parts go by name, so that their checkpoints outlive a release."""
+    @property
+    def revision(self) -> int:
+        return Abilities.of(self.part).revision
+
+    def start(self, context: Context) -> None:
+        if start := Abilities.of(self.part).start:
+            self.call(start, context)
+
+    def identify(self, identity: Identity, role: str) -> None:
+        """Add its name, and its settings as they were given."""
         part = self.original
-        settings = part.keywords if isinstance(part, partial) else getattr(part, "__dict__", {})
-        source = {} if self.entry.origin == BUILT_IN else {"origin": self.entry.origin, "source": part}
-        return {"name": self.entry.name, **{key: settings[key] for key in settings if key != "state"}, **source}
+        given = part.keywords if isinstance(part, partial) else getattr(part, "__dict__", {})
+        identity.add(role, {"name": self.entry.name})
+        for setting in self.entry.parameters:
+            value = given.get(setting.name, setting.default)
+            is_default = fingerprint(value) == fingerprint(self.entry.default(setting))
+            identity.add(role, {setting.name: value}, optional=is_default)
+        if not self.is_built_in:
+            if any(setting.name not in given for setting in self.entry.parameters):  # It keeps some under other names.
+                identity.add(role, {name: value for name, value in given.items() if name != "state"})
+            identity.add(role, {"origin": self.entry.origin})
+            identity.add(role, {"revision": self.revision}, optional=self.revision == 1)
+
+    def identify_code(self, identity: Identity, role: str) -> None:
+        """Add the bytecode of a user's part. Another version of Python has other bytecode, and does not compare it."""
+        if not self.is_built_in:
+            name = f"code on Python {sys.version_info.major}.{sys.version_info.minor}"
+            identity.add(role, {name: instructions(unwrap(self.entry.factory))}, optional=True)
 
     def saved(self) -> dict[str, Any]:
         """The attributes for a checkpoint: `state`, and any other plain data that a user's part keeps beside it."""
-        attributes, is_ours = getattr(self.part, "__dict__", {}), self.entry.origin == BUILT_IN
-        others = {} if is_ours else {name: value for name, value in attributes.items() if is_plain(value)}
-        return others | ({"state": self.part.state} if hasattr(self.part, "state") else {})
+        attributes = {} if self.is_built_in else getattr(self.part, "__dict__", {})
+        saved = {name: value for name, value in attributes.items() if is_plain(value)}
+        state = Abilities.of(self.part).state
+        return saved if state is None else saved | {"state": state}
+
+    def restore(self, saved: dict[str, Any], revision: int) -> None:
+        if revision > self.revision:
+            raise NewerFormatError(f"holds revision {revision} of the {self.entry.label}")
+        upgrade = Abilities.of(self.part).upgrade
+        if upgrade and revision < self.revision:
+            saved = saved | {"state": upgrade(saved["state"], revision)}
+        for name, value in saved.items():
+            setattr(self.part, name, value)
 
     def call(self, method: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -76,11 +124,12 @@ class Guard:
 
     def as_genomes(self, returned: ArrayLike, *batch: int) -> Genomes:
         """Checked genomes, as one read-only table."""
-        encoding = self.context.encoding
+        encoding = self.shared.encoding
         lower, upper = encoding.lower, encoding.upper
         # An algorithm often proposes what its last operator returned.
-        if returned is encoding.last_checked is not None and batch == (len(encoding.last_checked),):
-            return encoding.last_checked
+        checked = encoding.last_checked
+        if checked is not None and returned is checked and batch == (len(checked),):
+            return checked
         genomes = frozen(self.as_array("genomes", returned, lower.dtype, (*batch, len(lower))))
         if genomes.ndim > 2:
             genomes = genomes.reshape(-1, len(lower))
@@ -89,7 +138,7 @@ class Guard:
             raise self.fault(
                 f"returned {genomes[row, gene]} for gene {gene}, whose bounds are {lower[gene]} and {upper[gene]}."
             )
-        if hasattr(encoding.part, "is_valid") and not np.all(valid := encoding.call(encoding.part.is_valid, genomes)):
+        if encoding.abilities.is_valid and not np.all(valid := encoding.call(encoding.abilities.is_valid, genomes)):
             raise self.fault(f"returned a genome that the encoding does not allow: {genomes[np.argmin(valid)]!s:.200}.")
         encoding.last_checked = genomes
         return genomes
@@ -106,8 +155,9 @@ class GuardedEncoding(Guard):
 
     last_checked: Genomes | None = None
 
-    def start(self) -> None:
-        super().start()
+    def start(self, context: Context) -> None:
+        super().start(context)
+        self.abilities = EncodingAbilities.of(self.part)
         lower, upper = np.asarray(getattr(self.part, "lower", None)), np.asarray(getattr(self.part, "upper", None))
         if lower.ndim != 1 or not lower.size or lower.dtype.kind not in "biuf" or lower.shape != upper.shape:
             raise self.fault("must set lower and upper in start(), each an array with a number for every gene.")
@@ -117,10 +167,11 @@ class GuardedEncoding(Guard):
     @cached_property
     def reads(self) -> NDArray[np.bool_]:
         """Shaped (tasks, genes): whether the task's solution depends on the gene."""
-        reads = np.zeros((len(self.context.tasks), len(self.lower)), np.bool_)
+        reads = np.zeros((len(self.shared.tasks), len(self.lower)), np.bool_)
+        genes: Any = self.abilities.genes
         try:
             for task, row in enumerate(reads):
-                row[self.part.genes[task] if hasattr(self.part, "genes") else slice(None)] = True
+                row[slice(None) if genes is None else genes[task]] = True
         except (TypeError, LookupError) as error:
             raise self.fault(
                 "has an attribute genes, which must list for each task the indices that it reads."
@@ -141,9 +192,14 @@ class GuardedEncoding(Guard):
 
 
 class GuardedCrossover(Guard):
+    @cached_property
+    def abilities(self) -> CrossoverAbilities:
+        return CrossoverAbilities.of(self.part)
+
     def __call__(self, parents: Population, matings: Matings, rng: Generator) -> Genomes:
         """The children that the matings ask for, in their order."""
-        crossed, count = len(matings.parent) - matings.copies, getattr(self.part, "parents", 2)
+        crossed = len(matings.parent) - matings.copies
+        count = self.abilities.parents
         rows = matings.pairs
         if count > 2:
             rows = draw_donors(parents, matings.parent[:crossed], matings.mate[:crossed], count, rng)
@@ -154,13 +210,13 @@ class GuardedCrossover(Guard):
 
     def cross(self, parents: Genomes, rng: Generator) -> Genomes:
         """From (parents, matings, genes), the first child of each mating and then any second child."""
-        children = self.call(self.part, frozen(parents), self.context.encoding.part, rng)
+        children = self.call(self.part, frozen(parents), self.shared.encoding.part, rng)
         return self.as_genomes(children, 2 if len(parents) == 2 else 1, parents.shape[1])
 
 
 class GuardedMutation(Guard):
     def __call__(self, genomes: Genomes, rng: Generator) -> Genomes:
-        return self.as_genomes(self.call(self.part, frozen(genomes), self.context.encoding.part, rng), len(genomes))
+        return self.as_genomes(self.call(self.part, frozen(genomes), self.shared.encoding.part, rng), len(genomes))
 
 
 class GuardedSelection(Guard):
@@ -170,23 +226,27 @@ class GuardedSelection(Guard):
 
 
 class GuardedRmp(Guard):
+    @cached_property
+    def abilities(self) -> RmpAbilities:
+        return RmpAbilities.of(self.part)
+
     def __call__(self, parents: Population, first: Indices, second: Indices, rng: Generator) -> NDArray[np.float64]:
         """The probability that each pair crosses, given its two tasks. It is 1 within a task."""
-        tasks = len(self.context.tasks)
+        tasks = len(self.shared.tasks)
         table = self._as_rates(self.call(self.part, parents, rng), (), (tasks, tasks))
-        self.context.record(rmp=table)
-        if not hasattr(self.part, "draw"):
+        self.shared.records.add("rmp", table)
+        if not self.abilities.draw:
             return np.where(first == second, 1.0, table[first, second] if table.ndim else table)
         rates, mixed = np.ones(len(first)), (first != second).nonzero()[0]
-        rates[mixed] = self._as_rates(self.call(self.part.draw, first[mixed], second[mixed], rng), mixed.shape)
+        rates[mixed] = self._as_rates(self.call(self.abilities.draw, first[mixed], second[mixed], rng), mixed.shape)
         return rates
 
     def learn(self, parents: Population, matings: Matings, children: Population) -> None:
         mate_task, parent_cost = parents.skills[matings.mate], parents.costs[matings.parent]
-        self.context.credit(mate_task, children.skills, children.costs < parent_cost)
-        if hasattr(self.part, "learn"):
+        self.shared.records.credit(mate_task, children.skills, children.costs < parent_cost)
+        if self.abilities.learn:
             rate = np.ones(len(children)) if matings.rate is None else matings.rate
-            self.call(self.part.learn, Offspring(children.skills, mate_task, rate, children.costs, parent_cost))
+            self.call(self.abilities.learn, Offspring(children.skills, mate_task, rate, children.costs, parent_cost))
 
     def _as_rates(self, returned: ArrayLike, *shapes: tuple[int, ...]) -> NDArray[np.float64]:
         rates = self.as_array("rates", returned, np.float64, *shapes)
@@ -202,11 +262,21 @@ class GuardedAlgorithm(Guard):
     def checked(self, proposal: object) -> Proposal:
         if not isinstance(proposal, Proposal) or not (count := len(proposal.skills)):
             raise self.fault(f"must propose at least one genome, as an ef.Proposal, not {proposal!r:.80}.")
-        skills = self.as_indices("skill factors", proposal.skills, count, len(self.context.tasks))
+        skills = self.as_indices("skill factors", proposal.skills, count, len(self.shared.tasks))
         return Proposal(self.as_genomes(proposal.genomes, count), skills, *proposal[2:])
 
     def tell(self, evaluated: Population, rng: Generator) -> None:
         self.call(self.part.tell, evaluated, rng)
+
+
+def _uncopyable(part: object) -> str:
+    """The class of the setting that is to blame, or else of the part."""
+    for setting in getattr(part, "__dict__", {}).values():
+        try:
+            copy.deepcopy(setting)
+        except Exception:
+            return _uncopyable(setting) if hasattr(setting, "__dict__") else type(part).__name__
+    return type(part).__name__
 
 
 @kernel

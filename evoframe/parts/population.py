@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoframe.jit import frozen, kernel
-from evoframe.parts.contracts import Genomes
 
+Genomes = NDArray[Any]
+"""An array whose last axis is the genes."""
 Indices = NDArray[np.intp]
 
 

@@ -7,7 +7,7 @@ import re
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass, replace
 from functools import cache, partial
 from importlib import metadata
 from typing import Any, NamedTuple
@@ -72,8 +72,14 @@ class Entry:
 
     @property
     def problem_settings(self) -> dict[str, Any]:
-        """What an algorithm asks of a named problem, such as hidden=None."""
-        return dict(getattr(unwrap(self.factory), "problem_settings", {}))
+        return dict(contracts.wishes(self.factory).problem_settings)
+
+    def default(self, setting: inspect.Parameter) -> Any:
+        """A dataclass's signature hides a default that a factory makes."""
+        factory = unwrap(self.factory)
+        declared = {each.name: each for each in fields(factory)} if is_dataclass(factory) else {}
+        make = declared[setting.name].default_factory if setting.name in declared else MISSING
+        return setting.default if make is MISSING else make()
 
     @property
     def _is_constructor(self) -> bool:
@@ -203,6 +209,12 @@ def hooks_of(plugins: Iterable[object]) -> pluggy.HookRelay:
         except (ValueError, pluggy.PluginValidationError) as error:
             raise EvoframeError(f"Plugin {name_of(plugin)}: {error}") from error
     return manager.hook
+
+
+def observer_hooks(observers: object) -> pluggy.HookRelay:
+    """Callers for the hooks that watch a run: those of the registered plugins, and of these."""
+    watching = [each for each in registry().plugins.values() if any(hasattr(each, hook) for hook in OBSERVER_HOOKS)]
+    return hooks_of([*watching, *as_plugins(observers)])
 
 
 def register(plugin: object, name: str | None = None) -> None:

@@ -54,9 +54,10 @@ def _check_contract(entry: Entry, part: object) -> None:
         try:
             inspect.signature(part if name == "__call__" else getattr(part, name)).bind(*arguments)  # type: ignore[arg-type]
         except (AttributeError, TypeError) as error:
-            raise PartError(
+            message = (
                 f"The {entry.label} does not fit: it needs {name}({', '.join(arguments)}). "
                 f"Give such an object, or a name: {', '.join(registry().entries(entry.kind))}."
-                + " A function in DEAP's style needs ef.from_deap."
-                * (entry.kind in ("crossover", "mutation", "selection"))
-            ) from error
+            )
+            if entry.kind in ("crossover", "mutation", "selection"):
+                message += " A function in DEAP's style needs ef.from_deap."
+            raise PartError(message) from error

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeWarning, check_number
-from evoframe.parts.contracts import Genomes
+from evoframe.parts.contracts import Context, Genomes, TrainerAbilities
 from evoframe.parts.guards import Guard
 from evoframe.parts.population import Indices, Proposal, rows_by_task
 from evoframe.tasks.base import Solutions
@@ -23,9 +23,10 @@ class Training(NamedTuple):
 
 
 class GuardedTrainer(Guard):
-    def start(self) -> None:
-        super().start()
-        self.allowances = np.array([self._allowance(task) for task in self.context.tasks])
+    def start(self, context: Context) -> None:
+        super().start(context)
+        self.abilities = TrainerAbilities.of(self.part)
+        self.allowances = np.array([self._allowance(task) for task in self.shared.tasks])
         self.memories: list[dict[str, Any]] = []
         self._warned = False
 
@@ -41,12 +42,12 @@ class GuardedTrainer(Guard):
                 continue
             trained, charges = self.train_task(task, solutions[task], [memories[row] for row in rows], rng)
             charge += charges
-            sound = np.array([_is_sound(solution) for solution in trained])
+            sound = np.array([_is_sound(self.shared.tasks[task].parameters(solution)) for solution in trained])
             diverged[rows] = ~sound
             if sound.any():
                 kept = [solution for solution, keep in zip(trained, sound, strict=True) if keep]
                 batch = np.array(kept) if isinstance(solutions[task], np.ndarray) else kept
-                genomes[rows[sound]] = self.context.encoding.encode(batch, genomes[rows[sound]], task)
+                genomes[rows[sound]] = self.shared.encoding.encode(batch, genomes[rows[sound]], task)
         self.memories = memories
         if diverged.mean() >= 0.5 and not self._warned:
             self._warned = True
@@ -57,7 +58,7 @@ class GuardedTrainer(Guard):
     def train_task(
         self, task: int, solutions: Solutions, memories: list[dict[str, Any]], rng: np.random.Generator
     ) -> tuple[Solutions, float]:
-        returned = self.call(self.part, self.context.tasks[task], solutions, memories, rng)
+        returned = self.call(self.part, self.shared.tasks[task], solutions, memories, rng)
         if not isinstance(returned, tuple) or len(returned) != 2 or len(returned[0]) != len(solutions):
             raise self.fault(f"must return {len(solutions)} trained solutions, and what each one cost.")
         charges = self.as_array("charges", returned[1], np.float64, (len(solutions),))
@@ -73,6 +74,5 @@ class GuardedTrainer(Guard):
         return float(allowance)
 
 
-def _is_sound(solution: Any) -> bool:
-    numbers = np.asarray(getattr(solution, "weights", solution))
+def _is_sound(numbers: NDArray[Any]) -> bool:
     return bool(np.abs(numbers).max() < (_RUNAWAY_WEIGHT if numbers.dtype == np.float32 else np.inf))

@@ -1,7 +1,9 @@
 """When a run stops."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from evoframe.errors import EvoframeError, check_number
 from evoframe.tasks.base import BaseTask
 
 DEFAULT_EVALUATIONS = 30_000
+LIMITS = ("evaluations", "generations", "seconds", "target")
 
 
 @dataclass
@@ -18,6 +21,12 @@ class Spent:
     evaluations: float = 0
     """Of all tasks together."""
     seconds: float = 0.0
+    seconds_before_last: float = 0.0
+    """When the last generation began."""
+
+    def clock(self, seconds: float) -> None:
+        self.seconds_before_last = self.seconds
+        self.seconds = seconds
 
 
 class Budget:
@@ -35,18 +44,24 @@ class Budget:
             evaluations = DEFAULT_EVALUATIONS
         for name, limit in ("evaluations", evaluations), ("generations", generations), ("seconds", seconds):
             check_number(name, limit, 0, whole=name == "generations", optional=True)
-        self.evaluations = None if evaluations is None else evaluations * len(tasks)
-        self.generations, self.seconds = generations, seconds
         values = [] if target is None else np.ravel(target).tolist() * (1 if np.ndim(target) else len(tasks))
         if target is not None and len(values) != len(tasks):
             raise EvoframeError(f"target must be one cost, or one for each of the {len(tasks)} tasks, not {target!r}.")
         for value in values:
             check_number("target", value)
+        self.limits: dict[str, Any] = dict(
+            zip(LIMITS, (evaluations, generations, seconds, values or None), strict=True)
+        )
+        """As they were given."""
+        self.evaluations = None if evaluations is None else evaluations * len(tasks)
+        self.generations = generations
+        self.seconds = seconds
         self.targets = [task.sign * value for task, value in zip(tasks, values, strict=False)]
+        self._has_only_targets = evaluations is generations is seconds is None
 
     def reached(self, spent: Spent, next_charge: float, best: Sequence[float]) -> str | None:
         """The limit that forbids another generation, if any."""
-        if self.targets and all(cost <= target for cost, target in zip(best, self.targets, strict=True)):
+        if self.targets and self._meets_targets(best):
             return "target"
         if self.evaluations is not None and spent.evaluations + next_charge > self.evaluations:
             return "evaluations"
@@ -54,7 +69,24 @@ class Budget:
             return "generations"
         if self.seconds is not None and spent.seconds >= self.seconds and spent.generations >= 0:
             return "seconds"
+        if self._has_only_targets and math.inf in best and spent.evaluations >= DEFAULT_EVALUATIONS * len(best):
+            return "evaluations"  # An objective that is never finite would otherwise run for ever.
         return None
+
+    def excess(self, spent: Spent, history: Sequence[dict[str, Any]]) -> str | None:
+        """In words, how a stored run has gone past the point where this budget would have stopped it."""
+        if self.evaluations is not None and spent.evaluations > self.evaluations:
+            return f"it has spent {math.ceil(history[-1]['evaluations']):,} evaluations a task"
+        if self.generations is not None and spent.generations > self.generations:
+            return f"it has run {spent.generations:,} generations"
+        if self.seconds is not None and len(history) > 1 and spent.seconds_before_last >= self.seconds > 0:
+            return f"it has run for {spent.seconds:.3g} seconds"
+        if self.targets and len(history) > 1 and self._meets_targets(history[-2]["best"]):
+            return "it went on after reaching this target"
+        return None
+
+    def _meets_targets(self, best: Sequence[float]) -> bool:
+        return all(cost <= target for cost, target in zip(best, self.targets, strict=True))
 
     def horizon(self, generation_size: int) -> int | None:
         affordable = None if self.evaluations is None else int(self.evaluations // generation_size) - 1

@@ -1,91 +1,159 @@
 """A run's state in one file, and the check that it is this run's."""
 
+import io
+import math
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from evoframe.errors import EvoframeError
-from evoframe.storage.archives import blaming_the_file, read_archive, write_archive
-from evoframe.storage.identity import fingerprint
+from evoframe.parts.population import Proposal
+from evoframe.search.evaluators import Evaluator
+from evoframe.search.evidence import Evidence
+from evoframe.search.loop import Loop
+from evoframe.storage import archives, journal
+from evoframe.storage.identity import from_version_1
 
-FORMAT, VERSION = "evoframe checkpoint", 1
+FORMAT, VERSION = "evoframe checkpoint", 2
 
-_SHORTEST_INTERVAL = 1.0  # Seconds.
-_RUNNING_PER_SAVING = 20  # So saving takes at most 5% of a run.
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.2, 3.0  # Seconds.
+_RUNNING_PER_SAVING, _LEAST_RUNNING_PER_SAVING = 25, 5
+_GROWTH, _SLACK = 4, 4_000_000  # The file is written anew at this many times its size then, plus so many bytes.
 
 
 class Checkpoint:
-    """`identify` gives all that makes this run the one it is, by name."""
+    """Each save adds a record with the state and the history since the last, so it takes no longer as a run goes on."""
 
-    def __init__(self, path: str | os.PathLike[str], identify: Callable[[], Mapping[str, Any]]) -> None:
+    def __init__(self, path: str | os.PathLike[str], loop: Loop) -> None:
         if not isinstance(path, str | os.PathLike):
             raise EvoframeError(f"checkpoint must be a file's path, such as 'run.ckpt', not {path!r}.")
-        self.path, self._identify = Path(path).expanduser(), identify
-        self._first_identity = self._identity()
+        self.path = Path(path).expanduser()
+        self._loop = loop
+        self._identity = loop.identity()
+        self._journal = journal.Journal(self.path)
+        self._saved_generations = 0
+        self._largest = 0
         self._due = 0.0
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def save(self, state: dict[str, Any]) -> None:
+    def save(self, evidence: Evidence, is_asked: bool) -> None:
         started = time.monotonic()
-        # An objective may change what it captures, say by logging its calls. Then a new process finds it as
-        # it first was, and this one as it is now.
-        identities = [self._first_identity, self._identity()]
-        history = state.pop("history")
+        history = self._loop.history
         try:
-            write_archive(self.path, FORMAT, VERSION, state, identities=identities, history=history)
+            is_appended = self._journal.size < self._largest and self._journal.append(
+                self._record(evidence, is_asked, self._saved_generations)
+            )
+            if not is_appended:
+                self._journal.restart(self._record(evidence, is_asked, 0))
+                self._largest = _GROWTH * self._journal.size + _SLACK
+            self._saved_generations = len(history)
         finally:
             finished = time.monotonic()
-            self._due = finished + max(_SHORTEST_INTERVAL, _RUNNING_PER_SAVING * (finished - started))
+            took = finished - started
+            interval = min(max(_RUNNING_PER_SAVING * took, _SHORTEST_INTERVAL), _LONGEST_INTERVAL)
+            self._due = finished + max(interval, _LEAST_RUNNING_PER_SAVING * took)
 
-    def load(self, seed: int | None) -> dict[str, Any] | None:
-        """The saved state, or None if there is no file yet. A seed of None accepts the file's."""
-        if not self.path.exists():
-            return None
-        state, ours = read_archive(self.path, FORMAT, VERSION, dict), self._first_identity
-        with self.reading():
-            identities = [_adopting_versions(identity, ours) for identity in state["identities"]]
-            theirs, their_seed = identities[0], int(state["seed"])
-        differences = [] if seed in (None, their_seed) else [f"the seed was {their_seed} and is {seed}"]
-        if ours not in identities:
-            differences += [
-                _difference(key, theirs.get(key), ours.get(key))
-                for key in theirs | ours
-                if theirs.get(key) != ours.get(key)
-            ]
+    def resume(self, seed: int | None, evaluator: Evaluator) -> tuple[Evidence, bool]:
+        """Put the loop in the saved state, and give the evidence and whether the generation was asked for.
+
+        A seed of None accepts the file's.
+        """
+        loop = self._loop
+        with self._reading():
+            saved = self._read()
+            differences = self._identity.differences(saved["identity"])
+            if seed not in (None, saved["seed"]):
+                differences.insert(0, f"the seed was {saved['seed']} and is {seed}")
         if differences:
+            raise self._refusal("; ".join(differences[:4]))
+        with self._reading():
+            loop.restore(saved)
+            evidence = Evidence.restored(saved["evidence"])
+            trusted = self._vouched_for(saved["identity"], saved["names"])
+            is_asked = saved["asked"]
+            excess = loop.setup.budget.excess(loop.spent, loop.history)
+        if excess:
             raise EvoframeError(
-                f"The checkpoint {self.path} belongs to another run: {'; '.join(differences[:4])}. "
-                "Restore those, or use another file."
-                + " If an objective still gives the same costs, say so with ef.Task(..., version='1')."
-                * ("objective" in str(differences))
+                f"The checkpoint {self.path} has gone beyond this run's budget: {excess}. "
+                "Allow at least that much, or use another file."
             )
-        self._first_identity = theirs
-        return state
+        self._check_behaviour(evidence, evaluator, trusted)
+        return evidence, is_asked
 
-    def reading(self) -> AbstractContextManager[None]:
-        return blaming_the_file(self.path, FORMAT)
+    def _check_behaviour(self, evidence: Evidence, evaluator: Evaluator, trusted: list[int]) -> None:
+        loop = self._loop
+        changed = evidence.all_probes(loop).first_changed(loop, evaluator, trusted)
+        if changed is not None:
+            raise self._refusal(
+                f"task {changed + 1}'s objective changed, and gives other costs for the stored solutions",
+                " To go on from the stored costs all the same, say ef.Task(..., version='1').",
+            )
+        departure = evidence.opening.first_departure(loop.setup) if evidence.opening else None
+        if departure is not None:
+            own = " or ".join(guard.entry.label for guard in loop.assembly.roles.values() if not guard.is_built_in)
+            raise self._refusal(f"the {own} changed, and makes generation {departure} differently")
 
-    def _identity(self) -> dict[str, str]:
-        return {key: fingerprint(value) for key, value in self._identify().items() if value is not None}
+    def _vouched_for(self, stored: dict[str, str], names: Sequence[str] | None) -> list[int]:
+        """The tasks with a version: one that they were given since, or the stored one under the stored name."""
+        return [
+            index
+            for index, task in enumerate(self._loop.tasks)
+            if task.version is not None
+            and (stored.get(f"task {index + 1}'s version", "None") == "None" or not names or names[index] == task.name)
+        ]
+
+    def _refusal(self, differences: str, remedy: str = "") -> EvoframeError:
+        complaint = f"The checkpoint {self.path} belongs to another run: {differences}."
+        return EvoframeError(f"{complaint} Restore that, or use another file.{remedy}")
+
+    def _record(self, evidence: Evidence, is_asked: bool, first_generation: int) -> memoryview:
+        loop = self._loop
+        file = io.BytesIO()
+        archives.dump(
+            file,
+            FORMAT,
+            VERSION,
+            loop.saved(),
+            identity=self._identity.prints,
+            names=[task.name for task in loop.tasks],
+            evidence=evidence.saved(),
+            asked=is_asked,
+            first_generation=first_generation,
+            history=loop.history[first_generation:],
+        )
+        return file.getbuffer()
+
+    def _read(self) -> dict[str, Any]:
+        with self.path.open("rb") as file:
+            if not journal.is_journal(file):
+                return archives.load(file, FORMAT, VERSION, upgrade)
+            history: list[dict[str, Any]] = []
+            for record in journal.records(file):
+                saved = archives.load(io.BytesIO(record), FORMAT, VERSION, upgrade)
+                history[saved["first_generation"] :] = saved["history"]
+        return saved | {"history": history}
+
+    def _reading(self) -> AbstractContextManager[None]:
+        return archives.blaming_the_file(self.path, FORMAT)
 
 
-def _adopting_versions(theirs: dict[str, str], ours: dict[str, str]) -> dict[str, str]:
-    """Where a task has been given a version since, that label stands for the code it was known by."""
-    new = {
-        key: label
-        for key, label in ours.items()
-        if key.endswith("'s version") and key.startswith("task") and key not in theirs
+def upgrade(contents: dict[str, Any], version: int) -> dict[str, Any]:
+    """Version 1 knew users' code by a hash. Its best solutions now serve as the probes."""
+    blank = {"genome": None, "cost": math.inf, "merit": math.inf}
+    leaders = zip(contents["leaders"], contents["lowest"], strict=True)
+    return contents | {
+        "identity": from_version_1(contents["identities"][0]),
+        "names": None,
+        "leaders": [blank | leader | {"lowest": lowest} for leader, lowest in leaders],
+        "failures": [0] * len(contents["lowest"]),
+        "proposal": Proposal(*contents["proposal"])._asdict(),
+        "training": None,
+        "ledger": [],
+        "revisions": dict.fromkeys(contents["parts"], 1),
+        "evidence": Evidence().saved(),
     }
-    replaced = {key.replace("version", role) for key in new for role in ("objective", "gradient")}
-    return {key: value for key, value in theirs.items() if key not in replaced} | new
-
-
-def _difference(key: str, was: str | None, now: str | None) -> str:
-    if f"{was}{now}".count("#"):
-        return f"the {key} changed"
-    return f"the {key} was {was or 'not set'} and is {now or 'not set'}"

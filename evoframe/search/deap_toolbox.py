@@ -11,10 +11,11 @@ import numpy as np
 from deap import base, tools
 
 from evoframe.errors import check_number
-from evoframe.parts.context import Context
+from evoframe.parts.context import context_without_a_run
 from evoframe.parts.contracts import Genomes, Spec
 from evoframe.parts.deap_operators import Cost
 from evoframe.tasks.base import BaseTask, as_tasks
+from evoframe.tasks.outcomes import as_outcomes
 
 
 class Individual(array.array):  # type: ignore[type-arg]
@@ -35,8 +36,7 @@ class _Steps:
     def __init__(
         self, task: BaseTask, encoding: Spec | None, crossover: Spec, mutation: Spec, seed: int | None
     ) -> None:
-        context = Context(as_tasks([task]), population=2)
-        context.use_encoding(encoding)
+        context = context_without_a_run(as_tasks([task]), encoding)
         self.task, self.encoding, self.rng = task, context.encoding, np.random.default_rng(seed)
         self.crossover, self.mutation = context.crossover(crossover), context.mutation(mutation)
 
@@ -71,8 +71,8 @@ class _Steps:
     def _evaluate_all(self, individuals: Sequence[Sequence[float]]) -> list[tuple[float]]:
         if not individuals:
             return []
-        costs = self.task.sign * self.task.evaluate(self.encoding.decode(self._genomes(individuals), 0))
-        costs[~np.isfinite(costs)] = np.inf  # NaN would win the hall of fame.
+        values = self.task.measure(self.encoding.decode(self._genomes(individuals), 0))
+        costs = as_outcomes(values, self.task.sign).costs
         return [(cost,) for cost in costs.tolist()]
 
     def _genomes(self, individuals: Sequence[Sequence[float]]) -> Genomes:

@@ -1,73 +1,56 @@
-"""The check on costs, and the best genome so far of each task."""
+"""Each task's best solution so far, by the task's own rule."""
 
 import math
-import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from evoframe.errors import EvoframeError, EvoframeWarning
 from evoframe.parts.contracts import Genomes
-from evoframe.parts.population import Indices
 from evoframe.tasks.base import BaseTask
-
-Costs = NDArray[np.float64]
-
-_MOST_INFEASIBLE = 1000
+from evoframe.tasks.outcomes import Outcomes
 
 
-class Leaders:
-    """A task's leader has its lowest validation cost if it has validation rows, and else its lowest cost.
+class Leader:
+    """The solution with the lowest cost."""
 
-    A task whose first `patience` costs are all NaN is an error. Infinite ones often mean infeasible, and get longer.
-    """
+    def __init__(self) -> None:
+        self.genome: Genomes | None = None
+        self.cost = math.inf
+        self.merit = math.inf
+        """What it was chosen by."""
+        self.lowest = math.inf
+        """The lowest cost of any solution."""
 
-    SAVED = ("lowest", "leaders", "fruitless", "is_validated")
+    def consider(self, genomes: Genomes, outcomes: Outcomes) -> None:
+        row = outcomes.costs.argmin()
+        cost = outcomes.costs.item(row)
+        if self.genome is None or cost < self.cost:
+            self.genome = genomes[row].copy()
+            self.cost = self.merit = self.lowest = cost
 
-    def __init__(self, tasks: Sequence[BaseTask], patience: int) -> None:
-        self.tasks, self._patience, self.fruitless = tasks, patience, [0] * len(tasks)
-        self.lowest = [math.inf] * len(tasks)
-        self.leaders: list[dict[str, Any]] = [{} for _ in tasks]
-        self._warned = self.is_validated = False
+    def saved(self) -> dict[str, Any]:
+        return {"genome": self.genome, "cost": self.cost, "merit": self.merit, "lowest": self.lowest}
 
-    def screen(self, costs: Costs, skills: Indices) -> None:
-        """Put +inf in place of any cost that is not finite, so that it ranks last."""
-        finite = np.isfinite(costs)
-        if np.count_nonzero(finite) == len(costs):  # Quicker than all().
-            return
-        for task in np.setdiff1d(skills, skills[finite]).tolist():
-            if self.lowest[task] == math.inf:
-                self.fruitless[task] += int(np.count_nonzero(skills == task))
-                is_nan = np.isnan(costs[skills == task]).all()
-                if self.fruitless[task] >= (self._patience if is_nan else max(self._patience, _MOST_INFEASIBLE)):
-                    raise EvoframeError(
-                        f"All {self.fruitless[task]} costs of task {self.tasks[task].name!r} are NaN or infinite. "
-                        "Check the objective and its bounds, or the scale of the data. "
-                        "If few solutions are feasible, give the others a finite penalty that leads there."
-                    )
-        if not self._warned:
-            self._warned, name = True, self.tasks[skills[finite.argmin()]].name
-            message = f"Task {name!r} gave a NaN or infinite cost. Such solutions rank last. This is said once a run."
-            warnings.warn(message, EvoframeWarning, stacklevel=1)
-        costs[~finite] = np.inf
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.genome = saved["genome"]
+        self.cost = saved["cost"]
+        self.merit = saved["merit"]
+        self.lowest = saved["lowest"]
 
-    def consider(self, task: int, genomes: Genomes, costs: Costs, validation: Costs | None) -> None:
-        row = costs.argmin()
-        cost = merit = costs.item(row)
-        self.lowest[task] = min(self.lowest[task], cost)
-        if validation is not None:
-            self.is_validated = True
-            validation = np.where(np.isfinite(validation + costs), validation, np.inf)
-            row = np.lexsort((costs, validation))[0]
-            cost, merit = costs.item(row), validation.item(row)
-        leader = self.leaders[task]
-        if not leader or (merit, cost) < (leader["merit"], leader["cost"]):
-            self.leaders[task] = {"genome": genomes[row].copy(), "cost": cost, "merit": merit}
 
-    def record(self) -> dict[str, list[float]]:
-        """This generation's entries in the history."""
-        if self.is_validated:
-            return {"best": self.lowest.copy(), "validation": [leader["merit"] for leader in self.leaders]}
-        return {"best": self.lowest.copy()}
+class Validated(Leader):
+    """The solution with the lowest cost on held-out data."""
+
+    def consider(self, genomes: Genomes, outcomes: Outcomes) -> None:
+        costs, validation = outcomes.costs, outcomes.validation
+        assert validation is not None
+        self.lowest = min(self.lowest, costs.min().item())
+        row = np.lexsort((costs, validation))[0]
+        if self.genome is None or (validation.item(row), costs.item(row)) < (self.merit, self.cost):
+            self.genome = genomes[row].copy()
+            self.cost = costs.item(row)
+            self.merit = validation.item(row)
+
+
+def leader_for(task: BaseTask) -> Leader:
+    return {"lowest": Leader, "validated": Validated}[task.rule]()

@@ -1,312 +1,246 @@
-"""The search loop: it owns the budget, the best so far, the history, the hooks and the checkpoints."""
+"""The search loop: propose, train, hear the values, and note the best and the history."""
 
-import time
+import copy
+import math
 import warnings
-from collections.abc import Iterable, Sequence
-from concurrent.futures import Executor
-from dataclasses import asdict
-from os import PathLike
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 import psutil
 from deap.tools import Logbook
-from numpy.typing import ArrayLike
 
-from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_number
+from evoframe.errors import EvoframeError, EvoframeWarning, check_number
+from evoframe.parts.assembly import Assembly
 from evoframe.parts.context import Context
-from evoframe.parts.contracts import Genomes, Spec
+from evoframe.parts.contracts import Genomes, Spec, wishes
 from evoframe.parts.guards import GuardedAlgorithm
 from evoframe.parts.population import Indices, Population, Proposal, spans_by_task
-from evoframe.parts.registry import OBSERVER_HOOKS, as_plugins, hooks_of, registry
-from evoframe.parts.resolution import resolve
 from evoframe.parts.trainer_guard import Training
 from evoframe.search.budget import Budget, Spent
-from evoframe.search.checkpoint import Checkpoint
-from evoframe.search.leaders import Leaders
+from evoframe.search.leaders import Leader, leader_for
+from evoframe.search.ledger import Ledger
 from evoframe.search.result import Best, Result, Transfers
-from evoframe.search.spreading import Spreader
-from evoframe.tasks.base import BaseTask, Solutions, as_costs, as_tasks
+from evoframe.storage.identity import Identity
+from evoframe.tasks.base import BaseTask, Solutions
+from evoframe.tasks.outcomes import Outcomes, as_outcomes
 
 _POPULATION_COPIES = 8  # Parents, children, and the copies that variation, decoding and selection make.
 _BYTES_PER_INDIVIDUAL = 200  # Costs and indices.
 
 
-class Search:
-    """A run, a generation at a time. It takes the arguments of `ef.run`, but for `progress`.
+@dataclass(frozen=True)
+class Setup:
+    """All that a loop is made from."""
 
-    >>> while not search.done:
-    ...     search.tell([task.evaluate(batch) for task, batch in zip(search.tasks, search.ask())])
-    >>> search.result()
-    """
+    algorithm: Spec
+    tasks: Sequence[BaseTask]
+    population: int
+    budget: Budget
+    settings: dict[str, Any] = field(default_factory=dict)
+    workers: int = 1
 
-    def __init__(
-        self,
-        algorithm: Spec,
-        tasks: BaseTask | Iterable[BaseTask],
-        *,
-        population: int = 30,
-        evaluations: float | None = None,
-        generations: int | None = None,
-        seconds: float | None = None,
-        target: float | Sequence[float] | None = None,
-        seed: int | None = None,
-        checkpoint: str | PathLike[str] | None = None,
-        executor: Executor | None = None,
-        observers: Iterable[object] = (),
-        **settings: Any,
-    ) -> None:
-        check_number("population", population, 2, whole=True)
-        check_number("seed", seed, 0, whole=True, optional=True)
-        self.tasks = as_tasks(tasks)
-        self.budget, self.spent = Budget(self.tasks, evaluations, generations, seconds, target), Spent()
-        self._spreader = None if executor is None else Spreader(executor, self.tasks)
+
+class Loop:
+    """It always holds the next generation's proposal, so its size is known before any of it is spent."""
+
+    def __init__(self, setup: Setup) -> None:
+        check_number("population", setup.population, 2, whole=True)
+        self.setup = setup
+        self.tasks = setup.tasks
+        self.spent = Spent()
         self.history = Logbook()
-        self.stopped: str | None = None
-        """Why the run ended: a budget's name, "observer" or "interrupted"."""
-        self.interrupted = self._is_evaluating = self._is_asked = False
-        self._leaders = Leaders(self.tasks, patience=population)
-        self._assemble(algorithm, settings, int(population))
-        installed = [
-            each for each in registry().plugins.values() if any(hasattr(each, hook) for hook in OBSERVER_HOOKS)
-        ]
-        self._hooks = hooks_of([*installed, *as_plugins(observers)])
-        self._is_observed = bool(self._hooks.generation_finished.get_hookimpls())
+        self.leaders = [leader_for(task) for task in self.tasks]
+        self.failures = [0] * len(self.tasks)
+        self._is_validated = [task.rule == "validated" for task in self.tasks]
+        self._has_warned = False
 
-        self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint, self.identity)
-        saved = self._checkpoint.load(seed) if self._checkpoint else None
-        # 53 bits, so that a drawn seed survives JSON.
-        self.seed = int(saved["seed"] if saved else np.random.default_rng().integers(2**53) if seed is None else seed)
-        self._rng = np.random.default_rng(self.seed)
-        if self._checkpoint and saved:
-            with self._checkpoint.reading():
-                self._restore(saved)
-        else:
-            self._propose(self._algorithm.ask(self._rng))
-            self._check_first_generation()
-        self.save()
-        self._hooks.run_started(search=self)
-        self._clock = time.perf_counter() - self.spent.seconds
-        self._stop_if(self.budget.reached(self.spent, self._charge, self._leaders.lowest))
+        self.assembly = Assembly(self.tasks)
+        self.context = Context(self.assembly, int(setup.population), setup.budget.horizon, setup.workers)
+        self._algorithm = self.assembly.add(GuardedAlgorithm, "algorithm", setup.algorithm, setup.settings)
+        wanted = wishes(self._algorithm.part)
+        self.assembly.start_trainer(wanted.trainer, self.context)
+        self.assembly.start_encoding(wanted.encoding, self.context)
+        self._check_memory()
+        self._algorithm.start(self.context)
+
+    def begin(self, seed: int) -> None:
+        self.seed = seed
+        self.rng = np.random.default_rng(seed)
+        self.propose()
+        for task, genomes in zip(self.tasks, self.genomes, strict=True):
+            if not len(genomes):
+                raise self._algorithm.fault(f"proposed nothing for task {task.name!r} in its first generation.")
+        if self.limit_reached():
+            needed = self._charge / len(self.tasks)
+            remedy = "train fewer children or epochs" if self.context.trainer else "lower the population"
+            raise EvoframeError(f"The first generation needs {needed:,g} evaluations a task. Allow more, or {remedy}.")
+
+    def propose(self) -> None:
+        self._hold(self._algorithm.ask(self.rng))
 
     @property
-    def done(self) -> bool:
-        return self.stopped is not None
+    def needs_training(self) -> bool:
+        return self.assembly.trainer is not None and self.proposal.train and self._training is None
 
-    def ask(self) -> list[Solutions]:
-        """For each task, the solutions to evaluate next, which may be none. It repeats itself until `tell`."""
-        if self.context.trainer:
-            raise EvoframeError(
-                "Training is part of evaluation, so ask and tell cannot serve a trainer. Use ef.run or step()."
-            )
-        solutions, was_asked, self._is_asked = self._decode(), self._is_asked, True
-        if not was_asked:
-            self.save()  # Another process may do the telling.
-        return solutions
+    def train(self) -> None:
+        """Replace the proposed genomes by trained ones. They are then scored as stored, with dropout off."""
+        assert self.assembly.trainer
+        training = self.assembly.trainer.train(self.proposal, self.solutions(), self.rng)
+        self._hold(self.proposal._replace(genomes=training.genomes), training)
 
-    def tell(self, costs: Sequence[ArrayLike]) -> None:
-        """Give, for each task, the costs of the solutions from `ask`. If they are refused, tell again."""
-        if not (self._is_asked or self.done or self.context.trainer):
-            raise EvoframeError(
-                f"Generation {self.spent.generations + 1} was not asked for, so these costs belong to other solutions. "
-                "Call ask() before each tell(), and check the checkpoint's path if it asked in another process."
-            )
-        solutions = self.ask()
-        if not hasattr(costs, "__len__") or len(costs) != len(self.tasks):
-            raise EvoframeError(f"tell takes a list with an array of costs for each of the {len(self.tasks)} tasks.")
-        self._advance(solutions, list(map(as_costs, costs, map(len, solutions), self.tasks)))
-        self.save()  # These costs may have taken days, and the process may end here.
+    def solutions(self) -> list[Solutions]:
+        decode = self.assembly.shared.encoding.decode
+        return [decode(genomes, task) for task, genomes in enumerate(self.genomes)]
 
-    def step(self) -> None:
-        """Run one generation with the tasks' own objectives."""
-        solutions, training = self._decode(), None
-        if self.context.trainer and self.proposal.train:
-            self._is_whole = False
-            training = self.context.trainer.train(self.proposal, solutions, self._rng)
-            self._propose(self.proposal._replace(genomes=training.genomes))
-            solutions = self._decode()  # Score what is stored, after rounding and with dropout off.
-            self._is_whole = False
-        self._advance(solutions, self._evaluate(solutions), training)
+    def outcomes(self, task: int, solutions: Solutions) -> Outcomes:
+        """From the ledger's values."""
+        validation = self.tasks[task].validate(solutions) if self._is_validated[task] else None
+        return as_outcomes(self.ledger.values(task), self.tasks[task].sign, validation)
 
-    def interrupt(self) -> None:
-        """What Ctrl-C does: abandon an evaluation at once, but let any other step end whole, fit to be saved."""
-        is_urgent, self.interrupted = self.interrupted or self._is_evaluating, True
-        if is_urgent:
-            raise KeyboardInterrupt
+    def advance(self, solutions: list[Solutions]) -> None:
+        """Finish the generation, whose ledger is full."""
+        proposal = self.proposal
+        costs = np.empty(len(proposal.skills))
+        for task, genomes in enumerate(self.genomes):
+            if len(genomes):
+                outcomes = self.outcomes(task, solutions[task])
+                self.leaders[task].consider(genomes, outcomes)
+                costs[self._rows[task]] = outcomes.costs
+                if not outcomes.are_finite:
+                    self._note_failures(task, outcomes)
+        if self._training:
+            costs[self._training.diverged] = np.inf
+            self.spent.evaluations += self._training.charge
+        self._algorithm.tell(Population(proposal.genomes, costs, proposal.skills), self.rng)
+        self.spent.generations += 1
+        self.spent.evaluations += len(costs) + proposal.charge
+        self._write_history()
 
-    def stop(self, reason: str = "interrupted") -> None:
-        """End the run now, keeping the best so far."""
-        if not self.done:
-            self._stop_if(reason)
+    def limit_reached(self) -> str | None:
+        return self.setup.budget.reached(self.spent, self._charge, [leader.lowest for leader in self.leaders])
 
-    def save(self) -> None:
-        """Write the checkpoint now, if there is one. The run also does so by itself."""
-        if self._checkpoint and self._is_whole:
-            self._checkpoint.save(self._snapshot())
-
-    def try_saving(self) -> None:
-        """As `save`, but a full disk only warns: ending the run would lose more."""
-        try:
-            self.save()
-        except PartError:
-            raise
-        except EvoframeError as error:
-            warnings.warn(f"{error} The run goes on, and the checkpoint is as it was.", EvoframeWarning, stacklevel=1)
-
-    def result(self) -> Result:
-        """The best so far."""
-        if not self.history:
-            raise EvoframeError("There is no result before the first generation has its costs.")
-        best = []
-        for index, (task, leader) in enumerate(zip(self.tasks, self._leaders.leaders, strict=True)):
-            solution = self.context.encoding.decode(leader["genome"][None], index)[0]
-            best.append(Best(task, leader["cost"], solution, leader["genome"].copy()))
-        parts = {role: guard.part for role, guard in self.context.roles().items()}
+    def result(self, stopped: str | None, *, with_ledger: bool = False) -> Result:
+        """`with_ledger` also looks at what has finished of the generation under way."""
+        leaders = self._leaders_with_ledger() if with_ledger else self.leaders
         history = Logbook()
         history.extend(self.history)
-        name, transfers = self._algorithm.entry.name, Transfers(*self.context.transfers.copy())
-        return Result(name, best, history, self.seed, self.spent.seconds, self.stopped, parts, transfers)
+        return Result(
+            algorithm=self._algorithm.entry.name,
+            best=[self._best(task, leader) for task, leader in enumerate(leaders)],
+            history=history,
+            seed=self.seed,
+            seconds=self.spent.seconds,
+            stopped=stopped,
+            parts={role: guard.part for role, guard in self.assembly.roles.items()},
+            transfers=Transfers(*self.assembly.shared.records.transfers.copy()),
+            failures=self.failures.copy(),
+        )
 
-    def identity(self) -> dict[str, Any]:
-        """All that makes this run the one it is, by name, except its seed and budget."""
-        identity: dict[str, Any] = {"population": self.context.population, "number of tasks": len(self.tasks)}
+    def identity(self) -> Identity:
+        """All the plain data that makes this run the one it is, except its seed and budget."""
+        identity = Identity()
+        identity.add("", {"population": self.context.population, "number of tasks": len(self.tasks)})
         for number, task in enumerate(self.tasks, 1):
-            identity |= {f"task {number}'s {key}": value for key, value in task.identity().items()}
-        for role, guard in self.context.roles().items():
-            identity |= {f"{role}'s {key}": value for key, value in guard.identity().items()}
+            identity.add(f"task {number}", {"version": task.version} | task.identity())
+        for role, guard in self.assembly.roles.items():
+            guard.identify(identity, role)
         return identity
 
-    def _decode(self) -> list[Solutions]:
-        self._check_running()
-        return [self.context.encoding.decode(genomes, task) for task, (_, genomes) in enumerate(self._batches)]
+    def saved(self) -> dict[str, Any]:
+        """All but the history."""
+        records, trainer = self.assembly.shared.records, self.assembly.trainer
+        return {
+            "seed": self.seed,
+            "generator": self.rng.bit_generator.state,
+            "spent": asdict(self.spent),
+            "leaders": [leader.saved() for leader in self.leaders],
+            "failures": self.failures,
+            "proposal": self.proposal._asdict(),
+            "training": (self._training[1:], trainer.memories) if self._training and trainer else None,
+            "ledger": self.ledger.saved(),
+            "records": records.pending,
+            "transfers": records.transfers,
+            "parts": {role: guard.saved() for role, guard in self.assembly.roles.items()},
+            "revisions": {role: guard.revision for role, guard in self.assembly.roles.items()},
+        }
 
-    def _evaluate(self, solutions: list[Solutions]) -> list[Any]:
-        costs, self._is_evaluating = [], self._is_whole
-        try:
-            if self._spreader:
-                costs = self._spreader(solutions)
-            else:
-                for task, batch in zip(self.tasks, solutions, strict=True):
-                    evaluate = task.evaluate if self.history else task.evaluate_first
-                    costs.append(as_costs(evaluate(batch) if len(batch) else [], len(batch), task))
-        finally:
-            self._is_evaluating = False
-        if self.interrupted and self._is_whole:  # The objective caught the interrupt, so its costs may be spoilt.
-            raise KeyboardInterrupt
-        return costs
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.seed = int(saved["seed"])
+        self.rng = np.random.default_rng(self.seed)
+        self.rng.bit_generator.state = saved["generator"]
+        self.spent = Spent(**saved["spent"])
+        self.failures = saved["failures"]
+        self.history.extend(saved["history"])
+        for leader, kept in zip(self.leaders, saved["leaders"], strict=True):
+            leader.restore(kept)
+        proposal = self._algorithm.checked(Proposal(**saved["proposal"]))
+        training = None
+        if saved["training"] and self.assembly.trainer:
+            outcome, self.assembly.trainer.memories = saved["training"]
+            training = Training(proposal.genomes, *outcome)
+        self._hold(proposal, training)
+        self.ledger.restore(saved["ledger"])
+        self.assembly.shared.records.pending = saved["records"]
+        self.assembly.shared.records.transfers = saved["transfers"]
+        for role, guard in self.assembly.roles.items():
+            if role in saved["parts"]:  # Otherwise it is new in this release, and keeps the state that it started in.
+                guard.restore(saved["parts"][role], saved["revisions"][role])
 
-    def _advance(self, solutions: list[Solutions], costs: list[Any], training: Training | None = None) -> None:
-        """Finish the proposed generation and propose the next, so that the budget knows its size."""
-        leaders, spent, (genomes, skills, *_) = self._leaders, self.spent, self.proposal
-        merged = np.empty(len(skills))
-        for task, (rows, _), values in zip(self.tasks, self._batches, costs, strict=True):
-            merged[rows] = -values if task.sign < 0 else values
-        leaders.screen(merged, skills)
-        self._is_whole = False
-        for index, (rows, batch) in enumerate(self._batches):
-            if len(batch):
-                leaders.consider(index, batch, merged[rows], self.tasks[index].validate(solutions[index]))
-        if training:
-            merged[training.diverged] = np.inf
-            spent.evaluations += training.charge
-        self._algorithm.tell(Population(genomes, merged, skills), self._rng)
-
-        spent.generations += 1
-        spent.evaluations += len(skills) + self.proposal.charge
-        spent.seconds = time.perf_counter() - self._clock
-        self.history.append(
-            {
-                "generation": spent.generations,
-                "evaluations": spent.evaluations / len(costs),
-                **leaders.record(),
-                **self.context.records,
-            }
-        )
-        self.context.records.clear()
-        vetoed = self._is_observed and any(self._hooks.generation_finished(search=self))
-
-        self._propose(self._algorithm.ask(self._rng))
-        self._stop_if("observer" if vetoed else self.budget.reached(spent, self._charge, leaders.lowest))
-        if self._checkpoint and self._checkpoint.is_due():
-            self.try_saving()
-
-    def _propose(self, proposal: Proposal) -> None:
-        self.proposal, genomes, skills = proposal, proposal.genomes, proposal.skills
-        trainer = self.context.trainer
-        self._charge = len(skills) + proposal.charge + (trainer.reserve(skills) if trainer and proposal.train else 0)
-        self._batches: list[tuple[Indices | slice, Genomes]] = [(slice(None), genomes)]
+    def _hold(self, proposal: Proposal, training: Training | None = None) -> None:
+        self.proposal = proposal
+        self._training = training
+        genomes, skills = proposal.genomes, proposal.skills
+        self._charge = len(skills) + proposal.charge
+        if self.assembly.trainer and proposal.train:
+            self._charge += self.assembly.trainer.reserve(skills)
+        self._rows: Sequence[Indices | slice] = [slice(None)]
+        self.genomes: list[Genomes] = [genomes]
         if len(self.tasks) > 1:
-            self._batches = [
-                (rows, genomes[rows] if isinstance(rows, slice) else genomes.take(rows, 0))  # Quicker than indexing.
-                for rows in spans_by_task(skills, len(self.tasks))
-            ]
-        self._is_asked = False
-        self._is_whole = True  # From here to the next costs, the state is fit to save and to go on from.
+            self._rows = spans_by_task(skills, len(self.tasks))
+            self.genomes = [genomes[rows] if isinstance(rows, slice) else genomes.take(rows, 0) for rows in self._rows]
+        self.ledger = Ledger([len(each) for each in self.genomes], self.seed, self.spent.generations + 1)
 
-    def _stop_if(self, reason: str | None) -> None:
-        if reason:
-            self.stopped = reason
-            self.try_saving()
-            if self.history and self._hooks.run_finished.get_hookimpls():
-                self._hooks.run_finished(result=self.result())
+    def _note_failures(self, task: int, outcomes: Outcomes) -> None:
+        failed = len(self.ledger.failed(task))
+        self.failures[task] += failed
+        if not self._has_warned and np.count_nonzero(outcomes.costs == np.inf) > failed:
+            self._has_warned = True
+            name = self.tasks[task].name
+            message = f"Task {name!r} gave a NaN or infinite cost. Such solutions rank last. This is said once a run."
+            warnings.warn(message, EvoframeWarning, stacklevel=1)
 
-    def _assemble(self, algorithm: Spec, settings: dict[str, Any], population: int) -> None:
-        self.context = context = Context(self.tasks, population, self.budget.horizon)
-        self._algorithm = GuardedAlgorithm(*resolve("algorithm", algorithm, settings), context)
-        context.parts.append(self._algorithm)
-        context.use_trainer(getattr(self._algorithm.part, "trainer", None))
-        context.use_encoding(getattr(self._algorithm.part, "encoding", None))
-        genome = context.encoding.lower
+    def _write_history(self) -> None:
+        records = self.assembly.shared.records
+        entry = {
+            "generation": self.spent.generations,
+            "evaluations": self.spent.evaluations / len(self.tasks),
+            "best": [leader.lowest for leader in self.leaders],
+        }
+        if any(self._is_validated):
+            entry["validation"] = [leader.merit for leader in self.leaders]
+        self.history.append(entry | records.pending)
+        records.pending = {}
+
+    def _leaders_with_ledger(self) -> list[Leader]:
+        leaders = copy.deepcopy(self.leaders)
+        for task, solutions in enumerate(self.solutions()):
+            if len(self.ledger.succeeded(task)):
+                leaders[task].consider(self.genomes[task], self.outcomes(task, solutions))
+        return leaders
+
+    def _best(self, task: int, leader: Leader) -> Best:
+        if leader.genome is None:
+            return Best(self.tasks[task], math.inf, None, None)
+        solution = self.context.encoding.decode(leader.genome[None], task)[0]
+        return Best(self.tasks[task], leader.cost, solution, leader.genome.copy())
+
+    def _check_memory(self) -> None:
+        genome, population = self.context.encoding.lower, self.context.population
         needed = len(self.tasks) * population * (_POPULATION_COPIES * genome.nbytes + _BYTES_PER_INDIVIDUAL)
         if needed > (free := psutil.virtual_memory().available):
             raise EvoframeError(
                 f"A population of {population:,} with {len(genome):,} genes for each of the tasks {list(self.tasks)} "
                 f"needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. Lower the population."
             )
-        self._algorithm.start()
-
-    def _check_first_generation(self) -> None:
-        for task, (_, genomes) in zip(self.tasks, self._batches, strict=True):
-            if not len(genomes):
-                raise self._algorithm.fault(f"proposed nothing for task {task.name!r} in its first generation.")
-        if self.budget.reached(self.spent, self._charge, self._leaders.lowest):
-            needed = self._charge / len(self.tasks)
-            remedy = "train fewer children or epochs" if self.context.trainer else "lower the population"
-            raise EvoframeError(f"The first generation needs {needed:,g} evaluations a task. Allow more, or {remedy}.")
-
-    def _check_running(self) -> None:
-        if self.done:
-            raise EvoframeError(
-                f"The search has stopped ({self.stopped}). Check search.done, then take search.result()."
-            )
-        if not self._is_whole:
-            raise EvoframeError(
-                "An error cut the last generation short, so this search cannot go on. Its result() stands."
-            )
-
-    def _snapshot(self) -> dict[str, Any]:
-        return {
-            "seed": self.seed,
-            "generator": self._rng.bit_generator.state,
-            "spent": asdict(self.spent),
-            **{name: getattr(self._leaders, name) for name in Leaders.SAVED},
-            "proposal": self.proposal,
-            "asked": self._is_asked,
-            "records": self.context.records,
-            "transfers": self.context.transfers,
-            "parts": {role: guard.saved() for role, guard in self.context.roles().items()},
-            "history": self.history,
-        }
-
-    def _restore(self, saved: dict[str, Any]) -> None:
-        self._rng.bit_generator.state = saved["generator"]
-        self.spent = Spent(**saved["spent"])
-        vars(self._leaders).update({name: saved[name] for name in Leaders.SAVED})
-        genomes, skills, *training = saved["proposal"]
-        self._propose(self._algorithm.checked(Proposal(genomes, skills, *training)))
-        self._is_asked = saved["asked"]
-        self.context.records, self.context.transfers = saved["records"], saved["transfers"]
-        for role, guard in self.context.roles().items():
-            for name, value in saved["parts"][role].items():
-                setattr(guard.part, name, value)
-        self.history.extend(saved["history"])

@@ -77,7 +77,7 @@ class RunProgress(Bar):
     def _show_run(self, finished: bool) -> None:
         search, entry = self._search, self._search.history[-1]
         values = [task.sign * cost for task, cost in zip(search.tasks, entry["best"], strict=True)]
-        shown = " ".join(f"{value:.4g}" for value in values[:_COSTS_SHOWN]) + " …" * (len(values) > _COSTS_SHOWN)
-        self.show(
-            1 if finished else search.budget.fraction(search.spent), f"generation {entry['generation']:,}, best {shown}"
-        )
+        shown = " ".join(f"{value:.4g}" for value in values[:_COSTS_SHOWN])
+        if len(values) > _COSTS_SHOWN:
+            shown += " …"
+        self.show(1 if finished else search.fraction, f"generation {entry['generation']:,}, best {shown}")

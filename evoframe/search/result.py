@@ -29,7 +29,8 @@ class Best:
     task: BaseTask
     cost: float
     solution: Any
-    genome: Genomes
+    genome: Genomes | None
+    """None, like `solution`, if the run failed before any evaluation of this task had finished."""
 
     @property
     def value(self) -> float:
@@ -38,14 +39,12 @@ class Best:
 
     @cached_property
     def network(self) -> Any:
-        if not hasattr(self.task, "network"):
-            raise AttributeError(f"Task {self.task.name!r} is not about a network. Its answer is in .solution.")
         return self.task.network(self.solution)
 
     @cached_property
     def scores(self) -> dict[str, float]:
         """For a network, accuracy or R² on each set of rows that its task has."""
-        return self.task.scores(self.solution)
+        return {} if self.genome is None else self.task.scores(self.solution)
 
     def __repr__(self) -> str:
         return f"Best(task={self.task.name!r}, {'value' if self.task.sign < 0 else 'cost'}={self.value:.6g})"
@@ -70,15 +69,17 @@ class Result:
     parts: dict[str, Any]
     """The run's own copy of each part, by kind, as the run left it."""
     transfers: Transfers
+    failures: list[int]
+    """For each task, the evaluations that failed and were skipped."""
 
     @property
     def generations(self) -> int:
-        return int(self.history[-1]["generation"])
+        return int(self.history[-1]["generation"]) if self.history else 0
 
     @property
     def evaluations(self) -> float:
         """Spent per task."""
-        return float(self.history[-1]["evaluations"])
+        return float(self.history[-1]["evaluations"]) if self.history else 0
 
     @property
     def names(self) -> list[str]:
@@ -93,11 +94,17 @@ class Result:
 
     def rows(self) -> list[dict[str, Any]]:
         """Each task's name, cost and scores."""
-        return [
-            {"task": name, **best.task.describe(best.solution), "cost": best.cost, **best.scores}
-            | ({"value": best.value} if any(each.task.sign < 0 for each in self.best) else {})
-            for name, best in zip(self.names, self.best, strict=True)
-        ]
+        rows = []
+        maximises = any(best.task.maximise for best in self.best)
+        for name, best, failures in zip(self.names, self.best, self.failures, strict=True):
+            words = {} if best.genome is None else best.task.describe(best.solution)
+            row = {"task": name, **words, "cost": best.cost, **best.scores}
+            if maximises:
+                row["value"] = best.value
+            if any(self.failures):
+                row["failures"] = failures
+            rows.append(row)
+        return rows
 
     def to_frame(self) -> DataFrame:
         import pandas as pd

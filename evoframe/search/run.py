@@ -1,19 +1,15 @@
 """`ef.run`: a search from start to finish."""
 
-import signal
-import threading
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from os import PathLike
 from typing import Any
 
-from evoframe.errors import EvoframeWarning
 from evoframe.parts.contracts import Spec
 from evoframe.parts.registry import as_plugins
-from evoframe.search.loop import Search
 from evoframe.search.result import Result
+from evoframe.search.search import Search
 from evoframe.tasks.base import BaseTask
 
 
@@ -28,7 +24,10 @@ def run(
     target: float | Sequence[float] | None = None,
     seed: int | None = None,
     checkpoint: str | PathLike[str] | None = None,
+    jobs: int | None = None,
     executor: Executor | None = None,
+    timeout: float | None = None,
+    on_error: str = "raise",
     observers: Iterable[object] = (),
     progress: bool = False,
     **settings: Any,
@@ -44,7 +43,10 @@ def run(
         target: A value of the objective that every task must reach, or one for each.
         seed: Drawn if None. Either way it is in `result.seed`.
         checkpoint: A file to save to, and to resume from if it exists. A larger budget extends a finished run.
-        executor: For a costly objective: each solution is evaluated by one call on it.
+        jobs: For a costly objective: how many processes evaluate it, one solution at a time.
+        executor: Or any `concurrent.futures` executor to evaluate it on.
+        timeout: The seconds after which an evaluation has failed, and its process is killed.
+        on_error: If an evaluation fails, "raise" an error that has `.solution` and `.result`, or "skip" the solution.
         observers: Plugins whose observer hooks watch this run only.
         progress: Show a bar, on standard error or in the notebook.
         settings: The algorithm's, such as `rmp=0.3` or `crossover={"name": "sbx", "eta": 15}`.
@@ -66,35 +68,11 @@ def run(
             target=target,
             seed=seed,
             checkpoint=checkpoint,
+            jobs=jobs,
             executor=executor,
+            timeout=timeout,
+            on_error=on_error,
             observers=observers,
             **settings,
         )
-        stack.enter_context(_on_ctrl_c(search.interrupt))
-        try:
-            while not search.done and not search.interrupted:
-                search.step()
-        except (Exception, KeyboardInterrupt) as error:
-            search.try_saving()
-            # Ctrl-C also reaches the objective's subprocesses, and then shows as their failure.
-            if not search.history or not (search.interrupted or isinstance(error, KeyboardInterrupt)):
-                raise
-        search.stop()
-    if search.stopped == "interrupted":
-        message = f"Interrupted after generation {search.spent.generations:,}. The result is the best so far."
-        warnings.warn(message, EvoframeWarning, stacklevel=2)
-    return search.result()
-
-
-@contextmanager
-def _on_ctrl_c(action: Callable[[], None]) -> Iterator[None]:
-    """Unless the user has a handler of their own."""
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    signal.signal(signal.SIGINT, lambda *_: action())
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        return search.finish()

@@ -1,48 +1,68 @@
 """The container of checkpoints and models: a NumPy .npz of arrays, and a JSON manifest that places each."""
 
+import io
 import json
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evoframe.errors import EvoframeError, PartError
+from evoframe.errors import EvoframeError, NewerFormatError, PartError
 from evoframe.storage.files import atomic_write
 
 Built = TypeVar("Built")
+Contents = dict[str, Any]
+Upgrade = Callable[[Contents, int], Contents]
+"""From the contents of an older version, and that version, to today's contents."""
 
 
-def write_archive(path: Path, kind: str, version: int, contents: dict[str, Any], **plain: Any) -> None:
-    """`plain` is more contents that are known to be JSON already, which saves a walk over them."""
-    arrays: dict[str, Any] = {}
-    packed = {key: _pack(value, arrays, key) for key, value in contents.items()}
-    manifest = json.dumps({"format": kind, "version": version, "contents": packed | plain})
+def write_archive(path: Path, kind: str, version: int, contents: Contents) -> None:
     with atomic_write(path) as file:
-        np.savez(file, manifest=np.frombuffer(manifest.encode(), np.uint8), **arrays)
+        dump(file, kind, version, contents)
 
 
-def read_archive(path: Path, kind: str, version: int, build: Callable[[dict[str, Any]], Built]) -> Built:
+def read_archive(
+    path: Path, kind: str, version: int, build: Callable[[Contents], Built], upgrade: Upgrade | None = None
+) -> Built:
     if not path.is_file():
         raise EvoframeError(f"There is no file {path}.")
-    with blaming_the_file(path, kind):
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            # Each array is read once and placed once, so a small file cannot unpack to a huge one.
-            members: list[zipfile.ZipInfo] = archive.zip.infolist()  # type: ignore[union-attr]
-            if sum(member.file_size for member in members) > path.stat().st_size:
-                raise ValueError("it is compressed, or claims more than it holds")
-            if archive.zip.testzip():  # type: ignore[union-attr]  # NumPy may stop reading before the checksum.
-                raise ValueError("a checksum is wrong")
-            arrays = dict(archive)
-        manifest = json.loads(arrays.pop("manifest").tobytes(), object_hook=lambda item: _unpack(item, arrays))
-        if manifest["format"] != kind:
-            raise ValueError(f"it is an {manifest['format']}")
-        if manifest["version"] <= version:
-            return build(manifest["contents"])
-    raise EvoframeError(f"{path} has format version {manifest['version']}. Upgrade evoframe to open it.")
+    with blaming_the_file(path, kind), path.open("rb") as file:
+        return build(load(file, kind, version, upgrade))
+
+
+def dump(file: BinaryIO, kind: str, version: int, contents: Contents, **checked: Any) -> None:
+    """`checked` is more contents, known to hold only JSON values and arrays, which saves a walk over them."""
+    arrays: dict[str, Any] = {}
+    packed = {key: _pack(value, arrays, key) for key, value in contents.items()}
+    manifest = {"format": kind, "version": version, "contents": packed | checked}
+    text = json.dumps(manifest, default=partial(_pack, arrays=arrays, place="the file"))
+    np.savez(file, manifest=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+def load(file: BinaryIO, kind: str, version: int, upgrade: Upgrade | None = None) -> Contents:
+    """Call it within `blaming_the_file`."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        # Each array is read once and placed once, so a small file cannot unpack to a huge one.
+        members: list[zipfile.ZipInfo] = archive.zip.infolist()  # type: ignore[union-attr]
+        if sum(member.file_size for member in members) > size:
+            raise ValueError("it is compressed, or claims more than it holds")
+        if archive.zip.testzip():  # type: ignore[union-attr]  # NumPy may stop reading before the checksum.
+            raise ValueError("a checksum is wrong")
+        arrays = dict(archive)
+    manifest = json.loads(arrays.pop("manifest").tobytes(), object_hook=lambda item: _unpack(item, arrays))
+    if manifest["format"] != kind:
+        raise ValueError(f"it is an {manifest['format']}")
+    if manifest["version"] > version:
+        raise NewerFormatError(f"has format version {manifest['version']}")
+    contents: Contents = manifest["contents"]
+    return upgrade(contents, manifest["version"]) if upgrade and manifest["version"] < version else contents
 
 
 @contextmanager
@@ -50,6 +70,8 @@ def blaming_the_file(path: Path, kind: str) -> Iterator[None]:
     """Around code that only a file's contents can make fail."""
     try:
         yield
+    except NewerFormatError as error:
+        raise EvoframeError(f"{path} {error}. Upgrade evoframe to open it.") from None
     except Exception as error:
         raise EvoframeError(f"{path} is damaged, or is not an {kind} ({error}). It was left as it is.") from error
 

@@ -16,14 +16,22 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
     destination = path.resolve()
     draft = destination.with_name(f".{destination.name}.{uuid.uuid4().hex}.tmp")
     try:
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(destination)
-    except OSError as error:
-        raise EvoframeError(f"Cannot write {path}: {error.strerror or error}.") from error
+        with writing(path):
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(destination)
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Words the error of a full disk or the like."""
+    try:
+        yield
+    except OSError as error:
+        raise EvoframeError(f"Cannot write {path}: {error.strerror or error}.") from error

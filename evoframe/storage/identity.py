@@ -1,61 +1,124 @@
-"""Tells whether two settings, arrays or pieces of users' code are the same, across processes."""
+"""Tells whether stored work was done with the same settings and data. Code is judged by what it does, elsewhere."""
 
-import copyreg
-import dis
 import hashlib
 import inspect
-import site
-import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from functools import cache
+from dataclasses import dataclass, field
 from numbers import Real
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType
 from typing import Any
 
 import numpy as np
 
-_LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-_DEEPEST = 40
+OPAQUE = "?"
+_UNSET = "None"
+
+# Version 1 of checkpoints and studies left out what was None, and hashed code under these names.
+_NULLABLE_IN_VERSION_1 = {
+    "algorithm": ("encoding", "mutation", "trainer"),
+    "mutation": ("rate",),
+    "trainer": ("batch_size",),
+}
+_CODE_IN_VERSION_1 = ("objective", "gradient", "code", "data", "source", "test rows")
+
+
+@dataclass
+class Identity:
+    """What makes a run the one it is, under names such as "population" and "task 1's bounds"."""
+
+    prints: dict[str, str] = field(default_factory=dict)
+    optional: set[str] = field(default_factory=set)
+    """Stored work may lack these, as it lacks a new setting that was left at its default."""
+
+    def add(self, owner: str, values: Mapping[str, Any], *, optional: bool = False) -> None:
+        prints = {f"{owner}'s {name}" if owner else name: fingerprint(value) for name, value in values.items()}
+        self.prints |= prints
+        if optional:
+            self.optional |= set(prints)
+
+    def differences(self, stored: Mapping[str, str]) -> list[str]:
+        """In words. Where a part is new in this release, or a setting is gone, stored work does not differ."""
+        owners = {_owner(key) for key in stored}
+        compared = [key for key in self.prints if _owner(key) in owners and (key in stored or key not in self.optional)]
+        compared += [key for key in stored if key.startswith("task ") and key not in self.prints]
+        pairs = {key: (stored.get(key, _UNSET), self.prints.get(key, _UNSET)) for key in compared}
+        return [_describe(key, was, now) for key, (was, now) in pairs.items() if _differs(key, was, now)]
+
+
+def from_version_1(stored: Mapping[str, str]) -> dict[str, str]:
+    unset = {
+        f"{owner}'s {name}": _UNSET
+        for owner in map(_owner, stored)
+        for name in _NULLABLE_IN_VERSION_1.get(owner.partition(" ")[0], ())
+    }
+    return unset | {key: value for key, value in stored.items() if key.partition("'s ")[2] not in _CODE_IN_VERSION_1}
 
 
 def fingerprint(value: object) -> str:
-    """A number or text as itself, and anything else as "#" and a hash.
-
-    The hash covers the source of users' functions and classes and the values that they use. Libraries go by name.
-    """
-    if isinstance(value, str | Real):
-        return _plain(value)
+    """A number or text as itself, other plain data as "#" and a hash, and whatever holds an object as `OPAQUE`."""
+    if value is None or isinstance(value, str | Real | np.bool_):
+        return _literal(value)
     digest = hashlib.sha256()
-    for piece in _pieces(value, {}, 0):
-        digest.update(piece if isinstance(piece, memoryview) else f"{len(piece)}:{piece}".encode())
+    try:
+        for piece in _pieces(value):
+            digest.update(piece if isinstance(piece, memoryview) else f"{len(piece)}:{piece}".encode())
+    except (TypeError, RecursionError):
+        return OPAQUE
     return f"#{digest.hexdigest()[:32]}"
 
 
-def _plain(value: object) -> str:
+def instructions(part: object) -> list[Any]:
+    """The bytecode of a function, or of a class's own methods. Comments, docstrings and local names leave no trace."""
+    members = vars(part).values() if inspect.isclass(part) else [part]
+    return [_instructions(each.__code__, each.__doc__) for each in members if inspect.isfunction(each)]
+
+
+def _instructions(code: CodeType, docstring: str | None = None) -> list[Any]:
+    constants = [
+        _instructions(each) if isinstance(each, CodeType) else fingerprint(each)
+        for each in code.co_consts
+        if each is not docstring and each is not None
+    ]
+    return [code.co_code, code.co_names, constants]
+
+
+def _owner(key: str) -> str:
+    return key.rpartition("'s ")[0]
+
+
+def _differs(key: str, was: str, now: str) -> bool:
+    if now == OPAQUE and was.startswith("#"):
+        return False
+    if key.startswith("task ") and key.endswith("'s version") and _UNSET in (was, now):
+        return False  # A version may be given to a task later, or taken from it.
+    return was != now
+
+
+def _describe(key: str, was: str, now: str) -> str:
+    if was.startswith(("#", OPAQUE)) or now.startswith(("#", OPAQUE)):
+        return f"the {key} changed"
+    return f"the {key} was {was} and is {now}"
+
+
+def _literal(value: object) -> str:
     value = value.item() if isinstance(value, np.generic) else value
     return repr(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _pieces(value: Any, seen: dict[int, Any], depth: int) -> Iterator[str | memoryview]:
-    if value is None or isinstance(value, str | bytes | Real):
-        yield _plain(value)
-    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+def _pieces(value: Any) -> Iterator[str | memoryview]:
+    if value is None or isinstance(value, str | bytes | Real | np.bool_):
+        yield _literal(value)
+    elif type(value) is np.ndarray and not value.dtype.hasobject:
         yield f"{value.dtype}{value.shape}"
         yield np.ravel(value).view(np.uint8).data
-    elif id(value) not in seen and depth < _DEEPEST:
-        if not isinstance(value, tuple | frozenset):  # Python may or may not share equal constants.
-            seen[id(value)] = value
+    else:
         yield "("
         for member in _members(value):
-            yield from _pieces(member, seen, depth + 1)
+            yield from _pieces(member)
         yield ")"
 
 
 def _members(value: Any) -> list[Any]:
-    """What the value is made of."""
-    value = getattr(value, "py_func", value) if callable(value) else value  # A numba function.
     match value:
         case list() | tuple():
             return list(value)
@@ -63,81 +126,4 @@ def _members(value: Any) -> list[Any]:
             return sorted(map(fingerprint, value))
         case dict():
             return sorted(value.items(), key=lambda item: fingerprint(item[0]))
-        case ModuleType():
-            return [value.__name__]
-        case np.random.RandomState() if value is np.random.mtrand._rand:  # SciPy's distributions hold the global one.
-            return []
-        case type() | FunctionType() if _is_library(value):
-            return [value.__module__.partition(".")[0], value.__qualname__]
-        case type():
-            return [value.__name__, value.__bases__, _class_body(vars(value))]
-        case FunctionType():
-            return [_source(value.__code__), value.__defaults__, value.__kwdefaults__, _captured(value)]
-        case MethodType():
-            return [value.__func__, value.__self__]
-        case staticmethod() | classmethod():
-            return [value.__func__]
-        case property():
-            return [value.fget]
-    if hasattr(value, "__wrapped__") and callable(value):
-        return [value.__wrapped__]
-    try:
-        reduce = copyreg.dispatch_table.get(type(value))
-        recipe = reduce(value) if reduce else value.__reduce_ex__(4)
-    except Exception:  # A lock, a socket or the like: it has no value to compare.
-        return [type(value)]
-    return (
-        [recipe] if isinstance(recipe, str) else [list(each) if isinstance(each, Iterator) else each for each in recipe]
-    )
-
-
-def _is_library(value: type | FunctionType) -> bool:
-    """A closure is never taken on trust: a library's decorator may hold a user's function."""
-    return not getattr(value, "__closure__", None) and _is_library_module(value.__module__ or "")
-
-
-def _is_library_module(name: str) -> bool:
-    file = getattr(sys.modules.get(name), "__file__", None)
-    is_ours = name.partition(".")[0] in ("evoframe", "evoframe_plugins")
-    return is_ours or name in sys.builtin_module_names or bool(file and file.startswith(_LIBRARY_FOLDERS))
-
-
-def _class_body(members: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: member for name, member in members.items() if not name.startswith("__") or inspect.isfunction(member)}
-
-
-@cache  # The file may be edited while its old code still runs.
-def _source(code: CodeType) -> Any:
-    """A lambda shares its line with other code, and `python -c` leaves no source: those go by their bytecode."""
-    if code.co_name != "<lambda>":
-        with suppress(OSError):
-            return inspect.getsource(code)
-    return (
-        code.co_code,
-        code.co_names,
-        [_source(each) if isinstance(each, CodeType) else each for each in code.co_consts],
-    )
-
-
-def _captured(function: FunctionType) -> dict[str, Any]:
-    """The variables that the function reads from around it."""
-    names, attributes = (
-        _names(function.__code__, "LOAD_GLOBAL", "LOAD_NAME"),
-        _names(function.__code__, "LOAD_ATTR", "LOAD_METHOD"),
-    )
-    captured = {name: function.__globals__[name] for name in names if name in function.__globals__}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # Not assigned yet.
-            captured[name] = cell.cell_contents
-    modules = [each for each in captured.values() if isinstance(each, ModuleType)]
-    for module in modules:  # It grows, to follow package.module.helper.
-        if not _is_library_module(module.__name__):
-            used = {f"{module.__name__}.{name}": vars(module)[name] for name in attributes if name in vars(module)}
-            modules += [each for each in used.values() if isinstance(each, ModuleType) and each not in modules]
-            captured |= used
-    return captured
-
-
-def _names(code: CodeType, *operations: str) -> set[str]:
-    used = {step.argval for step in dis.get_instructions(code) if step.opname in operations}
-    return used.union(*(_names(each, *operations) for each in code.co_consts if isinstance(each, CodeType)))
+    raise TypeError(f"{type(value)} is not plain data")

@@ -42,8 +42,9 @@ def collect(plan: Plan, store: Store) -> Collected:
                 shared = {"problem": problem, "algorithm": case.algorithm_label, "seed": seed}
                 spent = {"evaluations": run.evaluations, "generations": run.generations, "seconds": run.seconds}
                 for number, row in enumerate(run.tasks, 1):
-                    names.setdefault(number, row["task"])
-                    collected.records.append(shared | row | {"task": number, "task_name": row["task"]} | spent)
+                    name = case.task_names[number - 1]
+                    names.setdefault(number, name)
+                    collected.records.append(shared | row | {"task": number, "task_name": name} | spent)
         if names:
             collected.sketches.append(Sketch(problem, list(names.values()), curves))
     return collected

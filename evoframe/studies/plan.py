@@ -7,59 +7,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from evoframe.errors import EvoframeError, check_choice, check_number, name_of
-from evoframe.parts.registry import Entry
+from evoframe.parts.contracts import wishes
 from evoframe.parts.resolution import resolve
 from evoframe.search.budget import DEFAULT_EVALUATIONS
-from evoframe.search.loop import Search
 from evoframe.storage.archives import is_plain
-from evoframe.storage.identity import fingerprint
+from evoframe.studies.cases import Case, Problem
 from evoframe.tables.problems import find_problem, is_table
-from evoframe.tasks.base import BaseTask, as_tasks
+from evoframe.tasks.base import as_tasks
 
 BUILT_IN_PLANS = {path.stem: path for path in sorted(Path(__file__).with_name("plans").glob("*.toml"))}
 MAX_RUNS = 10_000_000
 
-_BUDGET = ("population", "evaluations", "generations")
-_KEYS = ("title", "seeds", "control", "problems", "algorithms", *_BUDGET)
-
-
-class Problem:
-    """Tasks as they were given, or a named problem. If the plan leaves its `split` open, that is the seed."""
-
-    def __init__(self, source: Entry | Sequence[BaseTask], settings: dict[str, Any]) -> None:
-        self.source, self.settings = source, settings
-        self.resplits = isinstance(source, Entry) and "split" in {each.name for each in source.parameters} - set(
-            settings
-        )
-        self._latest: dict[int, Sequence[BaseTask]] = {}
-
-    def tasks(self, seed: int) -> Sequence[BaseTask]:
-        if not isinstance(self.source, Entry):
-            return self.source
-        if (split := seed * self.resplits) not in self._latest:
-            self._latest = {
-                split: as_tasks(self.source.create(self.settings | ({"split": split} if self.resplits else {})))
-            }
-        return self._latest[split]
-
-
-class Case(NamedTuple):
-    """One algorithm on one problem, to be run for each seed."""
-
-    problem_label: str
-    algorithm_label: str
-    problem: Problem
-    algorithm: Any
-    budget: dict[str, Any]
-    settings: dict[str, str]
-    """All that decides its results, with data and code as hashes."""
-
-    @property
-    def key(self) -> str:
-        return fingerprint(self.settings)
+_OPTIONS = ("population", "evaluations", "generations", "timeout", "on_error")
+_KEYS = ("title", "seeds", "control", "problems", "algorithms", *_OPTIONS)
 
 
 @dataclass
@@ -68,6 +31,11 @@ class Plan:
     seeds: Sequence[int]
     control: str
     cases: list[Case]
+
+    @property
+    def metrics(self) -> dict[str, int]:
+        """What is compared, each with its sign: 1 if lower is better, and -1 if higher is."""
+        return {"cost": 1} | {name: sign for case in self.cases for name, sign in case.metrics.items()}
 
 
 def read_plan(source: str | PathLike[str] | None, overrides: Mapping[str, Any]) -> Plan:
@@ -84,7 +52,7 @@ def read_plan(source: str | PathLike[str] | None, overrides: Mapping[str, Any]) 
     for key in keys:
         check_choice("key of a plan", key, _KEYS)
 
-    budget = {key: keys[key] for key in _BUDGET if key in keys}
+    options = {key: keys[key] for key in _OPTIONS if key in keys}
     problems, algorithms = (_labelled(kind, keys.get(kind)) for kind in ("problems", "algorithms"))
     seeds, control = _seeds(keys.get("seeds", 30)), keys.get("control", next(iter(algorithms)))
     check_choice("control", control, algorithms)
@@ -94,7 +62,7 @@ def read_plan(source: str | PathLike[str] | None, overrides: Mapping[str, Any]) 
         variants: dict[str, Problem] = {}
         for label, algorithm in algorithms.items():
             try:
-                cases.append(Case(problem_label, label, *_prepare(problem, algorithm, budget, folder, variants)))
+                cases.append(Case(problem_label, label, *_prepare(problem, algorithm, options, folder, variants)))
             except EvoframeError as error:
                 raise EvoframeError(f"{label!r} on {problem_label!r}: {error}") from error
     return Plan(str(keys.get("title", "study")), seeds, control, cases)
@@ -150,29 +118,25 @@ def _brief(value: Any) -> str:
 def _prepare(
     problem: dict[str, Any],
     algorithm: dict[str, Any],
-    budget: dict[str, Any],
+    options: dict[str, Any],
     folder: Path,
     variants: dict[str, Problem],
-) -> tuple[Problem, Any, dict[str, Any], dict[str, str]]:
-    """A problem or an algorithm may carry a budget of its own. Starting a search checks all the rest."""
-    budget = budget | {key: spec[key] for spec in (problem, algorithm) for key in _BUDGET if key in spec}
-    if not {"evaluations", "generations"} & set(budget):
-        budget["evaluations"] = DEFAULT_EVALUATIONS
-    algorithm, settings = ({key: spec[key] for key in spec if key not in _BUDGET} for spec in (algorithm, problem))
-    name, wanted = settings.pop("name"), resolve("algorithm", algorithm)[0].problem_settings
+) -> tuple[Problem, Any, dict[str, Any]]:
+    """A problem or an algorithm may carry options of its own, such as a budget."""
+    options = options | {key: spec[key] for spec in (problem, algorithm) for key in _OPTIONS if key in spec}
+    if options.get("evaluations") is None and options.get("generations") is None:
+        options["evaluations"] = DEFAULT_EVALUATIONS
+    algorithm, settings = ({key: spec[key] for key in spec if key not in _OPTIONS} for spec in (algorithm, problem))
+    name = settings.pop("name")
+    wanted = dict(wishes(resolve("algorithm", algorithm)[1]).problem_settings)
     if isinstance(name, str | PathLike):
-        chosen = Problem(
-            find_problem(str(folder / name) if is_table(str(folder / name)) else str(name)), settings | wanted
-        )
+        path = str(folder / name)
+        chosen = Problem(find_problem(path if is_table(path) else str(name)), settings | wanted)
     elif settings:
         raise EvoframeError(f"Tasks that are already made take no settings, such as {next(iter(settings))!r}.")
     else:
         chosen = Problem(as_tasks(name), {})
-    chosen = variants.setdefault(repr(wanted), chosen)
-    tasks = chosen.tasks(0)
-    identity = Search(algorithm, tasks, seed=0, **budget).identity() | budget | {"split by seed": chosen.resplits}
-    identity |= {f"task {number}'s test rows": getattr(task, "test", None) for number, task in enumerate(tasks, 1)}
-    return chosen, algorithm, budget, {key: fingerprint(value) for key, value in identity.items() if value is not None}
+    return variants.setdefault(repr(wanted), chosen), algorithm, options
 
 
 def figure_files(plan: Plan) -> dict[str, str]:

@@ -1,28 +1,30 @@
-"""Runs what a plan still lacks, on any executor, and saves each run as it ends."""
+"""Runs what a plan still lacks, on any pool of workers, and saves each run as it ends."""
 
-import os
-import pickle
-import platform
+import uuid
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from collections.abc import Callable
+from contextlib import closing
 from itertools import groupby
 from typing import NamedTuple
 
-import cloudpickle
+import numpy as np
 
 from evoframe.errors import EvoframeError
 from evoframe.parts.registry import registry
-from evoframe.studies.executors import Workers
-from evoframe.studies.plan import Case, Plan
+from evoframe.search.workers.evaluator import check_worker
+from evoframe.search.workers.parcel import pack
+from evoframe.search.workers.pools import Call, Lost, Pool
+from evoframe.studies.cases import Case
+from evoframe.studies.plan import Plan
 from evoframe.studies.store import Store
-from evoframe.studies.trial import Outcome, work
+from evoframe.studies.trial import Mishap, Order, Trial, run_order, run_packed
 
 
 class Job(NamedTuple):
     case: Case
-    key: str
     seed: int
+    is_isolated: bool = False
+    """Whether its evaluations get a process of their own, which they may kill."""
 
 
 class Failure(NamedTuple):
@@ -30,75 +32,77 @@ class Failure(NamedTuple):
     algorithm: str
     seed: int
     cause: str
+    traceback: str = ""
 
 
 def missing_jobs(plan: Plan, store: Store) -> list[Job]:
-    """By problem and then by seed, so that each split of a table is made once. Twins under two labels run once."""
-    jobs: dict[tuple[str, int], Job] = {}
+    """By problem and then by seed, so that each split of a table is made once."""
+    jobs = []
     for _, group in groupby(plan.cases, lambda case: case.problem_label):
-        cases = [(case, case.key, store.seeds(case.key)) for case in group]
-        for case, key, _ in cases:
-            store.add_case(key, case.problem_label, case.algorithm_label, case.settings)
-        jobs |= {
-            (key, seed): Job(case, key, seed) for seed in plan.seeds for case, key, done in cases if seed not in done
-        }
-    return list(jobs.values())
+        stored = {case: store.digests(case.key) for case in group}
+        jobs += [Job(case, seed) for seed in plan.seeds for case, done in stored.items() if seed not in done]
+    return jobs
 
 
-def run_jobs(jobs: list[Job], workers: Workers, store: Store, advance: Callable[[int], None]) -> list[Failure]:
-    failures: list[Failure] = []
-    done = 0
-    for ended in _outcomes(jobs, workers):
-        store.add_runs((job.key, job.seed, outcome) for job, outcome in ended if isinstance(outcome, Outcome))
-        failures += [Failure(*job.case[:2], job.seed, cause) for job, cause in ended if isinstance(cause, str)]
-        advance(done := done + len(ended))
-    return sorted(failures)
+class Queue:
+    def __init__(self, pool: Pool, store: Store, advance: Callable[[int], None]) -> None:
+        self._pool = pool
+        self._store = store
+        self._advance = advance
+        self._ended: deque[tuple[Job, Trial | Mishap]] = deque()
+        self._failures: list[Failure] = []
+        self._with_evidence: set[Case] = set()
+        self._done = 0
 
+    def run(self, jobs: list[Job]) -> list[Failure]:
+        waiting = deque(jobs)
+        try:
+            with closing(self._pool.results(waiting, self._call, self._file_ended)) as results:
+                for job, result in results:
+                    if not isinstance(result, Lost):
+                        self._ended.append((job, result))
+                    elif job.case.options.get("on_error") == "skip" and not job.is_isolated:
+                        waiting.append(job._replace(is_isolated=True))
+                    else:
+                        self._ended.append((job, Mishap(f"The run failed: {result.cause}.")))
+        finally:
+            self._file_ended()
+        return sorted(self._failures)
 
-def _outcomes(jobs: list[Job], workers: Workers) -> Iterator[list[tuple[Job, Outcome | str]]]:
-    """A dying worker breaks a whole pool. The runs that were in it are then retried alone, to find the culprit."""
-    waiting, suspects = deque(jobs), deque[Job]()
-    running: dict[Future[Outcome | str], Job] = {}
-    is_broken = False
-    try:
-        while waiting or suspects or running:
-            alone = bool(suspects) and not running
-            queue, room = (suspects, int(alone)) if suspects else (waiting, workers.window - len(running))
-            for _ in range(0 if is_broken else min(room, len(queue))):
-                running[_submit(workers.executor, queue[0])] = queue[0]
-                queue.popleft()
-            ended: list[tuple[Job, Outcome | str]] = []
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                job, error = running.pop(future), future.exception()
-                is_broken |= isinstance(error, BrokenExecutor)
-                if isinstance(error, BrokenExecutor) and not alone:
-                    suspects.append(job)
-                else:
-                    ended.append((job, future.result() if error is None else f"Its worker was lost: {error!r:.200}"))
-            if is_broken and not running:
-                workers.restart()
-                is_broken = False
-            yield ended
-    finally:
-        for future in running:
-            future.cancel()
+    def _call(self, job: Job) -> Call:
+        case = job.case
+        name = f"{case.algorithm_label!r} on {case.problem_label!r}"
+        options = case.options | {"jobs": 1} if job.is_isolated else case.options
+        plugins = {name: plugin for name, plugin in registry().plugins.items() if name not in registry().installed}
+        tasks = case.problem.tasks(job.seed)
+        order = Order(name, case.algorithm, tasks, options, job.seed, case not in self._with_evidence, plugins)
+        if self._pool.shares_memory:
+            return run_order, order
+        return run_packed, pack(order, name), uuid.uuid4().hex
 
+    def _file_ended(self) -> None:
+        if not self._ended:
+            return
+        trials = []
+        for job, result in self._ended:
+            checked = self._checked(job, result) if isinstance(result, Trial) else result
+            if isinstance(checked, Mishap):
+                self._failures.append(Failure(*job.case.labels, job.seed, *checked))
+            else:
+                trials.append((job.case, job.seed, checked))
+                self._with_evidence.add(job.case)
+        self._store.add_runs(trials)
+        self._done += len(self._ended)
+        self._ended.clear()
+        self._advance(self._done)
 
-def _submit(executor: Executor, job: Job) -> Future[Outcome | str]:
-    """cloudpickle carries parts, objectives and plugins that were defined in a notebook."""
-    case, sender = job.case, (platform.node(), os.getpid())
-    plugins = {name: plugin for name, plugin in registry().plugins.items() if name not in registry().installed}
-    try:
-        packed = cloudpickle.dumps(
-            (sender, plugins, case.algorithm, case.problem.tasks(job.seed), case.budget, job.seed)
-        )
-    except (TypeError, pickle.PicklingError) as error:
-        raise EvoframeError(
-            f"{case.algorithm_label!r} on {case.problem_label!r} cannot be sent to a worker: {error}"
-        ) from error
-    try:
-        return executor.submit(work, packed)
-    except BrokenExecutor as error:
-        failed: Future[Outcome | str] = Future()
-        failed.set_exception(error)
-        return failed
+    def _checked(self, job: Job, trial: Trial) -> Trial | Mishap:
+        """A run is stored only if this process gets the same costs for its best solutions."""
+        if self._pool.shares_memory or job.case.expects_failures or not job.case.runs_users_code:
+            return trial
+        try:
+            for task, solution, row in zip(job.case.problem.tasks(job.seed), trial.solutions, trial.tasks, strict=True):
+                check_worker(task, task.load_batch([solution]), np.array([row["cost"]]))
+        except EvoframeError as error:
+            return Mishap(str(error))
+        return trial

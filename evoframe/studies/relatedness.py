@@ -13,11 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError, check_number
 from evoframe.networks.task import NetworkTask
-from evoframe.parts.context import Context
+from evoframe.parts.context import context_without_a_run
 from evoframe.search.result import Result
 from evoframe.search.run import run
-from evoframe.tasks.base import BaseTask, Task, as_tasks, task_names
+from evoframe.tasks.base import BaseTask, as_tasks, task_names
 from evoframe.tasks.descent import GRADIENT_CHARGE
+from evoframe.tasks.function import Task
+from evoframe.tasks.outcomes import as_outcomes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -57,8 +59,7 @@ class Relatedness:
             raise EvoframeError(
                 f"Relatedness needs two or more functions, or networks of given widths, not {self.tasks}."
             )
-        context = Context(self.tasks, population=2)
-        context.use_encoding(None)
+        context = context_without_a_run(self.tasks)
         self._encoding, self._tolerance, self._seed = context.encoding, tolerance, seed
         if np.ndim(points):
             self._points = self._encoding.as_genomes(points, len(np.asarray(points)))
@@ -130,8 +131,9 @@ class Relatedness:
         return pd.DataFrame(values, task_names(self.tasks), task_names(self.tasks))
 
     def _costs(self, task: int, genomes: Reals) -> Reals:
-        values: Reals = self.tasks[task].evaluate(self._encoding.decode(genomes, task))
-        return np.where(np.isfinite(values), self.tasks[task].sign * values, np.nan)
+        values = self.tasks[task].measure(self._encoding.decode(genomes, task))
+        costs = as_outcomes(values, self.tasks[task].sign).costs
+        return np.where(costs < np.inf, costs, np.nan)
 
     @cached_property
     def _sampled_costs(self) -> Reals:
@@ -139,7 +141,9 @@ class Relatedness:
 
     @cached_property
     def _optima(self) -> Reals:
-        solutions: list[Any] = [None if self._result else getattr(task, "optimum", None) for task in self.tasks]
+        solutions: list[Any] = [
+            task.optimum if isinstance(task, Task) and not self._result else None for task in self.tasks
+        ]
         if any(solution is None for solution in solutions):
             algorithm = "auto" if isinstance(self.tasks[0], Task) else "mfea-uda"
             found = (self._result or run(algorithm, self.tasks, seed=self._seed)).best

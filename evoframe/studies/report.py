@@ -1,18 +1,14 @@
 """A finished study, and the files that report it."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from evoframe.errors import EvoframeError, check_choice
-from evoframe.networks.architecture import Architecture
-from evoframe.networks.network import Network
 from evoframe.storage.escaping import for_spreadsheet
 from evoframe.storage.files import atomic_write
 from evoframe.studies import documents, statistics, tabulating
@@ -36,25 +32,18 @@ class Study:
 
     def compare(self, metric: str = "cost", control: str | None = None) -> pd.DataFrame:
         """The tests behind the marks: `p`, `p_holm`, `effect` and `verdict` for each task and algorithm."""
-        check_choice(
-            "metric", metric, [name for name in self.runs.columns if re.match("cost|train_|validation_|test_", name)]
-        )
+        check_choice("metric", metric, self.plan.metrics)
         check_choice("control", control or self.plan.control, list(self.runs["algorithm"].unique()))
-        return statistics.compare(self.runs, metric, control or self.plan.control)
+        return statistics.compare(self.runs, metric, control or self.plan.control, self.plan.metrics[metric])
 
     def solutions(self, problem: str, algorithm: str, seed: int) -> list[Any]:
         """One run's best for each task: a network, or else an array."""
-        keys = [case.key for case in self.plan.cases if case[:2] == (problem, algorithm)]
+        case = next((case for case in self.plan.cases if case.labels == (problem, algorithm)), None)
         with open_store(self.folder) as store:
-            stored = store.solutions(keys[0], seed) if keys else None
-        if stored is None:
-            raise EvoframeError(f"The study has no run of {algorithm!r} on {problem!r} with seed {seed}.")
-        return [
-            Network(Architecture(each["sizes"], each["activation"], each["output"]), each["values"], each["classes"])
-            if "sizes" in each
-            else np.array(each["values"])
-            for each in stored
-        ]
+            if case is None or seed not in store.digests(case.key):
+                raise EvoframeError(f"The study has no run of {algorithm!r} on {problem!r} with seed {seed}.")
+            saved = store.run(case.key, seed).solutions
+        return [task.load_solution(each) for task, each in zip(case.problem.tasks(seed), saved, strict=True)]
 
     @property
     def highlights(self) -> list[Table]:
@@ -79,8 +68,17 @@ def write_report(
     records, sketches, versions = collected
     runs = pd.DataFrame(records, columns=None if records else _COLUMNS)
     runs = runs[list(dict.fromkeys([*_COLUMNS, *runs.columns]))]
-    tables = [_failure_table(failures)] * bool(failures) + (tabulating.tables(runs, plan.control) if records else [])
+    if "failures" in runs:
+        runs["failures"] = runs["failures"].fillna(0).astype(int)
+    tables = tabulating.tables(runs, plan.control, plan.metrics) if records else []
+    if failures:
+        tables.insert(0, _failure_table(failures))
     notes = [f"{count:,} runs with {packages}." for packages, count in versions.items()]
+    if outdated := dict.fromkeys(case.algorithm_label for case in plan.cases if case.is_outdated):
+        notes.append(
+            f"Stored runs of {', '.join(outdated)} were made before its behaviour changed in this release. "
+            "More seeds, or another folder, runs them all anew."
+        )
     files, pictures, names = {}, {}, figure_files(plan)
     for sketch, (pdf, png) in zip(sketches, drawings, strict=True):
         files[names[sketch.problem]], pictures[sketch.problem] = pdf, png

@@ -1,5 +1,7 @@
 """Which differences between algorithms are significant. The tests come from SciPy."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -17,13 +19,14 @@ def holm(p: NDArray[np.float64]) -> NDArray[np.float64]:
     return adjusted
 
 
-def compare(runs: pd.DataFrame, metric: str, control: str) -> pd.DataFrame:
-    """Each algorithm against the control on each task. `effect` is the chance that it does better: A12."""
+def compare(runs: pd.DataFrame, metric: str, control: str, sign: int = 1) -> pd.DataFrame:
+    """Each algorithm against the control on each task. `effect` is the chance that it does better: A12.
+
+    `sign` is 1 if a lower value is better, and -1 if a higher one is.
+    """
     records = []
     for (problem, task), cell in runs.dropna(subset=metric).groupby(CELL, sort=False):
-        samples = {
-            name: as_cost(group[metric], metric).to_numpy() for name, group in cell.groupby("algorithm", sort=False)
-        }
+        samples = {name: sign * group[metric].to_numpy() for name, group in cell.groupby("algorithm", sort=False)}
         for name, sample in samples.items():
             if name != control and control in samples:
                 test = stats.mannwhitneyu(samples[control], sample)
@@ -42,5 +45,10 @@ def compare(runs: pd.DataFrame, metric: str, control: str) -> pd.DataFrame:
     return table
 
 
-def as_cost(values: pd.Series, metric: str) -> pd.Series:
-    return values if metric == "cost" else -values
+def moments(values: pd.Series) -> tuple[float, float]:
+    """The mean and the deviation. Scaling first keeps the squares of tiny and huge costs within float64."""
+    scale = float(values.abs().max())
+    if not 0 < scale < np.inf:
+        return float(values.mean()), 0.0 if scale == 0 else np.nan
+    scale = 2.0 ** (math.frexp(scale)[1] - 1)
+    return float((values / scale).mean()) * scale, float((values / scale).std()) * scale

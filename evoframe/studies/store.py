@@ -5,72 +5,112 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evoframe.errors import EvoframeError
-from evoframe.studies.trial import Outcome
+from evoframe.storage.identity import from_version_1
+from evoframe.studies.cases import Case
+from evoframe.studies.trial import Trial
 
-FILE, VERSION = "study.sqlite", 1
+FILE, VERSION = "study.sqlite", 2
 
 _APPLICATION_ID = 0x45564F46  # "EVOF"
 _SCHEMA = (
-    "CREATE TABLE cases (key TEXT PRIMARY KEY, problem TEXT NOT NULL, algorithm TEXT NOT NULL, settings TEXT NOT NULL)",
+    """CREATE TABLE cases (
+        key TEXT PRIMARY KEY, problem TEXT NOT NULL, algorithm TEXT NOT NULL, settings TEXT NOT NULL,
+        revisions TEXT NOT NULL, evidence BLOB)""",
     """CREATE TABLE runs (
         key TEXT NOT NULL REFERENCES cases, seed INTEGER NOT NULL,
         evaluations REAL NOT NULL, generations INTEGER NOT NULL, seconds REAL NOT NULL,
-        tasks TEXT NOT NULL, curve BLOB NOT NULL, versions TEXT NOT NULL, solutions TEXT NOT NULL,
+        tasks TEXT NOT NULL, curve BLOB NOT NULL, versions TEXT NOT NULL, solutions TEXT NOT NULL, data TEXT,
         PRIMARY KEY (key, seed))""",
     "CREATE TABLE files (name TEXT PRIMARY KEY)",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {VERSION}",
 )
+_RUN = "evaluations, generations, seconds, tasks, curve, versions"
+
+
+class StoredCase(NamedTuple):
+    key: str
+    labels: tuple[str, str]
+    settings: dict[str, str]
+    revisions: dict[str, int]
 
 
 class Store:
-    """Runs are filed under a hash of all that decides them, so changed settings or data never meet old results."""
-
     def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
-        self.folder, self._db = folder, connection
+        self.folder = folder
+        self._db = connection
 
-    def add_case(self, key: str, problem: str, algorithm: str, settings: dict[str, str]) -> None:
+    def cases(self) -> list[StoredCase]:
+        """Those that have runs, from the most runs to the fewest."""
+        query = """SELECT key, problem, algorithm, settings, revisions FROM cases
+            JOIN (SELECT key, count(*) AS runs FROM runs GROUP BY key) USING (key) ORDER BY runs DESC, cases.rowid"""
+        return [
+            StoredCase(key, (problem, algorithm), json.loads(settings), json.loads(revisions))
+            for key, problem, algorithm, settings, revisions in self._db.execute(query)
+        ]
+
+    def update_case(self, key: str, labels: tuple[str, str], settings: dict[str, str]) -> None:
         with self._db:
             self._db.execute(
-                "INSERT OR IGNORE INTO cases VALUES (?, ?, ?, ?)", (key, problem, algorithm, json.dumps(settings))
+                "UPDATE cases SET problem = ?1, algorithm = ?2, settings = ?3 "
+                "WHERE key = ?4 AND (problem, algorithm, settings) != (?1, ?2, ?3)",
+                (*labels, json.dumps(settings), key),
             )
 
-    def add_runs(self, runs: Iterable[tuple[str, int, Outcome]]) -> None:
-        rows = [
-            (
-                key,
-                seed,
-                *run[:3],
-                json.dumps(run.tasks),
-                run.curve.astype("<f8").tobytes(),
-                json.dumps(run.versions),
-                json.dumps(run.solutions),
-            )
-            for key, seed, run in runs
-        ]
+    def add_runs(self, runs: Iterable[tuple[Case, int, Trial]]) -> None:
+        """A case is stored with its first run."""
         with self._db:
-            self._db.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            for case, seed, run in runs:
+                if run.evidence is not None:
+                    self._db.execute(
+                        "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?) "
+                        "ON CONFLICT (key) DO UPDATE SET evidence = coalesce(evidence, excluded.evidence)",
+                        (
+                            case.key,
+                            *case.labels,
+                            json.dumps(case.identity.prints),
+                            json.dumps(case.revisions),
+                            run.evidence,
+                        ),
+                    )
+                curve = run.curve.astype("<f8").tobytes()
+                tasks, versions, solutions = map(json.dumps, (run.tasks, run.versions, run.solutions))
+                self._db.execute(
+                    "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    (
+                        case.key,
+                        seed,
+                        run.evaluations,
+                        run.generations,
+                        run.seconds,
+                        tasks,
+                        curve,
+                        versions,
+                        solutions,
+                        run.data,
+                    ),
+                )
 
-    def seeds(self, key: str) -> set[int]:
-        return {seed for (seed,) in self._db.execute("SELECT seed FROM runs WHERE key = ?", (key,))}
+    def evidence(self, key: str) -> bytes | None:
+        return self._db.execute("SELECT evidence FROM cases WHERE key = ?", (key,)).fetchone()[0]  # type: ignore[no-any-return]
 
-    def runs(self, key: str) -> Iterator[tuple[int, Outcome]]:
+    def digests(self, key: str) -> dict[int, str | None]:
+        """For each seed that has a run, the hash of its data, if that was stored."""
+        return dict(self._db.execute("SELECT seed, data FROM runs WHERE key = ? ORDER BY seed", (key,)))
+
+    def runs(self, key: str) -> Iterator[tuple[int, Trial]]:
         """By seed, and without their solutions."""
-        columns = "seed, evaluations, generations, seconds, tasks, curve, versions"
-        query = f"SELECT {columns} FROM runs WHERE key = ? ORDER BY seed"
-        for seed, evaluations, generations, seconds, text, curve, versions in self._db.execute(query, (key,)):
-            tasks = json.loads(text)
-            points = np.frombuffer(curve, "<f8").reshape(-1, 2 + len(tasks))
-            yield seed, Outcome(evaluations, generations, seconds, tasks, points, [], json.loads(versions))
+        for seed, *row in self._db.execute(f"SELECT seed, {_RUN}, '[]' FROM runs WHERE key = ? ORDER BY seed", (key,)):
+            yield seed, _trial(*row)
 
-    def solutions(self, key: str, seed: int) -> list[dict[str, Any]] | None:
-        row = self._db.execute("SELECT solutions FROM runs WHERE key = ? AND seed = ?", (key, seed)).fetchone()
-        return json.loads(row[0]) if row else None
+    def run(self, key: str, seed: int) -> Trial:
+        query = f"SELECT {_RUN}, solutions FROM runs WHERE key = ? AND seed = ?"
+        return _trial(*self._db.execute(query, (key, seed)).fetchone())
 
     def claim(self, names: list[str]) -> None:
         """Note that the study writes these files, and refuse if one is there and is someone else's."""
@@ -108,10 +148,38 @@ def _prepare(connection: sqlite3.Connection, path: Path) -> None:
         if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
             for statement in _SCHEMA:
                 connection.execute(statement)
-        (application,), (version,) = (
-            connection.execute(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version")
-        )
-    if application != _APPLICATION_ID:
-        raise EvoframeError(f"{path} is not an evoframe study. It was left as it is.")
-    if version > VERSION:
-        raise EvoframeError(f"{path} has format version {version}. Upgrade evoframe to open it.")
+        (application,) = connection.execute("PRAGMA application_id").fetchone()
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if application != _APPLICATION_ID:
+            raise EvoframeError(f"{path} is not an evoframe study. It was left as it is.")
+        if version > VERSION:
+            raise EvoframeError(f"{path} has format version {version}. Upgrade evoframe to open it.")
+        if version < VERSION:
+            upgrade(connection, version)
+
+
+def upgrade(connection: sqlite3.Connection, version: int) -> None:
+    """Within a transaction, so that the file is either upgraded whole or left as it was."""
+    connection.execute("ALTER TABLE cases ADD COLUMN revisions TEXT NOT NULL DEFAULT '{}'")
+    connection.execute("ALTER TABLE cases ADD COLUMN evidence BLOB")
+    connection.execute("ALTER TABLE runs ADD COLUMN data TEXT")
+    connection.create_function("new_settings", 1, lambda text: json.dumps(from_version_1(json.loads(text))))
+    connection.create_function("new_solutions", 1, lambda text: json.dumps(list(map(_renamed, json.loads(text)))))
+    connection.execute("UPDATE cases SET settings = new_settings(settings)")
+    connection.execute("UPDATE runs SET solutions = new_solutions(solutions)")
+    connection.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _renamed(solution: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 kept a network's weights under "values"."""
+    if "sizes" in solution:
+        solution["weights"] = solution.pop("values")
+    return solution
+
+
+def _trial(
+    evaluations: float, generations: int, seconds: float, tasks: str, curve: bytes, versions: str, solutions: str
+) -> Trial:
+    rows = json.loads(tasks)
+    points = np.frombuffer(curve, "<f8").reshape(-1, 2 + len(rows))
+    return Trial(evaluations, generations, seconds, rows, points, json.loads(solutions), json.loads(versions))

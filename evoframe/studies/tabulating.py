@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from scipy import stats
 
-from evoframe.studies.statistics import CELL, SIGNIFICANCE, as_cost, compare
+from evoframe.studies.statistics import CELL, SIGNIFICANCE, compare, moments
 
 _MARKS = {1: "+", 0: "≈", -1: "−"}
 
@@ -17,15 +17,18 @@ class Table(NamedTuple):
     """The first is the header."""
 
 
-def tables(runs: pd.DataFrame, control: str) -> list[Table]:
+def tables(runs: pd.DataFrame, control: str, signs: dict[str, int]) -> list[Table]:
+    """`signs` has each metric: 1 if lower is better, and -1 if higher is."""
     algorithms = list(runs["algorithm"].unique())
-    scores = [name for role in ("test_", "train_") for name in runs.columns if name.startswith(role)]
+    metrics = [name for name in signs if name in runs and not name.startswith("validation_")]
     summaries, details = [], []
-    for metric in ["cost", *scores]:
-        title, comparison = metric.replace("_", " "), compare(runs, metric, control)
+    for metric in sorted(metrics, key=lambda name: name.startswith("train_")):
+        title, comparison = metric.replace("_", " "), compare(runs, metric, control, signs[metric])
         details.append(_means(runs, metric, title, comparison, algorithms, control))
         if not metric.startswith("train_") and len(comparison):
-            summaries.append(_summary(runs, metric, title, comparison, algorithms, control))
+            summaries.append(
+                _summary(runs.assign(value=signs[metric] * runs[metric]), title, comparison, algorithms, control)
+            )
             effects = {row[:3]: f"{row.effect:.2f} (p {row.p_holm:.1g})" for row in comparison.itertuples(index=False)}
             caption = f"Vargha and Delaney's A12: the chance that a run does better than one of {control}. p is Holm's."
             details.append(
@@ -54,16 +57,15 @@ def tables(runs: pd.DataFrame, control: str) -> list[Table]:
 def _means(
     runs: pd.DataFrame, metric: str, title: str, comparison: pd.DataFrame, algorithms: list[str], control: str
 ) -> Table:
-    moments = runs.dropna(subset=metric).groupby([*CELL, "algorithm"], sort=False)[metric].agg(["mean", "std", "count"])
+    samples = dict(list(runs.dropna(subset=metric).groupby([*CELL, "algorithm"], sort=False)[metric]))
     marks = {row[:3]: f" {_MARKS[row[-1]]}" for row in comparison.itertuples(index=False)}
-    most = moments["count"].max()
-    cells = {
-        cell: f"{mean:#.4g}"
-        + f" ± {deviation:.2g}" * (count > 1)
-        + marks.get(cell, "")
-        + f" (n = {count})" * int(count < most)
-        for cell, mean, deviation, count in moments.itertuples()
-    }
+    most = max(map(len, samples.values()))
+    cells = {}
+    for cell, sample in samples.items():
+        mean, deviation = moments(sample)
+        spread = f" ± {deviation:.2g}" if len(sample) > 1 else ""
+        shortfall = f" (n = {len(sample)})" if len(sample) < most else ""
+        cells[cell] = f"{mean:#.4g}{spread}{marks.get(cell, '')}{shortfall}"
     caption = f"Mean ± deviation of {most} runs."
     if marks:
         caption += (
@@ -73,10 +75,7 @@ def _means(
     return _grid(title.capitalize(), caption, runs, cells, algorithms)
 
 
-def _summary(
-    runs: pd.DataFrame, metric: str, title: str, comparison: pd.DataFrame, algorithms: list[str], control: str
-) -> Table:
-    costs = runs.assign(value=as_cost(runs[metric], metric))
+def _summary(costs: pd.DataFrame, title: str, comparison: pd.DataFrame, algorithms: list[str], control: str) -> Table:
     means = costs.pivot_table("value", CELL, "algorithm").reindex(columns=algorithms).dropna()
     ranks = means.rank(axis=1).mean()
     rows = [["algorithm", "wins", "ties", "losses", "mean rank"]]

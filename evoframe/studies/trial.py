@@ -1,9 +1,12 @@
 """One run of a study, as a worker does it."""
 
 import gc
-import os
-import pickle
+import io
+import multiprocessing
 import platform
+import traceback
+import zlib
+from collections.abc import Sequence
 from functools import cache
 from importlib import metadata
 from typing import Any, NamedTuple
@@ -13,13 +16,33 @@ from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError
 from evoframe.parts.registry import register
-from evoframe.search.result import Best, Result
-from evoframe.search.run import run
+from evoframe.search.result import Result
+from evoframe.search.search import Search, evidence_of, loop_of
+from evoframe.search.workers.parcel import Opened
+from evoframe.storage.archives import dump
+from evoframe.storage.identity import fingerprint
+from evoframe.tasks.base import BaseTask
 
 CURVE_POINTS = 100
+EVIDENCE_FORMAT = "evoframe evidence", 1
 
 
-class Outcome(NamedTuple):
+class Order(NamedTuple):
+    """What to run."""
+
+    name: str
+    algorithm: Any
+    tasks: Sequence[BaseTask]
+    options: dict[str, Any]
+    seed: int
+    wants_evidence: bool
+    plugins: dict[str, object]
+    """Those that the study's process has registered, and that are not installed."""
+
+
+class Trial(NamedTuple):
+    """What a run found."""
+
     evaluations: float
     generations: int
     seconds: float
@@ -29,32 +52,71 @@ class Outcome(NamedTuple):
     """Rows of evaluations, the mean rmp or NaN, and each task's best cost."""
     solutions: list[dict[str, Any]]
     versions: dict[str, str]
+    data: str | None = None
+    """A hash of the tasks' data, which a seed may split in its own way."""
+    evidence: bytes | None = None
 
 
-def work(job: bytes) -> Outcome | str:
-    """The outcome, or why the run failed. The job comes from the study's own process, never from a file."""
-    if len(job) > 10**6:
+class Mishap(NamedTuple):
+    cause: str
+    traceback: str = ""
+
+
+def run_packed(parcel: bytes, ticket: str) -> Trial | Mishap:
+    """The parcel comes from the study's own process, never from a file. The ticket keeps Dask from reusing a result."""
+    if len(parcel) > 10**6:
         gc.collect()  # Earlier runs' copies of a large table lie in reference cycles.
     try:
-        sender, plugins, algorithm, tasks, budget, seed = pickle.loads(job)
-        if sender != (platform.node(), os.getpid()):
-            for name, plugin in plugins.items():
+        opened = Opened(parcel)
+        order: Order = opened.contents
+        opened.reseed([order.seed, zlib.crc32(order.name.encode())])
+        if opened.is_abroad:
+            for name, plugin in order.plugins.items():
                 register(plugin, name)
-        result = run(algorithm, tasks, seed=seed, **budget)
+            if {"jobs", "timeout"} & set(order.options):  # Dask's workers are daemons, which may start no process.
+                multiprocessing.current_process().daemon = False
+    except EvoframeError as error:
+        return Mishap(str(error), traceback.format_exc())
+    return run_order(order)
+
+
+def run_order(order: Order) -> Trial | Mishap:
+    try:
+        search = Search(order.algorithm, order.tasks, seed=order.seed, **order.options)
+        result = search.finish()
         if result.stopped in ("interrupted", "observer"):
-            return f"It was stopped early ({result.stopped})."
-        solutions = [_solution(best) for best in result.best]
-        return Outcome(
+            return Mishap(f"It was stopped early ({result.stopped}).")
+        return Trial(
             result.evaluations,
             result.generations,
             result.seconds,
             result.rows(),
             _curve(result),
-            solutions,
+            [best.task.save_solution(best.solution) for best in result.best],
             _versions(),
+            data_digest(order.tasks),
+            _evidence(search) if order.wants_evidence else None,
         )
-    except Exception as error:
-        return str(error) if isinstance(error, EvoframeError) else repr(error)
+    except (Exception, SystemExit) as error:
+        return Mishap(str(error) if isinstance(error, EvoframeError) else repr(error), traceback.format_exc())
+
+
+def data_digest(tasks: Sequence[BaseTask]) -> str:
+    return fingerprint(
+        [
+            fingerprint(value)
+            for task in tasks
+            for value in (task.identity() | task.held_out()).values()
+            if value is not None
+        ]
+    )
+
+
+def _evidence(search: Search) -> bytes:
+    evidence, file = evidence_of(search), io.BytesIO()
+    evidence.probes = evidence.all_probes(loop_of(search))
+    dump(file, *EVIDENCE_FORMAT, {"seed": search.seed}, evidence=evidence.saved())
+    return file.getvalue()
 
 
 def _curve(result: Result) -> NDArray[np.float64]:
@@ -66,19 +128,6 @@ def _curve(result: Result) -> NDArray[np.float64]:
 def _mean_rmp(rates: Any) -> float:
     table = np.asarray(rates, float)
     return float(table[~np.eye(len(table), dtype=bool)].mean() if table.size > 1 else table.mean())
-
-
-def _solution(best: Best) -> dict[str, Any]:
-    if not hasattr(best.task, "network"):
-        return {"values": np.asarray(best.solution).tolist()}
-    shape, classes = best.network.architecture, best.network.classes
-    return {
-        "classes": None if classes is None else classes.tolist(),
-        "values": best.network.weights.tolist(),
-        "sizes": shape.sizes,
-        "activation": shape.activation,
-        "output": shape.output,
-    }
 
 
 @cache

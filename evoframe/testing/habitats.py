@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from evoframe.networks.building import network_tasks
 from evoframe.parts.contracts import Encoding, Genomes, Spec
-from evoframe.search.loop import Search
-from evoframe.tasks.base import BaseTask, Task
+from evoframe.search.search import Search
+from evoframe.tasks.base import BaseTask
+from evoframe.tasks.function import Task
 
 POPULATION, GENERATIONS = 6, 8
 

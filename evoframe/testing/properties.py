@@ -7,14 +7,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from hypothesis import strategies as st
 
 from evoframe.errors import PartError
+from evoframe.networks.network import Network
 from evoframe.parts.mating import pair_within_tasks
-from evoframe.search.loop import Search
+from evoframe.parts.population import Population
+from evoframe.search.search import Search, loop_of
 from evoframe.storage.archives import is_plain
-from evoframe.storage.identity import fingerprint
+from evoframe.storage.identity import OPAQUE, fingerprint
 from evoframe.testing.habitats import GENERATIONS, POPULATION, Habitat
 from evoframe.testing.strategies import SEEDS, genomes, populations
 
@@ -28,7 +31,7 @@ def handles_edge_cases(habitat: Habitat, draw: st.DrawFn) -> None:
     """The run's guards check shapes and bounds. This also looks at the inputs and at the generators."""
     search, twin, seed = habitat.search(), habitat.search(), draw(SEEDS)
     inputs = _inputs(habitat.kind, search, draw)
-    before = fingerprint(inputs)
+    before = _digest(inputs)
     with _global_generators_untouched():
         try:
             first, second = (_call(habitat.kind, each, inputs, np.random.default_rng(seed)) for each in (search, twin))
@@ -36,9 +39,9 @@ def handles_edge_cases(habitat: Habitat, draw: st.DrawFn) -> None:
             if habitat.kind != "selection":
                 raise
             raise PartError(f"{error} The costs were {inputs.costs.tolist()}.") from error
-    if fingerprint(inputs) != before:
+    if _digest(inputs) != before:
         raise PartError("changed its input. Change a copy.")
-    if fingerprint(first) != fingerprint(second):
+    if _digest(first) != _digest(second):
         raise PartError(_NOT_REPEATABLE)
 
 
@@ -71,19 +74,19 @@ def resumes(habitat: Habitat) -> None:
             search.save()
         resumed = _outcome(habitat.search(checkpoint=Path(folder, "run")))
     if resumed != _outcome(habitat.search()):
-        guard = search.context.roles().get(habitat.kind)
+        guard = loop_of(search).assembly.roles.get(habitat.kind)
         unsaved = [name for name, value in getattr(guard and guard.part, "__dict__", {}).items() if not is_plain(value)]
-        raise PartError(
+        complaint = (
             "takes another course after a checkpoint. Keep all that changes in self.state, as arrays and JSON values."
-            + f" A checkpoint cannot hold: {', '.join(unsaved)}." * bool(unsaved)
         )
+        raise PartError(f"{complaint} A checkpoint cannot hold: {', '.join(unsaved)}." if unsaved else complaint)
 
 
 def costs_are_repeatable(habitat: Habitat) -> None:
     search = habitat.search()
     for task, solutions in zip(search.tasks, search.ask(), strict=True):
-        before, values = fingerprint(solutions), task.evaluate(solutions)
-        if fingerprint(solutions) != before:
+        before, values = _digest(solutions), task.evaluate(solutions)
+        if _digest(solutions) != before:
             raise PartError(f"has a task, {task.name!r}, that changes the solutions it is given. Change a copy.")
         if not np.allclose(task.evaluate(solutions[-1:]), values[-1], rtol=1e-5, equal_nan=True):
             raise PartError(f"has a task, {task.name!r}, whose cost for a solution depends on chance or on its batch.")
@@ -102,7 +105,7 @@ def _inputs(kind: str, search: Search, draw: st.DrawFn) -> Any:
 
 
 def _call(kind: str, search: Search, inputs: Any, rng: np.random.Generator) -> Any:
-    guard: Any = search.context.roles()[kind]
+    guard: Any = loop_of(search).assembly.roles[kind]
     match kind:
         case "encoding":
             return guard.sample(len(inputs), rng), guard.encode(guard.decode(inputs, 0), inputs, 0)
@@ -127,26 +130,38 @@ def _call(kind: str, search: Search, inputs: Any, rng: np.random.Generator) -> A
 def _outcome(search: Search) -> str:
     while not search.done:
         search.step()
-    return fingerprint(
-        [repr(list(search.history)), search.proposal.genomes, [best.genome for best in search.result().best]]
+    return _digest(
+        [repr(list(search.history)), loop_of(search).proposal.genomes, [best.genome for best in search.result().best]]
     )
+
+
+def _digest(value: Any) -> str:
+    match value:
+        case Population():
+            return _digest([value.genomes, value.costs, value.skills])
+        case Network():
+            return _digest(value.to_dict())
+        case list() | tuple():
+            return fingerprint(list(map(_digest, value)))
+    plain = fingerprint(value)
+    return fingerprint(cloudpickle.dumps(value)) if plain == OPAQUE else plain
 
 
 def _same(one: Any, other: Any) -> bool:
     """To the rounding of float32. A network is its architecture and its weights."""
-    if hasattr(one, "architecture"):
+    if isinstance(one, Network):
         return bool(one.architecture == other.architecture) and _same(one.weights, other.weights)
     if isinstance(one, list | tuple):
         return len(one) == len(other) and all(map(_same, one, other))
     if np.asarray(one).dtype.kind != "f" or np.shape(one) != np.shape(other):
-        return fingerprint(one) == fingerprint(other)
+        return _digest(one) == _digest(other)
     return bool(np.allclose(one, other, rtol=1e-5, atol=1e-5))
 
 
 @contextmanager
 def _global_generators_untouched() -> Iterator[None]:
     def states() -> str:
-        return fingerprint([hash(random.getstate()[1]), np.random.get_state(legacy=False)])  # noqa: NPY002
+        return _digest([hash(random.getstate()[1]), np.random.get_state(legacy=False)])  # noqa: NPY002
 
     before = states()
     yield

@@ -10,7 +10,8 @@ from evoframe.jit import frozen
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.kernels.layers import ACTIVATIONS, OUTPUTS
 from evoframe.networks.network import Network
-from evoframe.parts.contracts import Encoding, Genomes
+from evoframe.parts.contracts import Encoding, EncodingAbilities, Genomes
+from evoframe.parts.guards import Guard
 from evoframe.parts.population import Population
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -39,7 +40,10 @@ def genomes(draw: st.DrawFn, encoding: Encoding, count: int | None = None) -> Ge
     count = draw(st.integers(1, 9)) if count is None else count
     rng = np.random.default_rng(draw(SEEDS))
     batch = np.array(encoding.sample(count, rng))
-    if batch.dtype.kind == "f" and not hasattr(getattr(encoding, "part", encoding), "is_valid"):
+    if (
+        batch.dtype.kind == "f"
+        and not EncodingAbilities.of(encoding.part if isinstance(encoding, Guard) else encoding).is_valid
+    ):
         for bound in encoding.lower, encoding.upper:
             pushed = (rng.random(batch.shape) < draw(st.sampled_from([0, 0.3, 1]))) & np.isfinite(bound)
             batch = np.where(pushed, bound, batch)

@@ -49,8 +49,6 @@ def check(
         entry, made = resolve(kind, adapt_if_deap(kind, part))
     except PartError as error:
         raise ConformanceError(str(error)) from error
-    if kind == "problem" and _identity(made) != _identity(resolve(kind, part)[1]):
-        raise ConformanceError(f"The {entry.label} gives other tasks each time. Take a seed as a setting.")
     given_tasks = made if kind == "problem" else tasks
     choices = _default_tasks(entry) if given_tasks is None else [as_tasks(given_tasks)]
     checks, refusals = _checks(kind, examples), []
@@ -72,6 +70,8 @@ def check(
             refusals.append(error)
     if len(refusals) == len(habitats):
         raise EvoframeError(f"The {entry.label} could not be tried, so give tasks that suit it. {refusals[0]}")
+    if kind == "problem" and _identity(made, encoding) != _identity(resolve(kind, part)[1], encoding):
+        raise ConformanceError(f"The {entry.label} gives other tasks each time. Take a seed as a setting.")
     return list(checks)
 
 
@@ -134,5 +134,8 @@ def _default_tasks(entry: Entry) -> list[Sequence[BaseTask]]:
     return [tasks for tasks in own if tasks[0].default_encoding not in known] or usual
 
 
-def _identity(tasks: Iterable[BaseTask]) -> str:
-    return fingerprint([task.identity() for task in as_tasks(tasks)])
+def _identity(tasks: Iterable[BaseTask], encoding: Spec | None) -> str:
+    """Their data, and what they make of a first generation."""
+    search = Habitat("problem", None, as_tasks(tasks), encoding).search()
+    values = [task.measure(batch) for task, batch in zip(search.tasks, search.ask(), strict=True)]
+    return fingerprint([[fingerprint(task.identity()) for task in search.tasks], values])

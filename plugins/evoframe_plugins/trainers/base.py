@@ -67,7 +67,7 @@ class GradientTrainer(ABC):
             )
 
         def train_network(member: int) -> tuple[Any, float]:
-            tuned = self._with_defaults(getattr(solutions[member], "training", {}))
+            tuned = self._with_defaults(solutions[member].training if isinstance(task, ef.OpenNetworkTask) else {})
             settings: dict[str, Any] = {
                 "batch_size": tuned.batch_size,
                 "dropout": tuned.dropout or 0,
@@ -84,7 +84,7 @@ class GradientTrainer(ABC):
                 raise ef.EvoframeError(f"dropout and weight_decay are for networks, and task {task.name!r} is not one.")
             outcomes = map_on_threads(train_function, len(solutions), work=0)
         else:
-            weights = sum(len(getattr(solution, "weights", solution)) for solution in solutions)
+            weights = sum(len(task.parameters(solution)) for solution in solutions)
             outcomes = map_on_threads(train_network, len(solutions), work=allowance * len(task.train) * weights)
         return [solution for solution, _ in outcomes], np.array([charge for _, charge in outcomes])
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 import evoframe as ef
+from evoframe_plugins.encodings.hybrid import Hybrid
 
 
 @dataclass(kw_only=True)
@@ -27,12 +28,13 @@ class MGADNN(ef.Generational):
 
     def start(self, context: ef.Context) -> None:
         super().start(context)
-        if context.trainer and getattr(context.trainer.part, "dropout", 0) is None:
+        if context.trainer and context.trainer.abilities.dropout is None:
             context.trainer.part.dropout = self.dropout
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
         super().tell(evaluated, rng)
-        if hasattr(encoding := self.context.encoding.part, "hidden"):
+        encoding = self.context.encoding.part
+        if isinstance(encoding, Hybrid):
             shapes = encoding.hidden(self.parents.genomes)
             widths = [width for hidden in shapes for width in hidden]
             self.context.record(depth=len(widths) / len(shapes), width=sum(widths) / max(len(widths), 1))

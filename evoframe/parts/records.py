@@ -1,0 +1,61 @@
+"""What parts report for a run's history."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evoframe.errors import EvoframeError
+from evoframe.jit import frozen, kernel
+from evoframe.parts.population import Indices
+
+_RESERVED = frozenset({"generation", "evaluations", "best", "validation"})
+_LONGEST_LIST = 1024  # As Python floats, the rmp of 200 tasks would take over a megabyte a generation.
+
+
+class Records:
+    def __init__(self, tasks: int) -> None:
+        self.pending: dict[str, Any] = {}
+        """For the generation under way."""
+        self.transfers = np.zeros((2, tasks, tasks), np.int64)
+        """How many were tried, and how many helped, by [source, target]."""
+
+    def add(self, name: str, value: ArrayLike) -> None:
+        array = np.asarray(value)
+        if name in _RESERVED or array.dtype.kind not in "biufU":
+            raise EvoframeError(
+                f"Cannot record {name}={value!r:.80}. Record numbers, text or arrays, "
+                f"under a name other than {', '.join(sorted(_RESERVED))}."
+            )
+        if array.size <= _LONGEST_LIST:
+            self.pending[name] = array.tolist()
+        else:
+            self.pending[name] = array.astype(np.float32) if name == "rmp" else array.copy()
+
+    def credit(self, sources: ArrayLike, targets: ArrayLike, helped: ArrayLike) -> None:
+        totals = np.zeros(self.transfers.shape[1], np.int64)
+        children = frozen(sources, np.intp), frozen(targets, np.intp), frozen(helped, np.bool_)
+        are_flat = children[0].ndim == children[1].ndim == children[2].ndim == 1
+        if not (are_flat and _count_transfers(*children, self.transfers, totals)):
+            raise EvoframeError("credit takes three arrays of one length: two of tasks' indices, and one of booleans.")
+        self.pending["helped"] = totals.tolist()
+
+
+@kernel
+def _count_transfers(
+    sources: Indices, targets: Indices, helped: NDArray[np.bool_], counts: NDArray[np.int64], totals: NDArray[np.int64]
+) -> bool:
+    """Add to `counts`, and sum each task's help so far. False means that the arguments do not fit."""
+    tasks = len(totals)
+    if not len(sources) == len(targets) == len(helped):
+        return False
+    for child in range(len(sources)):
+        source, target = sources[child], targets[child]
+        if not 0 <= min(source, target) <= max(source, target) < tasks:
+            return False
+        counts[0, source, target] += source != target
+        counts[1, source, target] += source != target and helped[child]
+    for source in range(tasks):
+        for target in range(tasks):
+            totals[target] += counts[1, source, target]
+    return True

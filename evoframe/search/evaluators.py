@@ -1,0 +1,110 @@
+"""The ways to get values for a generation's solutions in this process: by evaluating them, or by being told."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from itertools import count
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evoframe.errors import EvaluationError, EvoframeError, EvoframeWarning, check_choice
+from evoframe.search.agreement import agrees
+from evoframe.search.interruption import Interruption
+from evoframe.search.ledger import Ledger
+from evoframe.tasks.base import BaseTask, Solutions
+from evoframe.tasks.outcomes import Costs, as_outcomes, as_values
+
+_PROBING = 2**40  # Beyond any generation's number, so that a probe has noise of its own.
+
+
+class Evaluator(ABC):
+    def __init__(self, tasks: Sequence[BaseTask], on_error: str = "raise") -> None:
+        check_choice("on_error", on_error, ("raise", "skip"))
+        self.tasks = tasks
+        self.skips = on_error == "skip"
+        self.interruption = Interruption()
+        self.last_failure: EvaluationError | None = None
+        self._probes = count(_PROBING)
+
+    @abstractmethod
+    def evaluate(self, solutions: list[Solutions], ledger: Ledger, pause: Callable[[], None]) -> None:
+        """Put all that is missing in the ledger. `pause` is called whenever a checkpoint could be saved."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of any workers. They come back if they are needed."""
+
+    def confirms(self, task: int, solutions: Solutions, costs: Costs) -> bool:
+        """Whether the task gives these costs for these solutions."""
+
+        def evaluate(rows: slice) -> Costs:
+            batches: list[Solutions] = [solutions[rows] if index == task else [] for index in range(len(self.tasks))]
+            ledger = Ledger(list(map(len, batches)), 0, next(self._probes))
+            self.evaluate(batches, ledger, lambda: None)
+            found = as_outcomes(ledger.values(task), self.tasks[task].sign).costs
+            found[ledger.failed(task)] = np.nan
+            return found
+
+        return agrees(evaluate, costs)
+
+    def _fail(self, error: EvaluationError, solution: object) -> None:
+        """Raise the error, or else let the solution rank last."""
+        self.interruption.check()  # Ctrl-C also reaches the objective's subprocesses, and shows as their failure.
+        error.solution = solution
+        if not self.skips:
+            raise error
+        if self.last_failure is None:
+            message = f"{error} Such solutions rank last, and result.failures counts them. This is said once a run."
+            warnings.warn(message, EvoframeWarning, stacklevel=1)
+        self.last_failure = error
+
+
+class Inline(Evaluator):
+    def evaluate(self, solutions: list[Solutions], ledger: Ledger, pause: Callable[[], None]) -> None:
+        for index, task in enumerate(self.tasks):
+            if task.batch and ledger.is_blank(index) and self._evaluate_batch(index, solutions[index], ledger):
+                pause()
+                continue
+            for row in ledger.missing(index):
+                self._evaluate_one(index, row, solutions[index], ledger)
+                pause()
+
+    def _evaluate_batch(self, index: int, batch: Solutions, ledger: Ledger) -> bool:
+        """False means that it failed, and that its solutions must be tried one by one to see which are to blame."""
+        try:
+            values = self.tasks[index].measure(batch, is_first=ledger.number == 0)
+        except EvaluationError as error:
+            self.interruption.check()
+            if self.skips:
+                return False
+            error.solution = batch[0] if len(batch) == 1 else batch
+            raise
+        self.interruption.check()
+        ledger.batches[index] = values
+        return True
+
+    def _evaluate_one(self, index: int, row: int, batch: Solutions, ledger: Ledger) -> None:
+        try:
+            values = self.tasks[index].measure(batch[row : row + 1])
+        except EvaluationError as error:
+            self._fail(error, batch[row])
+            values = None
+        self.interruption.check()
+        ledger.keep(index, row, values)
+
+
+class Told(Evaluator):
+    """Values that were computed elsewhere. If any are refused, none are kept."""
+
+    def __init__(self, tasks: Sequence[BaseTask], told: Sequence[ArrayLike]) -> None:
+        super().__init__(tasks)
+        if not hasattr(told, "__len__") or len(told) != len(tasks):
+            raise EvoframeError(f"tell takes a list with an array of costs for each of the {len(tasks)} tasks.")
+        self._told = told
+
+    def evaluate(self, solutions: list[Solutions], ledger: Ledger, pause: Callable[[], None]) -> None:
+        ledger.batches = [
+            as_values(returned, len(batch), task.name)
+            for returned, batch, task in zip(self._told, solutions, self.tasks, strict=True)
+        ]
+        ledger.singles.clear()

@@ -1,0 +1,155 @@
+"""What a run keeps so that it can be known by its behaviour: a hash of users' code is neither complete nor stable."""
+
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from evoframe.errors import EvoframeWarning
+from evoframe.search.blas import one_blas_thread
+from evoframe.search.budget import Budget
+from evoframe.search.evaluators import Evaluator
+from evoframe.search.loop import Loop, Setup
+from evoframe.tasks.outcomes import as_outcomes
+
+_MOST_PROBES, _MOST_PROBED_GENES = 30, 5000  # For a task, and over all tasks. Each task has at least two probes.
+_REPLAYED, _REPLAYED_WITH_TRAINING = 50, 2  # Generations.
+_ROUNDING = 1e-5
+
+
+@dataclass
+class Probes:
+    """For each task, evaluated genomes to try again: the best, and some of the first, which lie all over the space."""
+
+    genomes: list[list[list[float]]]
+    costs: list[list[Any]]
+
+    @classmethod
+    def from_ledger(cls, loop: Loop) -> Self:
+        probes = cls([], [])
+        count = min(max(_MOST_PROBED_GENES // loop.context.encoding.lower.size // len(loop.tasks), 2), _MOST_PROBES)
+        for index, task in enumerate(loop.tasks):
+            rows = loop.ledger.succeeded(index)[: count if task.runs_users_code else 0]
+            probes.genomes.append(loop.genomes[index][rows].tolist())
+            probes.costs.append(as_outcomes(loop.ledger.values(index), task.sign).costs[rows].tolist())
+        return probes
+
+    def with_leaders(self, loop: Loop) -> Self:
+        probes = type(self)(self.genomes.copy(), self.costs.copy())
+        for index, (task, leader) in enumerate(zip(loop.tasks, loop.leaders, strict=True)):
+            if task.runs_users_code and leader.genome is not None and leader.cost < np.inf:
+                probes.genomes[index] = [leader.genome.tolist(), *self.genomes[index]]
+                probes.costs[index] = [leader.cost, *self.costs[index]]
+        return probes
+
+    def first_changed(self, loop: Loop, evaluator: Evaluator, trusted: Collection[int]) -> int | None:
+        """The first task that now gives other costs, if any does."""
+        encoding = loop.context.encoding
+        for index, task in enumerate(loop.tasks):
+            if self.costs[index] and task.can_evaluate and index not in trusted:
+                solutions = encoding.decode(np.array(self.genomes[index], encoding.lower.dtype), index)
+                if not evaluator.confirms(index, solutions, np.array(self.costs[index])):
+                    return index
+        return None
+
+
+@dataclass
+class Opening:
+    """The first generations of a run with a user's parts. Told the same values, the same parts propose the same."""
+
+    seed: int
+    limits: dict[str, Any]
+    workers: int
+    revisions: dict[str, int]
+    marks: list[list[float]] = field(default_factory=list)
+    """One for each proposal."""
+    values: list[Any] = field(default_factory=list)
+    """For each task, the values of all its solutions so far."""
+    is_open: bool = True
+
+    @classmethod
+    def of(cls, loop: Loop) -> Self | None:
+        if all(guard.is_built_in for guard in loop.assembly.roles.values()):
+            return None
+        return cls(loop.seed, loop.setup.budget.limits, loop.setup.workers, loop.assembly.revisions)
+
+    def note(self, loop: Loop) -> None:
+        """Call it when the ledger is full."""
+        told = [loop.ledger.values(task) for task in range(len(loop.tasks))]
+        if self.values and any(
+            len(new) and new.shape[1:] != old.shape[1:] for old, new in zip(self.values, told, strict=True)
+        ):
+            self.is_open = False
+            return
+        self.marks.append(_mark(loop))
+        if self.values:
+            told = [np.concatenate((old, new)) if len(new) else old for old, new in zip(self.values, told, strict=True)]
+        self.values = told
+        self.is_open = len(self.marks) < (_REPLAYED_WITH_TRAINING if loop.assembly.trainer else _REPLAYED)
+
+    def first_departure(self, setup: Setup) -> int | None:
+        """The first generation that these parts now make differently, if any. It evaluates nothing."""
+        loop = Loop(replace(setup, budget=Budget(setup.tasks, **self.limits), workers=self.workers))
+        if loop.assembly.revisions != self.revisions:
+            return None  # A built-in part has changed, so a departure would say nothing about the user's.
+        untold = list(self.values)
+        with one_blas_thread, warnings.catch_warnings(action="ignore", category=EvoframeWarning):
+            loop.begin(self.seed)
+            for generation, mark in enumerate(self.marks):
+                if loop.needs_training:
+                    loop.train()
+                if not np.allclose(_mark(loop), mark, rtol=0, atol=_ROUNDING * max(mark[0], 1)):
+                    return generation
+                for task, size in enumerate(loop.ledger.sizes):
+                    loop.ledger.batches[task], untold[task] = np.split(untold[task], [size])
+                loop.advance(loop.solutions())
+                loop.propose()
+        return None
+
+
+@dataclass
+class Evidence:
+    probes: Probes | None = None
+    """None before the first generation has ended."""
+    opening: Opening | None = None
+    is_told: bool = False
+    """Values that came through `tell` are the user's word, and the task's own objective need not give them."""
+
+    def note(self, loop: Loop) -> None:
+        """Call it when the ledger is full."""
+        if self.probes is None:
+            self.probes = Probes.from_ledger(loop)
+        if self.opening and self.opening.is_open:
+            self.opening.note(loop)
+
+    def all_probes(self, loop: Loop) -> Probes:
+        if self.is_told:
+            return Probes([[]] * len(loop.tasks), [[]] * len(loop.tasks))
+        return (self.probes or Probes.from_ledger(loop)).with_leaders(loop)
+
+    def saved(self) -> dict[str, Any]:
+        return {
+            "probes": self.probes and {"genomes": self.probes.genomes, "costs": self.probes.costs},
+            "opening": self.opening and vars(self.opening),
+            "is_told": self.is_told,
+        }
+
+    @classmethod
+    def restored(cls, saved: dict[str, Any]) -> Self:
+        """Its opening is closed, as the run may go on with another budget or other workers."""
+        probes = saved["probes"] and Probes(**saved["probes"])
+        opening = saved["opening"] and Opening(**saved["opening"] | {"is_open": not saved["opening"]["marks"]})
+        return cls(probes, opening, saved["is_told"])
+
+
+def _mark(loop: Loop) -> list[float]:
+    """A few numbers that change with the proposal, but hardly with its last bits. The first is their scale."""
+    genomes = np.nan_to_num(loop.proposal.genomes.astype(np.float64), posinf=0, neginf=0).ravel()
+    skills = loop.proposal.skills
+    scale = float(np.sqrt((genomes**2).sum()))
+    rates = np.asarray(loop.assembly.shared.records.pending.get("rmp", 0), np.float64)
+    weights = np.cos(np.arange(max(len(genomes), len(skills))))
+    projections = [float((values * weights[: len(values)]).sum()) for values in (genomes, skills)]
+    return [scale, *projections, max(scale, 1) * len(skills), max(scale, 1) * float(rates.mean())]

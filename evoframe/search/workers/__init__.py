@@ -1,0 +1,1 @@
+"""Other processes: how work gets to them, and what happens when they fail."""

@@ -1,0 +1,190 @@
+"""A costly objective, spread over workers."""
+
+import traceback
+import uuid
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from contextlib import closing, suppress
+from itertools import count
+from typing import Any, NamedTuple
+
+import loky
+
+from evoframe.errors import EvaluationError, EvoframeError, check_number
+from evoframe.search.evaluators import Evaluator, Inline
+from evoframe.search.ledger import Ledger
+from evoframe.search.workers.parcel import Opened, pack, this_process
+from evoframe.search.workers.pools import BorrowedPool, Call, Lost, OwnPool, Pool
+from evoframe.tasks.base import BaseTask, Solutions
+from evoframe.tasks.outcomes import Costs, Values, as_outcomes
+
+_WINDOW = 4096
+_SMALL_PARCEL = 20_000  # Bytes. Sending it every time is quicker than finding out who needs it.
+_PARCELS_KEPT = 8
+
+_opened: dict[str, Opened] = {}
+"""In a worker, the tasks of the latest runs."""
+
+
+class _Evaluation(NamedTuple):
+    task: int
+    row: int
+
+
+class _Delivery(NamedTuple):
+    """The parcel, sent because this worker lacked it. An executor may give it to another."""
+
+    worker: tuple[str, int]
+
+
+class _Answer(NamedTuple):
+    """With neither values nor an error, it says that the worker lacks the parcel."""
+
+    worker: tuple[str, int]
+    values: Values | None = None
+    error: EvoframeError | None = None
+
+
+class OnWorkers(Evaluator):
+    """Each solution is a call of its own, so values depend neither on the workers nor on their order."""
+
+    def __init__(
+        self,
+        tasks: Sequence[BaseTask],
+        on_error: str,
+        jobs: int | None,
+        executor: Executor | None,
+        timeout: float | None,
+    ) -> None:
+        super().__init__(tasks, on_error)
+        check_number("timeout", timeout, 0.001, optional=True)
+        check_number("jobs", jobs, 1, 1024, whole=True, optional=True)
+        if executor is not None and (jobs or timeout):
+            raise EvoframeError("An executor has its own workers, which we cannot end at a timeout. Give jobs= alone.")
+        self._token = uuid.uuid4().hex
+        self._tickets = count()
+        self._pool: Pool
+        if executor is None:
+            self._parcel = pack(tasks, "A task")
+            threads = max(loky.cpu_count() // (jobs or 1), 1)
+            self._pool = OwnPool(jobs or 1, (_open, self._token, self._parcel), threads=threads, timeout=timeout)
+        else:
+            self._pool = BorrowedPool(executor, _WINDOW)
+            self._parcel = b"" if self._pool.shares_memory else pack(tasks, "A task")
+        # Where evaluations are expected to hang or crash, this process must not risk one.
+        self._compares = not (self._pool.shares_memory or self.skips or timeout)
+        self._compared: set[tuple[str, int]] = set()
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def evaluate(self, solutions: list[Solutions], ledger: Ledger, pause: Callable[[], None]) -> None:
+        """After an error it waits for the evaluations that have started, so that they need not be repeated."""
+        waiting: deque[_Evaluation | _Delivery] = deque(
+            _Evaluation(task, row) for task in range(len(self.tasks)) for row in ledger.missing(task)
+        )
+        bounced: dict[tuple[str, int], list[_Evaluation]] = {}
+        errors: list[EvoframeError] = []
+        with closing(self._pool.results(waiting, lambda job: self._call(job, solutions, ledger), pause)) as results:
+            for job, answer in results:
+                self.interruption.check()
+                try:
+                    if isinstance(job, _Delivery):
+                        _check_delivery(answer)
+                        waiting.extend(bounced.pop(job.worker))
+                    elif isinstance(answer, _Answer) and answer.values is None and answer.error is None:
+                        if answer.worker not in bounced:
+                            waiting.appendleft(_Delivery(answer.worker))
+                        bounced.setdefault(answer.worker, []).append(job)
+                    else:
+                        self._keep(job, answer, solutions[job.task], ledger)
+                except EvoframeError as error:
+                    errors.append(error)
+                    self._pool.is_winding_down = True
+        if errors:
+            raise errors[0]
+
+    def _call(self, job: _Evaluation | _Delivery, solutions: list[Solutions], ledger: Ledger) -> Call:
+        ticket = next(self._tickets)  # Dask takes two calls with equal arguments for one.
+        if isinstance(job, _Delivery):
+            return _deliver, self._token, self._parcel, ticket
+        solution = solutions[job.task][job.row : job.row + 1]
+        if self._pool.shares_memory:
+            return _measure, self.tasks[job.task], solution
+        parcel = self._parcel if len(self._parcel) < _SMALL_PARCEL else None
+        return _measure_abroad, self._token, parcel, job.task, solution, (ledger.seed, ledger.number, *job), ticket
+
+    def _keep(self, job: _Evaluation, answer: _Answer | Lost, batch: Solutions, ledger: Ledger) -> None:
+        task = self.tasks[job.task]
+        if isinstance(answer, Lost):
+            error = EvaluationError(f"An evaluation of task {task.name!r} failed: {answer.cause}.")
+            answer = _Answer(this_process(), error=error)
+        if isinstance(answer.error, EvaluationError):
+            self._fail(answer.error, batch[job.row])
+        elif answer.error:
+            raise answer.error
+        elif self._compares and answer.values is not None and (answer.worker[0], job.task) not in self._compared:
+            check_worker(task, batch[job.row : job.row + 1], as_outcomes(answer.values, task.sign).costs)
+            self._compared.add((answer.worker[0], job.task))
+        ledger.keep(job.task, job.row, answer.values)
+
+
+def check_worker(task: BaseTask, solution: Solutions, costs: Costs) -> None:
+    """Evaluate here what a worker has evaluated. An objective that only workers can run has nothing to differ from."""
+    if not task.runs_users_code or task.version is not None:
+        return
+    is_same = True
+    with suppress(EvoframeError):
+        is_same = Inline([task]).confirms(0, solution, costs)
+    if not is_same:
+        raise EvoframeError(
+            f"A worker and this process give different costs for task {task.name!r}. Workers import a module afresh "
+            "if the objective imports it or it is installed, and read their own files. Pass such values to the "
+            "objective, or restart this process if a file was edited."
+        )
+
+
+def _check_delivery(answer: _Answer | Lost) -> None:
+    if isinstance(answer, Lost):
+        raise EvoframeError(f"The tasks could not be sent: {answer.cause}.")
+    if answer.error:
+        raise answer.error
+
+
+def _open(token: str, parcel: bytes) -> None:
+    if token not in _opened:
+        _opened[token] = Opened(parcel)
+        for stale in list(_opened)[:-_PARCELS_KEPT]:
+            _opened.pop(stale, None)
+
+
+def _deliver(token: str, parcel: bytes, ticket: int) -> _Answer:
+    try:
+        _open(token, parcel)
+    except EvoframeError as error:
+        return _Answer(this_process(), error=error)
+    return _Answer(this_process())
+
+
+def _measure_abroad(
+    token: str, parcel: bytes | None, task: int, solution: Solutions, key: Sequence[int], ticket: int
+) -> _Answer:
+    delivered = _deliver(token, parcel, ticket) if parcel else _Answer(this_process())
+    opened = _opened.get(token)
+    if opened is None:
+        return delivered
+    opened.reseed(key)
+    answer = _measure(opened.contents[task], solution)
+    if answer.error:  # Its cause does not survive the way back.
+        answer.error.add_note("In the worker:\n" + "".join(traceback.format_exception(answer.error)))
+    return answer
+
+
+def _measure(task: BaseTask, solution: Any) -> _Answer:
+    try:
+        return _Answer(this_process(), task.measure(solution))
+    except EvoframeError as error:
+        return _Answer(this_process(), error=error)
+    except SystemExit as error:
+        return _Answer(this_process(), error=EvaluationError(f"Evaluating task {task.name!r} raised {error!r}."))

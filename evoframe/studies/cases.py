@@ -1,0 +1,93 @@
+"""A study's unit: one algorithm on one problem."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from evoframe.errors import check_choice, check_number
+from evoframe.parts.registry import Entry
+from evoframe.search.budget import Budget
+from evoframe.search.loop import Loop, Setup
+from evoframe.storage.identity import Identity
+from evoframe.studies.trial import data_digest
+from evoframe.tasks.base import BaseTask, as_tasks, task_names
+
+
+class Problem:
+    """Tasks as they were given, or a named problem. If the plan leaves its `split` open, that is the seed."""
+
+    def __init__(self, source: Entry | Sequence[BaseTask], settings: dict[str, Any]) -> None:
+        self.source = source
+        self.settings = settings
+        takes_split = isinstance(source, Entry) and any(each.name == "split" for each in source.parameters)
+        self.resplits = takes_split and "split" not in settings
+        self._latest: dict[int, Sequence[BaseTask]] = {}
+        self._digests: dict[int, str] = {}
+
+    def tasks(self, seed: int) -> Sequence[BaseTask]:
+        if not isinstance(self.source, Entry):
+            return self.source
+        split = seed if self.resplits else 0
+        if split not in self._latest:
+            settings = self.settings | {"split": split} if self.resplits else self.settings
+            self._latest = {split: as_tasks(self.source.create(settings))}
+        return self._latest[split]
+
+    def digest(self, seed: int) -> str:
+        if seed not in self._digests:
+            self._digests[seed] = data_digest(self.tasks(seed))
+        return self._digests[seed]
+
+
+@dataclass(eq=False)
+class Case:
+    """It is run for each seed. Making one checks all its settings."""
+
+    problem_label: str
+    algorithm_label: str
+    problem: Problem
+    algorithm: Any
+    options: dict[str, Any]
+    """Further arguments of `ef.run`: the budget, and what to do about failures."""
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """What its runs are filed under. It becomes a stored case's key if that proves to be the same case."""
+    is_outdated: bool = False
+    """Its stored runs are all there, and were made by an earlier revision of a built-in part."""
+
+    def __post_init__(self) -> None:
+        check_choice("on_error", self.options.get("on_error", "raise"), ("raise", "skip"))
+        check_number("timeout", self.options.get("timeout"), 0.001, optional=True)
+        loop = Loop(self.setup(seed=0))
+        loop.begin(0)
+        self.revisions = loop.assembly.revisions
+        self.identity = self._identify(loop)
+        self.task_names = task_names(loop.tasks)
+        self.runs_users_code = any(task.runs_users_code for task in loop.tasks)
+        self.metrics = {name: sign for task in loop.tasks for name, sign in task.metrics().items()}
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        return self.problem_label, self.algorithm_label
+
+    @property
+    def expects_failures(self) -> bool:
+        """If so, the study's own process must not risk an evaluation."""
+        return self.options.get("on_error") == "skip" or self.options.get("timeout") is not None
+
+    def setup(self, seed: int) -> Setup:
+        tasks = self.problem.tasks(seed)
+        budget = Budget(tasks, self.options.get("evaluations"), self.options.get("generations"), None, None)
+        return Setup(self.algorithm, tasks, self.options.get("population", 30), budget)
+
+    def _identify(self, loop: Loop) -> Identity:
+        identity = loop.identity()
+        identity.add("", {limit: self.options.get(limit) for limit in ("evaluations", "generations")})
+        identity.add("", {"split by seed": self.problem.resplits})
+        if self.options.get("on_error") == "skip":
+            identity.add("", {"timeout": self.options.get("timeout")})
+        for number, task in enumerate(loop.tasks, 1):
+            identity.add(f"task {number}", task.held_out(), optional=True)
+        for role, guard in loop.assembly.roles.items():
+            guard.identify_code(identity, role)
+        return identity

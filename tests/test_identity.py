@@ -1,0 +1,282 @@
+"""Stored work goes on if, and only if, it is this problem's and these parts'."""
+
+import importlib
+import os
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import evoframe as ef
+from helpers import assert_same_run, sphere, spheres
+
+
+@pytest.fixture
+def resume(tmp_path):
+    def run(objective, algorithm="de", generations=6, **settings):
+        task = objective if isinstance(objective, ef.BaseTask | list) else ef.Task(objective, [-5] * 3, 5)
+        return ef.run(algorithm, task, generations=generations, seed=0, checkpoint=tmp_path / "run", **settings)
+
+    return run
+
+
+@pytest.fixture
+def study(tmp_path):
+    def run(problems, algorithms=("de",), **keys):
+        keys = {"seeds": 2, "generations": 4, "output": tmp_path / "study", "progress": False} | keys
+        with ThreadPoolExecutor(1) as executor:
+            workers = {} if "jobs" in keys else {"executor": executor}
+            return ef.study(problems=problems, algorithms=list(algorithms), **workers, **keys).runs
+
+    return run
+
+
+@pytest.fixture
+def module(tmp_path, monkeypatch):
+    def write(text):
+        (tmp_path / "users_model.py").write_text(text)
+        sys.modules.pop("users_model", None)
+        importlib.invalidate_caches()
+        return importlib.import_module("users_model")
+
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    yield write
+    sys.modules.pop("users_model", None)
+
+
+class Lifted(ef.Task):
+    def __init__(self, by):
+        super().__init__(None, [-5] * 3, 5)
+        self.by = by
+
+    def evaluate(self, x):
+        return self.by + sphere(np.asarray(x))
+
+
+def noisy(floor):
+    rng = np.random.default_rng()
+    return lambda x: floor + sphere(x) + rng.normal(size=len(x))
+
+
+EDITS = {
+    "a floor": lambda floor: lambda x: floor + sphere(x),
+    "a subclass": Lifted,
+    "one corner of the box": lambda floor: lambda x: sphere(x) + floor * (x[:, 0] > 3),
+    "a noisy objective": noisy,
+    "a small term": lambda floor: lambda x: sphere(x) + 1e-7 * floor,
+    "NaN everywhere": lambda floor: lambda x: sphere(x) * (np.nan if floor else 1),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edited_objective_is_refused_and_an_unchanged_one_goes_on(edit, resume):
+    resume(EDITS[edit](0))
+    assert resume(EDITS[edit](0), generations=8).generations == 8
+    with pytest.raises(ef.EvoframeError, match="task 1's objective changed"):
+        resume(EDITS[edit](1000), generations=9)
+
+
+def test_an_edited_data_file_is_noticed_by_checkpoints_and_studies(resume, study, tmp_path):
+    task = ef.Task(lambda x: sphere(x) + np.load(tmp_path / "floor.npy"), [-5] * 3, 5)
+    np.save(tmp_path / "floor.npy", 0)
+    resume(task)
+    first = study([task])
+    np.save(tmp_path / "floor.npy", 1000)
+    with pytest.raises(ef.EvoframeError, match="objective changed"):
+        resume(task)
+    assert study([task], seeds=3).cost.min() > 1000
+    np.save(tmp_path / "floor.npy", 0)
+    assert study([task]).equals(first)  # Even the seconds: nothing was run again.
+
+
+def test_a_reworded_objective_goes_on_whatever_it_holds(resume):
+    def objective(x, held=(time.time(), os.environ, np.ma.masked_invalid([1, np.nan]), threading.Lock())):  # noqa: B008
+        return np.ma.masked_invalid(np.einsum("ij,ij->i", x, x))
+
+    resume(sphere)
+    assert resume(objective, generations=9).best[0].cost == pytest.approx(
+        ef.run("de", spheres(3), generations=9, seed=0).best[0].cost
+    )
+
+
+def test_evaluations_of_an_unfinished_first_generation_are_checked_too(resume):
+    def task(floor):
+        return ef.Task(lambda x: floor + x.sum() if x[0] < 4 or floor else 1 / 0, [-5] * 3, 5, batch=False)
+
+    with pytest.raises(ef.EvoframeError, match="ZeroDivisionError"):
+        resume(task(0))
+    with pytest.raises(ef.EvoframeError, match="objective changed"):
+        resume(task(1))
+
+
+def test_a_version_speaks_for_one_named_task_and_spares_it_the_probes(resume):
+    calls = []
+
+    def task(name, floor):
+        return ef.Task(lambda x: calls.append(x) or sphere(x) + floor, [-5] * 3, 5, name=name, version="1")
+
+    resume(task("wing", 0))
+    calls.clear()
+    resume(task("wing", 1))
+    assert not calls
+    with pytest.raises(ef.EvoframeError, match="objective changed"):
+        resume(task("tail", 1))
+
+
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        [Lifted(0), Lifted(1000)],
+        [ef.Task(lambda x, by=by: by + sphere(x), [-5] * 3, 5, version="1") for by in (0, 1000)],
+    ],
+)
+def test_two_entries_of_a_plan_never_share_runs(tasks, study):
+    expected = [ef.run("de", task, generations=4, seed=seed).best[0].cost for task in tasks for seed in (0, 1)]
+    first = study([{"label": label, "tasks": task} for label, task in zip("ab", tasks, strict=True)])
+    assert first.cost.tolist() == expected
+    relabelled = study([{"label": label, "tasks": task} for label, task in zip("cd", tasks[::-1], strict=True)])
+    assert relabelled.seconds.tolist() == first.seconds[[2, 3, 0, 1]].tolist()
+
+
+def test_a_change_that_only_another_split_shows_is_noticed(study):
+    class Plugin:
+        flipped = False
+
+        @ef.hookimpl
+        def register_problems(self):
+            def problem(split=0):
+                return ef.network_tasks([[0], [1], [2]], [0, 1, int(Plugin.flipped and split == 1)], [()])
+
+            return {"splits": problem}
+
+    ef.register(Plugin())
+    first = study(["splits"])
+    assert study(["splits"]).equals(first)
+    Plugin.flipped = True
+    expected = ef.run("de", ef.load_problem("splits", split=1), generations=4, seed=1).best[0].cost
+    assert study(["splits"]).cost[1] == expected != first.cost[1]
+
+
+PART = """
+STEP = {step}
+def nudge(genomes, encoding, rng):
+    {comment}
+    return (genomes + STEP * rng.standard_normal(genomes.shape)).clip(0, 1)
+"""
+
+
+def test_a_users_part_is_known_by_what_it_does(module, resume, study):
+    def algorithm(step, comment=""):
+        return {"name": "ea", "mutation": module(PART.format(step=step, comment=comment)).nudge}
+
+    resume(sphere, algorithm(0.01))
+    first = study(spheres(3), [algorithm(0.01)])
+    commented = algorithm(0.01, '"""Now with words."""  # And a comment.')
+    assert_same_run(resume(sphere, commented, 9), ef.run(commented, spheres(3), generations=9, seed=0))
+    assert study(spheres(3), [commented]).equals(first)
+    with pytest.raises(ef.EvoframeError, match="mutation 'nudge' changed, and makes generation 1 differently"):
+        resume(sphere, algorithm(0.011), 9)
+    assert (study(spheres(3), [algorithm(0.011)]).cost != first.cost).all()
+
+
+def test_a_study_notices_an_edit_to_a_part_that_shows_only_late(module, study):
+    text = "class Late:\n    n = 0\n    def __call__(s, population, rng):\n        s.n += 1\n        return {}\n"
+    costs = [
+        study([spheres(3, 3)], [{"name": "mfea", "rmp": module(text.format(rate)).Late}], generations=70).cost
+        for rate in ("0.0 if s.n < 60 else 0.0", "0.0 if s.n < 60 else 1.0")
+    ]
+    assert (costs[0] != costs[1]).any()
+
+
+def test_a_study_never_mixes_revisions_of_a_built_in_part(study, monkeypatch, tmp_path):
+    first = study(spheres(3))
+    monkeypatch.setattr("evoframe_plugins.algorithms.DE.revision", 99, raising=False)
+    assert study(spheres(3)).equals(first)
+    assert "before its behaviour changed" in (tmp_path / "study/tables.md").read_text()
+    assert not set(study(spheres(3), seeds=3).seconds) & set(first.seconds)
+
+
+def test_a_setting_that_was_none_is_no_new_setting(resume):
+    resume(sphere, "ea", mutation=None)
+    with pytest.raises(ef.EvoframeError, match="mutation was None and is 'polynomial'"):
+        resume(sphere, "ea")
+
+
+@pytest.mark.parametrize("budget", [{"evaluations": 300}, {"generations": 5}, {"target": 10}, {"seconds": 1e-9}])
+def test_a_checkpoint_beyond_the_budget_is_refused(budget, resume):
+    resume(sphere, generations=20)
+    with pytest.raises(ef.EvoframeError, match="gone beyond this run's budget"):
+        resume(sphere, **{"generations": None} | budget)
+
+
+def test_workers_see_a_modules_variables_as_they_are_here(module, study):
+    model = module("FLOOR = 0\ndef cost(x):\n    return FLOOR + (x**2).sum(axis=1)\n")
+    model.FLOOR = 1000
+    task = ef.Task(model.cost, [-5] * 3, 5)
+
+    def imports_it(x):
+        import users_model
+
+        return users_model.cost(x)
+
+    problems = [task, ef.Task(imports_it, [-5] * 3, 5)]
+    with pytest.warns(ef.EvoframeWarning, match="2 runs failed.*A worker and this process give different costs"):
+        runs = study(problems, jobs=1)
+    assert runs.cost.tolist() == [ef.run("de", task, generations=4, seed=seed).best[0].cost for seed in (0, 1)]
+    with pytest.raises(ef.EvoframeError, match="different costs for task 'imports_it'"):
+        ef.run("de", problems, generations=1, jobs=1)
+
+
+def test_a_seed_gives_one_result_for_any_number_of_blas_threads():
+    seen = set()
+
+    def watching(genomes, encoding, rng):
+        seen.update(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
+        return genomes
+
+    results = []
+    for threads in 1, 2:
+        with threadpool_limits(threads, "blas"):
+            before = threadpool_info()
+            results.append(ef.run("cma-es", spheres(120), generations=30, seed=0))
+            ef.run("ea", spheres(2), mutation=watching, generations=1)
+            assert [each for each in threadpool_info() if each in before] == before
+    assert_same_run(*results)
+    assert seen == {1}
+
+
+def test_an_object_that_cannot_be_copied_is_named_and_threads_need_no_copy(study):
+    class Rate:
+        def __init__(self):
+            self.lock = threading.Lock()
+
+        def __call__(self, population, rng):
+            return 0.3
+
+    with pytest.raises(ef.EvoframeError, match=r"own copy of each part.*Rate"):
+        ef.run("mfea", spheres(2), rmp=Rate())
+    lock = threading.Lock()
+    assert len(study([ef.Task(lambda x: lock and sphere(x), [0], [1])])) == 2
+
+
+def test_a_recipe_may_keep_things_in_its_state(resume):
+    class Counting(ef.Generational):
+        def recipe(self, toolbox, context):
+            super().recipe(toolbox, context)
+            self.state["rounds"] = 0
+            toolbox.register("learn", lambda *_: self.state.update(rounds=self.state["rounds"] + 1))
+
+    resume(sphere, Counting, 3)
+    assert resume(sphere, Counting, 7).parts["algorithm"].state["rounds"] == 7
+
+
+def test_deviations_neither_underflow_nor_overflow(study, tmp_path):
+    study([ef.Task(lambda x, k=k: k * sphere(x), [-5] * 3, 5, name=f"times {k}") for k in (1, 1e-200, 1e300)], seeds=4)
+    rows = [row for row in (tmp_path / "study/tables.md").read_text().splitlines() if "times" in row and "±" in row]
+    deviations = [float(row.split("±")[1].strip(" |").replace("\\", "")) for row in rows]
+    assert deviations == pytest.approx(np.array([1, 1e-200, 1e300]) * deviations[0], rel=1e-6, abs=0)
