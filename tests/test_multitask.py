@@ -1,14 +1,19 @@
 """The algorithms for functions: MFEA-II, the DE and ES families, and auto."""
 
+import warnings
+
 import numpy as np
 import pytest
+from cmaes import CMA
 from scipy.linalg import sqrtm
 from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
 import evoframe as ef
 from evoframe.search.search import loop_of
-from evoframe_plugins.algorithms.solvers.alignment import align
+from evoframe_plugins.algorithms.solvers.alignment import aligned
+from evoframe_plugins.algorithms.solvers.cma import Cma
+from evoframe_plugins.algorithms.solvers.mtde_adkt import _shares
 from evoframe_plugins.algorithms.solvers.shade import Shade
 from helpers import assert_same_run, sphere, spheres
 
@@ -47,25 +52,68 @@ def test_mfea2_finds_the_likeliest_rate_on_the_shared_genes():
 
 @pytest.mark.parametrize("scale", [0, 1e-3, 1])
 def test_alignment_agrees_with_matrix_square_roots(scale):
-    source, target = scale * (np.random.default_rng(0).random((2, 12, 30)) > 0.5)
-    source, target, step = source - source.mean(0), target - target.mean(0), np.linspace(-1, 1, 30)
+    members = scale * (np.random.default_rng(0).random((2, 12, 30)) > 0.5).astype(float)
+    donors = np.tile(np.arange(12)[::-1], (2, 1))
+    steps, means = aligned(members, np.array([1, 0]), donors, np.ones((2, 12), bool))
+    target, source = members
     Cs, Ct = np.cov(source.T), np.cov(target.T)
-    expected = step @ np.linalg.inv(sqrtm(Cs + np.eye(30))) @ sqrtm(Ct + np.eye(30))
-    np.testing.assert_allclose(align(step, source, Cs.trace(), target, Ct.trace()), expected, atol=1e-3)
+    expected = (source - source.mean(0))[::-1] @ np.linalg.inv(sqrtm(Cs + np.eye(30))) @ sqrtm(Ct + np.eye(30))
+    np.testing.assert_allclose(steps[0], expected, atol=1e-3)
+    np.testing.assert_allclose(means, members.mean(1))
 
 
 def test_shade_draws_and_remembers_its_rates_as_published():
-    shade, rng = Shade(4000, 3), np.random.default_rng(0)
+    shade, rng = Shade.empty(4000, 3), np.random.default_rng(0)
     shade.ask(rng)
     shade.tell(np.zeros(4000), rng)
     shade.ask(rng)
-    (f, cr), gains = shade.rates.copy(), rng.normal(size=4000)
+    f, cr, gains = shade.F.copy(), shade.CR.copy(), rng.normal(size=4000)
     cauchy = 0.5 + 0.1 * rng.standard_cauchy(10**5)
     np.testing.assert_allclose(*(np.percentile(each, [10, 50, 85]) for each in (f, cauchy[cauchy > 0])), atol=0.02)
     assert (cr.mean(), cr.std()) == pytest.approx((0.5, 0.1), abs=0.01)
     shade.tell(-gains, rng)
     gains = gains.clip(0)
-    np.testing.assert_allclose(shade.memory[:, 0], [gains @ f**2 / (gains @ f), gains @ cr / gains.sum()])
+    assert (shade.M_F[0], shade.M_CR[0]) == pytest.approx((gains @ f**2 / (gains @ f), gains @ cr / gains.sum()))
+
+
+@pytest.mark.parametrize("is_eager", [False, True])
+def test_cma_updates_as_the_cmaes_package_does(is_eager):
+    rng, stretch = np.random.default_rng(0), np.geomspace(1, 30, 5)
+    ours, theirs = Cma.around(np.full(5, 0.1), 0.01, 12, is_eager), CMA(np.full(5, 0.1), 0.01, population_size=12)
+    mu, w, *rates = ours.constants
+    assert rates[:5] == pytest.approx([theirs._mu_eff, theirs._c_sigma, theirs._d_sigma, theirs._cc, theirs._c1])
+    np.testing.assert_allclose(w[:mu], theirs._weights[:mu])
+    # Our c_μ is a quarter larger in its numerator, and the negative weights depend on it. Their h_σ counts from 2.
+    theirs._cmu, theirs._weights, theirs._g = ours.constants.c_mu, np.append(w, np.zeros(12 - len(w))), -1
+    for _ in range(40):
+        ours.sample(rng)
+        costs = sphere(ours.x.cumsum(axis=1) * stretch)
+        theirs.tell(list(zip(ours.x, costs, strict=True)))
+        ours.update(costs.argsort())
+        np.testing.assert_allclose(ours.m, theirs.mean, atol=1e-7)
+        np.testing.assert_allclose(ours.p_sigma, theirs._p_sigma, atol=1e-5)
+        expected = theirs._sigma**2 * theirs._C
+        np.testing.assert_allclose(ours.sigma**2 * ours.C, expected, atol=1e-5 * expected.max())
+
+
+def test_adkt_averages_success_by_generation_and_steps_by_its_period():
+    result = ef.run("mtde-adkt", spheres(3, 3), population=20, generations=11, period=10, seed=0)
+    np.testing.assert_allclose(abs(np.array(result.history[10]["direct_rate"]) - 0.15), 10 / 500)
+    kinds, won = np.array([[0, 0, 2, 2, 2, 2]]), np.array([[True, False, True, False, False, False]])
+    assert _shares(kinds, won).tolist() == [[0.5, 0, 0.25]]
+
+
+@pytest.mark.parametrize("algorithm", ["shade", "mtde-adkt", "cma-es", "mtes-kg", "auto", "pso", "woa", "aco"])
+def test_the_whole_box_is_searched_until_a_cost_is_finite(algorithm):
+    task = ef.Task(lambda x: np.where(x[:, 0] > 4.9, sphere(x - 4.95), np.inf), [-5] * 3, 5)
+    search, seen = ef.Search(algorithm, [task, *spheres(3)], population=10, evaluations=6000, seed=0), []
+    with warnings.catch_warnings(action="ignore", category=ef.EvoframeWarning):
+        while len(seen) < 2500:
+            hidden, bowl = search.ask()
+            seen += hidden.tolist()
+            search.tell([np.full(len(hidden), np.inf), sphere(bowl)])
+        assert np.histogramdd(np.array(seen[-1000:]), 3, [(-5, 5)] * 3)[0].min() > 10
+        assert ef.run(algorithm, task, population=10, evaluations=5000, seed=0).best[0].cost < 0.1
 
 
 @pytest.mark.parametrize("algorithm", ["cma-es", "mtes-kg", "auto"])
@@ -120,7 +168,7 @@ def test_cma_finds_an_optimum_beside_or_on_the_wall(optimum):
 
 def test_auto_cuts_transfer_that_does_not_pay():
     result = ef.run("auto", ef.load_problem("generated", dimension=20, relatedness=0), evaluations=10_000, seed=0)
-    assert 0 < result.transfers.tried.sum() < 0.15 * 2 * result.generations  # It fades to one generation in ten.
+    assert 0 < result.transfers.tried.sum() < 0.01 * 2 * result.evaluations  # It starts at a tenth.
 
 
 def test_mfde_takes_its_differences_from_another_task_at_the_rate():

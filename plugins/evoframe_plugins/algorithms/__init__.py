@@ -7,9 +7,13 @@ from evoframe_plugins.algorithms.generational.mfde import MFDE
 from evoframe_plugins.algorithms.generational.mfea import MFEA, MFEA2, MFEAUDA
 from evoframe_plugins.algorithms.generational.single_task import DE, EA
 from evoframe_plugins.algorithms.solvers.auto import Auto
+from evoframe_plugins.algorithms.solvers.cma_solver import CmaSolver
+from evoframe_plugins.algorithms.solvers.coordinate_search import CoordinateSearch
 from evoframe_plugins.algorithms.solvers.mtde_adkt import MTDEADKT
 from evoframe_plugins.algorithms.solvers.mtes_kg import MTESKG
+from evoframe_plugins.algorithms.solvers.quasi_newton import QuasiNewton
 from evoframe_plugins.algorithms.solvers.separate import CMAES, SHADE
+from evoframe_plugins.algorithms.solvers.shade_solver import ShadeSolver
 from evoframe_plugins.algorithms.solvers.swarms import ACO, PSO, WOA
 from evoframe_plugins.algorithms.training.folds import Folds
 from evoframe_plugins.algorithms.training.ga_overstep import GAOverstep
@@ -41,4 +45,14 @@ def register_algorithms() -> dict[str, Any]:
         "pso": PSO,
         "woa": WOA,
         "aco": ACO,
+    }
+
+
+@ef.hookimpl
+def register_solvers() -> dict[str, Any]:
+    return {
+        "quasi-newton": QuasiNewton,
+        "coordinate-search": CoordinateSearch,
+        "cma-es": CmaSolver,
+        "shade": ShadeSolver,
     }

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 import evoframe as ef
 from evoframe_plugins.arrays import Reals
@@ -12,7 +13,30 @@ _kernel = ef.kernel(allocates=True, fastmath={"reassoc", "contract"})
 
 
 @_kernel
-def centre(members: Reals, mean: Reals, deviations: Reals) -> float:
+def aligned(
+    members: Reals, sources: NDArray[np.intp], donors: NDArray[np.intp], wanted: NDArray[np.bool_]
+) -> tuple[Reals, Reals]:
+    """The steps (z - μₛ)(Cₛ + I)^-½ (Cₜ + I)^½, shaped as `members` is, and each task's mean μ.
+
+    For place i of task t, z is `members[sources[t], donors[t, i]]`. Only the `wanted` places are filled.
+    """
+    tasks, size, genes = members.shape
+    deviations, mu, traces = np.empty_like(members), np.zeros((tasks, genes)), np.empty(tasks)
+    for t in range(tasks):
+        traces[t] = _centre(members[t], mu[t], deviations[t])
+    steps = np.empty_like(members)
+    for t, s in enumerate(sources):
+        for i in range(size):
+            if wanted[t, i]:
+                whitened = _power(deviations[s, donors[t, i]], deviations[s], traces[s], 0.5)
+                coloured = _power(whitened, deviations[t], traces[t], -0.5)
+                for gene in range(genes):
+                    steps[t, i, gene] = coloured[gene]
+    return steps, mu
+
+
+@_kernel
+def _centre(members: Reals, mean: Reals, deviations: Reals) -> float:
     """Fill `mean`, which starts at zero, and `deviations`. Return the trace of the covariance."""
     size, genes = members.shape
     for row in range(size):
@@ -24,12 +48,6 @@ def centre(members: Reals, mean: Reals, deviations: Reals) -> float:
             deviations[row, gene] = members[row, gene] - mean[gene]
             squares += deviations[row, gene] ** 2
     return squares / (size - 1)  # type: ignore[no-any-return]
-
-
-@_kernel
-def align(step: Reals, source: Reals, source_trace: float, target: Reals, target_trace: float) -> Reals:
-    """step (Cₛ + I)^-½ (Cₜ + I)^½, given each population's deviations from its mean."""
-    return _power(_power(step, source, source_trace, 0.5), target, target_trace, -0.5)
 
 
 @_kernel

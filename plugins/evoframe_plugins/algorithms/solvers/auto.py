@@ -1,76 +1,108 @@
 """What we recommend for a user's own functions."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import ClassVar
 
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.algorithms.solvers.separate import Separate
-from evoframe_plugins.algorithms.solvers.team import Team
+from evoframe_plugins.algorithms.solvers import briefings, revision_1
+from evoframe_plugins.algorithms.solvers.cube import InCube
+from evoframe_plugins.algorithms.solvers.exchange import Exchange, Imports
+from evoframe_plugins.algorithms.solvers.stateful import State
+from evoframe_plugins.algorithms.solvers.team import Ledger, Team
 from evoframe_plugins.arrays import Reals
 
-_OPEN_BUDGET = 50_000  # Evaluations to plan for when only time or a target limits the run.
-_USUAL_GENERATION = 20  # Its evaluations, to plan for a budget of generations.
-_FADING, _LEAST_RATE = 1.2, 0.1
+_MOST_LEAD = 1.01  # A task's evaluations over those of the one that has had fewest.
 
 
 @dataclass(kw_only=True)
-class Auto(Separate[Team]):
-    """SHADE and CMA-ES share each task's budget by their results, and tasks try each other's best while that pays."""
+class Auto(InCube):
+    """A team of solvers shares each task's budget by their results, and tasks try each other's best while that pays."""
 
     transfer: bool = True
+    solvers: Sequence[ef.Spec] = ("coordinate-search", "quasi-newton", "cma-es", "shade")
+    batch: int = 1
+    """The fewest solutions in a task's generation, for an objective that is parallel in itself."""
+    revision: ClassVar[int] = 2
 
     def __post_init__(self) -> None:
         ef.check_choice("transfer", self.transfer, (True, False))
-
-    def solver(self, task: int) -> Team:
-        horizon, genes = self.context.horizon(_USUAL_GENERATION), int(self.context.encoding.reads[task].sum())
-        return Team(genes, _OPEN_BUDGET if horizon is None else max(horizon + 1, 1) * _USUAL_GENERATION)
+        ef.check_number("batch", self.batch, 1, 10_000, whole=True)
+        if not isinstance(self.solvers, list | tuple) or not self.solvers:
+            raise ef.EvoframeError(f"solvers must be a list, such as ['cma-es', 'shade'], not {self.solvers!r:.80}.")
 
     def start(self, context: ef.Context) -> None:
         super().start(context)
-        tasks = len(self.solvers)
         self.own_genes = list(map(np.flatnonzero, context.encoding.reads))
-        self.shared |= {
-            "rates": [float(self.transfer and tasks > 1)] * tasks,
-            "helpers": list(range(tasks)),
-            "sources": list(range(tasks)),
-        }
+        self.teams = [self._team(task) for task in range(len(context.tasks))]
+        self.exchange = Exchange(self.teams, self.own_genes)
+        self._exchanges = self.transfer and len(self.teams) > 1
+        self._has_waves = self._exchanges and briefings.counts_evaluations(context)
+        self._least_batch = max(briefings.least_batch(context), self.batch)
+
+    def _team(self, task: int) -> Team:
+        solvers = [self.context.part("solver", spec) for spec in self.solvers]
+        briefing = briefings.brief(self.context, task)
+        if not any(solver.share(briefing) > 0 for solver in solvers):
+            raise ef.EvoframeError(f"None of these solvers suits task {self.context.tasks[task].name!r}. Add 'cma-es'.")
+        return Team(solvers, briefing, Ledger(is_running=[False] * len(solvers), owed=[0.0] * len(solvers)))
+
+    def ask(self, rng: np.random.Generator) -> ef.Proposal:
+        charge = sum(team.settle_charge() for team in self.teams)
+        proposal = super().ask(rng)
+        return proposal._replace(charge=charge) if charge else proposal
 
     def propose(self, rng: np.random.Generator) -> list[Reals]:
-        batches, least = [], min(team.spent for team in self.solvers)
-        for task, team in enumerate(self.solvers):
-            if team.spent > least + len(team.points):  # Its generations are larger, so it lets the others catch up.
-                batches.append(np.empty((0, self.genes)))
-                continue
-            points = team.ask(rng, self._migrants(task, rng))
-            if points.shape[1] < self.genes:
-                points, own = np.full((len(points), self.genes), 0.5), points
-                points[:, self.own_genes[task]] = own
-            batches.append(points)
+        batches, tasks = [np.empty((0, self.genes))] * len(self.teams), self._whose_turn()
+        for task in tasks:
+            team = self.teams[task]
+            team.briefing.batch = max(math.ceil(self.context.workers / len(tasks)), self._least_batch)
+            if not team.briefing.spent:
+                team.briefing.width = briefings.starting_width(self.context, task, rng)
+            guests = self.exchange.migrants(task, rng) if self._exchanges else np.empty((0, team.briefing.genes))
+            batches[task] = self._padded(team.ask(guests, rng), task)
         return batches
 
-    def learn(self, costs: list[Reals], rng: np.random.Generator) -> None:
-        rates, sources, transfers = self.shared["rates"], self.shared["sources"], []
-        least_rate = min(_LEAST_RATE * (len(rates) - 1), 1)  # For each possible source.
-        for task, team in enumerate(self.solvers):
-            if len(costs[task]):
-                team.tell(costs[task], rng)
-                if team.migrant_count:
-                    transfers.append((sources[task], task, team.helped))
-                    rates[task] = 1.0 if team.helped else max(rates[task] / _FADING, least_rate)
-                    if team.helped:
-                        self.shared["helpers"][task] = sources[task]
+    def _whose_turn(self) -> list[int]:
+        """A task whose generations are larger lets the others catch up."""
+        least = min(team.briefing.spent for team in self.teams)
+        if self._has_waves and least and (pioneers := self.exchange.pioneers()):
+            return pioneers
+        return [
+            task
+            for task, team in enumerate(self.teams)
+            if team.briefing.spent <= _MOST_LEAD * least + len(team.ledger.points)
+        ]
+
+    def _padded(self, points: Reals, task: int) -> Reals:
+        if points.shape[1] == self.genes:
+            return points
+        padded = np.full((len(points), self.genes), 0.5)
+        padded[:, self.own_genes[task]] = points
+        return padded
+
+    def learn(self, told: list[ef.Population], rng: np.random.Generator) -> None:
+        transfers = []
+        for task, (team, outcomes) in enumerate(zip(self.teams, told, strict=True)):
+            if len(outcomes):
+                transfers += self.exchange.hear(task, len(outcomes), team.tell(outcomes, rng))
         if transfers:
             self.context.credit(*zip(*transfers, strict=True))
 
-    def _migrants(self, task: int, rng: np.random.Generator) -> Reals:
-        """None, or another task's best: half the time that of the last one that helped."""
-        team, helper = self.solvers[task], self.shared["helpers"][task]
-        if not team.spent or rng.random() >= self.shared["rates"][task]:
-            return team.points[:0]
-        source = helper if helper != task and rng.random() < 0.5 else self.other_task(task, rng)
-        self.shared["sources"][task], genome = source, np.empty(self.genes)
-        genome[self.own_genes[task]] = team.best
-        genome[self.own_genes[source]] = self.solvers[source].best
-        return genome[None, self.own_genes[task]]
+    def saved(self) -> State:
+        teams = [{"briefing": asdict(team.briefing), "ledger": asdict(team.ledger)} for team in self.teams]
+        return {"teams": teams, "imports": list(map(asdict, self.exchange.imports))}
+
+    def restore(self, state: State) -> None:
+        self.exchange.imports = [Imports(**each) for each in state["imports"]]
+        for team, saved in zip(self.teams, state["teams"], strict=True):
+            team.briefing = ef.Solver.Briefing(**saved["briefing"])
+            team.ledger = Ledger(**saved["ledger"])
+
+    def upgrade(self, state: State, revision: int) -> State:
+        for task, (team, imports) in enumerate(zip(self.teams, self.exchange.imports, strict=True)):
+            revision_1.take_over(team, imports, state["solvers"][task], state["shared"], task)
+        return self.saved()

@@ -1,19 +1,43 @@
-"""Multitask differential evolution with adaptive dual knowledge transfer."""
+"""Multitask differential evolution with adaptive dual knowledge transfer.
 
-from dataclasses import dataclass
+The equations A1 to A4 are in the manual's page on algorithms.
+"""
+
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 import evoframe as ef
-from evoframe.networks.kernels import draw_key, uniform
-from evoframe_plugins.algorithms.solvers.alignment import align, centre
+from evoframe_plugins.algorithms.solvers.alignment import aligned
 from evoframe_plugins.algorithms.solvers.separate import SHADE
 from evoframe_plugins.algorithms.solvers.shade import LEAST_POPULATION
+from evoframe_plugins.algorithms.solvers.stateful import State
 from evoframe_plugins.arrays import Reals
 
 MAPPED, DIRECT, PLAIN = range(3)  # How a child's base point came about.
-_LOWEST_RATES, _HIGHEST_RATE, _RATE_STEP = (0.01, 0.02), 0.45, 0.1
+_LOWEST_RATES, _HIGHEST_RATE = (0.01, 0.02), 0.45
+_BETA = 0.9
+_STEP_A_GENERATION = 1 / 500
+
+
+@dataclass(kw_only=True)
+class _Transfer:
+    """The arrays have a row for each task."""
+
+    generation: int
+    halving: int
+    """The generation in which the populations are halved."""
+    rates: Reals
+    """Of mapped and of direct transfer."""
+    m: Reals
+    """A moving average of the population's mean."""
+    success: Reals
+    """For each kind of child, the sum over this period's generations of the share that beat their parents."""
+    kinds: NDArray[np.intp]
+    """Of the last children."""
+    origins: NDArray[np.intp]
+    """The tasks that their base points came from."""
 
 
 @dataclass(kw_only=True)
@@ -37,80 +61,115 @@ class MTDEADKT(SHADE):
         if (horizon := context.horizon()) is None:
             raise ef.EvoframeError("mtde-adkt follows a schedule, so it needs a budget of evaluations or generations.")
         tasks = len(self.solvers)
-        self.shared |= {
-            "generation": 0,
-            "halving": max(round(self.halving * horizon), 1),
-            "rates": np.full((tasks, 2), self.rate if tasks > 1 else 0.0),
-            "centres": np.zeros((tasks, self.genes)),
-            "tried": np.zeros((tasks, 3)),
-            "won": np.zeros((tasks, 3)),
-        }
+        self.transfer = _Transfer(
+            generation=0,
+            halving=max(round(self.halving * horizon), 1),
+            rates=np.full((tasks, 2), self.rate if tasks > 1 else 0.0),
+            m=np.zeros((tasks, self.genes)),
+            success=np.zeros((tasks, 3)),
+            kinds=np.empty((tasks, 0), np.intp),
+            origins=np.empty((tasks, 0), np.intp),
+        )
 
     def propose(self, rng: np.random.Generator) -> list[Reals]:
-        shared, solvers = self.shared, self.solvers
-        if not shared["generation"]:
+        transfer, solvers = self.transfer, self.solvers
+        if transfer.generation == 0:
             return super().propose(rng)
-        if shared["generation"] == shared["halving"]:
+        if transfer.generation == transfer.halving:
             for solver in solvers:
                 solver.shrink(max(len(solver.costs) // 2, LEAST_POPULATION))
-        members = np.array([solver.members for solver in solvers])
-        bases = members.copy()
-        kinds, origins = shared["kinds"], shared["origins"] = tuple(np.empty((2, *members.shape[:2]), np.intp))
-        memory = 0.1 * (shared["generation"] > 1)
-        _transfer(members, shared["rates"], shared["centres"], memory, draw_key(rng), bases, kinds, origins)
-        return [solver.ask(rng, bases[task]) for task, solver in enumerate(solvers)]
 
-    def learn(self, costs: list[Reals], rng: np.random.Generator) -> None:
-        super().learn(costs, rng)
-        shared = self.shared
-        if shared["generation"] and len(self.solvers) > 1:
-            won = np.concatenate([solver.won for solver in self.solvers])
-            tasks = np.arange(len(costs)).repeat(len(costs[0]))
-            self.context.credit(shared["origins"].ravel(), tasks, won)
-            np.add.at(shared["tried"], (tasks, shared["kinds"].ravel()), 1.0)
-            np.add.at(shared["won"], (tasks, shared["kinds"].ravel()), 1.0 * won)
-            if shared["generation"] % self.period == 0:
-                success = shared["won"] / np.maximum(shared["tried"], 1)
-                steps = np.where(success[:, :PLAIN] >= success[:, PLAIN:], _RATE_STEP, -_RATE_STEP)
-                shared["rates"] = np.clip(shared["rates"] + steps, _LOWEST_RATES, _HIGHEST_RATE)
-                shared["tried"][:] = shared["won"][:] = 0
-                self.context.record(mapped_rate=shared["rates"][:, MAPPED], direct_rate=shared["rates"][:, DIRECT])
-        shared["generation"] += 1
+        members = np.array([solver.members for solver in solvers])
+        tasks, size, _ = members.shape
+        sources = np.array([self.other_task(task, rng) for task in range(tasks)])
+        transfer.kinds, transfer.origins, donors = _draw(transfer.rates, sources, rng.random((tasks, size, 3)))
+
+        steps, mu = aligned(members, sources, donors, transfer.kinds == MAPPED)
+        beta = _BETA if transfer.generation > 1 else 1
+        transfer.m = (1 - beta) * transfer.m + beta * mu  # (A1)
+        bases = _bases(members, transfer.kinds, sources, donors, steps, transfer.m)
+        return [solver.ask(rng, x) for solver, x in zip(solvers, bases, strict=True)]
+
+    def learn(self, told: list[ef.Population], rng: np.random.Generator) -> None:
+        super().learn(told, rng)
+        transfer = self.transfer
+        if transfer.generation and len(self.solvers) > 1:
+            won = np.array([solver.won for solver in self.solvers])
+            self.context.credit(transfer.origins.ravel(), np.arange(len(won)).repeat(won.shape[1]), won.ravel())
+            transfer.success += _shares(transfer.kinds, won)  # (A3)
+            if transfer.generation % self.period == 0:
+                self._adapt()
+        transfer.generation += 1
+
+    def _adapt(self) -> None:
+        transfer, delta = self.transfer, _STEP_A_GENERATION * self.period
+        pays = transfer.success[:, [MAPPED, DIRECT]] >= transfer.success[:, [PLAIN]]
+        transfer.rates = np.clip(transfer.rates + np.where(pays, delta, -delta), _LOWEST_RATES, _HIGHEST_RATE)  # (A4)
+        transfer.success[:] = 0
+        self.context.record(mapped_rate=transfer.rates[:, MAPPED], direct_rate=transfer.rates[:, DIRECT])
+
+    def saved(self) -> State:
+        return super().saved() | {"transfer": asdict(self.transfer)}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.transfer = _Transfer(**state["transfer"])
+
+    def upgrade(self, state: State, revision: int) -> State:
+        """Revision 1 pooled a period's children, so each generation so far is given the pooled share."""
+        old = state["shared"]
+        transfer = _Transfer(
+            generation=old["generation"],
+            halving=old["halving"],
+            rates=old["rates"],
+            m=old["centres"],
+            success=old["won"] / np.maximum(old["tried"], 1) * ((old["generation"] - 1) % self.period),
+            kinds=old.get("kinds", self.transfer.kinds),
+            origins=old.get("origins", self.transfer.origins),
+        )
+        return super().upgrade(state, revision) | {"transfer": asdict(transfer)}
 
 
 @ef.kernel(allocates=True)
-def _transfer(
-    members: Reals,
-    rates: Reals,
-    centres: Reals,
-    memory: float,
-    key: int,
-    bases: Reals,
-    kinds: NDArray[np.intp],
-    origins: NDArray[np.intp],
-) -> None:
-    """Replace some of the bases by members of a random other task. `centres` follow the tasks' means."""
-    tasks, size, genes = members.shape
-    deviations, means, traces = np.empty_like(members), np.zeros((tasks, genes)), np.empty(tasks)
-    for task in range(tasks):
-        traces[task] = centre(members[task], means[task], deviations[task])
-        for gene in range(genes):
-            centres[task, gene] = memory * centres[task, gene] + (1 - memory) * means[task, gene]
-    for task in range(tasks):
-        source = (task + 1 + int(uniform(key, -1 - task) * (tasks - 1))) % tasks
+def _draw(
+    rates: Reals, sources: NDArray[np.intp], uniforms: Reals
+) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
+    """For each child: its kind, the task of its base point, and the row of z among the source's members."""
+    tasks, size, _ = uniforms.shape
+    kinds, origins, donors = np.empty((3, tasks, size), np.intp)
+    for t in range(tasks):
         for i in range(size):
-            draw = 3 * (task * size + i)
-            is_mapped, is_direct = (
-                uniform(key, draw) < rates[task, MAPPED],
-                uniform(key, draw + 1) < rates[task, DIRECT],
-            )
-            kinds[task, i] = MAPPED if is_mapped else DIRECT if is_direct else PLAIN
-            origins[task, i] = source if is_mapped or is_direct else task
-            z, base = int(uniform(key, draw + 2) * size), bases[task, i]
-            if is_mapped:
-                moved = align(deviations[source, z], deviations[source], traces[source], deviations[task], traces[task])
-                for gene in range(genes):
-                    base[gene] = min(max(moved[gene] + centres[task, gene], 0), 1)
-            elif is_direct:
-                for gene in range(genes):
-                    base[gene] = members[source, z, gene]
+            first, second, third = uniforms[t, i]
+            kinds[t, i] = MAPPED if first < rates[t, MAPPED] else DIRECT if second < rates[t, DIRECT] else PLAIN
+            origins[t, i] = t if kinds[t, i] == PLAIN else sources[t]
+            donors[t, i] = int(third * size)
+    return kinds, origins, donors
+
+
+@ef.kernel(allocates=True)
+def _bases(
+    members: Reals, kinds: NDArray[np.intp], sources: NDArray[np.intp], donors: NDArray[np.intp], steps: Reals, m: Reals
+) -> Reals:
+    """What stands for x in SHADE's step."""
+    tasks, size, genes = members.shape
+    bases = members.copy()
+    for t in range(tasks):
+        for i in range(size):
+            if kinds[t, i] == MAPPED:
+                for j in range(genes):
+                    bases[t, i, j] = min(max(steps[t, i, j] + m[t, j], 0), 1)  # (A2)
+            elif kinds[t, i] == DIRECT:
+                for j in range(genes):
+                    bases[t, i, j] = members[sources[t], donors[t, i], j]  # z itself
+    return bases
+
+
+@ef.kernel(allocates=True)
+def _shares(kinds: NDArray[np.intp], won: NDArray[np.bool_]) -> Reals:
+    """For each task and kind, the share of its children that won, or 0 if it had none."""
+    tried, wins = np.zeros((2, len(kinds), 3))
+    for t in range(len(kinds)):
+        for i in range(kinds.shape[1]):
+            tried[t, kinds[t, i]] += 1
+            wins[t, kinds[t, i]] += won[t, i]
+    return wins / np.maximum(tried, 1)

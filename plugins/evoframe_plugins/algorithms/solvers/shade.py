@@ -1,6 +1,8 @@
-"""SHADE (Tanabe and Fukunaga, 2013): differential evolution that remembers which F and CR succeeded."""
+"""SHADE (Tanabe and Fukunaga, 2013). The equations S1 to S7 are in the manual's page on algorithms."""
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +14,43 @@ from evoframe_plugins.arrays import Reals
 LEAST_POPULATION = 4
 _SPREAD = 0.1  # Of F and CR around their cells.
 _ELITE = 0.1
-_F, _CR = range(2)
+_CELL, _CAUCHY, _RADIUS, _ANGLE, _P, _A, _B, _FORCED = range(8)  # A child's uniform random numbers.
 
 
+@dataclass(kw_only=True)
 class Shade:
-    def __init__(self, size: int, genes: int, cells: int = 100) -> None:
-        self.pool = np.zeros((2 * size, genes))
-        """The members, and then an archive of replaced parents. `filled` rows are in use."""
-        self.costs, self.filled = np.full(size, np.inf), 0
-        self.memory, self.cell = np.full((2, cells), 0.5), 0
-        self.children: Reals = np.empty((0, genes))
-        self.rates = np.zeros((2, size))
-        self.won = np.zeros(size, np.bool_)
-        """Which of the last children beat their parents."""
+    """Differential evolution in the unit cube, which remembers the F and CR that succeeded."""
+
+    pool: Reals
+    """The members, and then an archive of replaced parents."""
+    filled: int
+    """How many of the pool's rows are in use."""
+    costs: Reals
+    M_F: Reals
+    M_CR: Reals
+    k: int
+    """The cell of the two memories to write next."""
+    u: Reals
+    """The last children."""
+    F: Reals
+    CR: Reals
+    won: NDArray[np.bool_]
+    """Which of the last children beat their parents."""
+
+    @classmethod
+    def empty(cls, size: int, genes: int, cells: int = 100) -> Self:
+        return cls(
+            pool=np.zeros((2 * size, genes)),
+            filled=0,
+            costs=np.full(size, np.inf),
+            M_F=np.full(cells, 0.5),
+            M_CR=np.full(cells, 0.5),
+            k=0,
+            u=np.empty((0, genes)),
+            F=np.zeros(size),
+            CR=np.zeros(size),
+            won=np.zeros(size, np.bool_),
+        )
 
     @property
     def members(self) -> Reals:
@@ -32,100 +58,118 @@ class Shade:
 
     def ask(self, rng: np.random.Generator, bases: Reals | None = None) -> Reals:
         """A child for each member. `bases` stand in for the members as the points to step from."""
-        members = self.members
-        if not self.filled:
-            self.children = rng.random(members.shape)
-            return self.children
-        self.children, ranking = np.empty(members.shape), self.costs.argsort(kind="stable")
-        bases = members if bases is None else bases
-        _vary(bases, self.pool[: self.filled], ranking, self.memory, draw_key(rng), self.rates, self.children)
-        return self.children
+        ranking = self.costs.argsort(kind="stable")
+        if self.costs[ranking[0]] == np.inf:  # Until a cost is finite, nothing says where to look.
+            self.u = rng.random(self.members.shape)
+            return self.u
+        key = draw_key(rng)
+        _draw_rates(self.M_F, self.M_CR, key, self.F, self.CR)
+        self.u = np.empty(self.members.shape)
+        x = self.members if bases is None else bases
+        _vary(x, self.pool[: self.filled], ranking, self.F, self.CR, key, self.u)
+        return self.u
 
     def tell(self, costs: Reals, rng: np.random.Generator) -> None:
         if not self.filled:
-            self.members[:], self.costs[:], self.filled = self.children, costs, len(costs)
+            self.members[:] = self.u
+            self.costs[:] = costs
+            self.filled = len(costs)
             return
-        if _remember(self.costs, costs, self.rates, self.memory[:, self.cell]):
-            self.cell = (self.cell + 1) % self.memory.shape[1]
+        if _remember(self.costs, costs, self.F, self.CR, self.M_F, self.M_CR, self.k):
+            self.k = (self.k + 1) % len(self.M_F)
         self.won = costs < self.costs
-        self.filled = _select(self.children, costs, self.pool, self.costs, self.filled, draw_key(rng))
+        self.filled = _select(self.u, costs, self.pool, self.costs, self.filled, draw_key(rng))
 
     def shrink(self, size: int) -> None:
         """Keep the best. The others join the archive."""
         ranking = self.costs.argsort(kind="stable")
         self.members[:] = self.members[ranking]
-        self.costs, self.rates = self.costs[ranking[:size]], np.zeros((2, size))
-        self.filled = min(self.filled, size + len(ranking))
+        self.costs = self.costs[ranking[:size]]
+        self.F, self.CR = np.zeros((2, size))
         self.pool = self.pool[: size + len(ranking)]
+        self.filled = min(self.filled, len(self.pool))
 
 
 @ef.kernel
-def _vary(
-    bases: Reals, pool: Reals, ranking: NDArray[np.intp], memory: Reals, key: int, rates: Reals, children: Reals
-) -> None:
-    size, genes = bases.shape
+def _draw_rates(M_F: Reals, M_CR: Reals, key: int, F: Reals, CR: Reals) -> None:
+    for i in range(len(F)):
+        own = subkey(key, i)
+        r = int(uniform(own, _CELL) * len(M_F))
+        F[i] = min(_positive_cauchy(M_F[r], own), 1)  # (S1)
+        CR[i] = min(max(_normal(M_CR[r], own), 0), 1)  # (S2)
+
+
+@ef.kernel
+def _vary(x: Reals, pool: Reals, ranking: NDArray[np.intp], F: Reals, CR: Reals, key: int, u: Reals) -> None:
+    size, genes = x.shape
     for i in range(size):
         own = subkey(key, i)
-        cell = int(uniform(own, 0) * memory.shape[1])
-        f = rates[_F, i] = min(_positive_cauchy(memory[_F, cell], uniform(own, 1)), 1)
-        cr = rates[_CR, i] = min(max(_normal(memory[_CR, cell], uniform(own, 2), uniform(own, 3)), 0), 1)
-        p = ranking[int(uniform(own, 4) * max(round(_ELITE * size), 2))]
-        a, b = _two_others(i, int(uniform(own, 5) * (size - 1)), int(uniform(own, 6) * (len(pool) - 2)))
-        forced, threshold = int(uniform(own, 7) * genes), int(cr * 2**32)
-        for gene in range(genes):
-            x = bases[i, gene]
-            v = x + f * (pool[p, gene] - x) + f * (pool[a, gene] - pool[b, gene])
-            v = x / 2 if v < 0 else v
-            v = (x + 1) / 2 if v > 1 else v
-            children[i, gene] = v if (np.int64(bits32(own, gene)) < threshold) | (gene == forced) else x
+        p, a, b = _partners(i, ranking, len(pool), own)
+        forced = int(uniform(own, _FORCED) * genes)
+        F_i, threshold = F[i], int(CR[i] * 2**32)
+        for j in range(genes):
+            x_j = x[i, j]
+            v = x_j + F_i * (pool[p, j] - x_j) + F_i * (pool[a, j] - pool[b, j])  # (S3)
+            v = x_j / 2 if v < 0 else v  # (S4)
+            v = (x_j + 1) / 2 if v > 1 else v  # (S4)
+            is_crossed = (np.int64(bits32(own, j)) < threshold) | (j == forced)
+            u[i, j] = v if is_crossed else x_j  # (S5)
 
 
 @ef.inlined
-def _positive_cauchy(centre: float, u: float) -> float:
+def _positive_cauchy(centre: float, key: int) -> float:
     zero = math.atan(-centre / _SPREAD)
-    return centre + _SPREAD * math.tan(zero + u * (math.pi / 2 - zero))
+    return centre + _SPREAD * math.tan(zero + uniform(key, _CAUCHY) * (math.pi / 2 - zero))
 
 
 @ef.inlined
-def _normal(centre: float, u: float, v: float) -> float:
-    return centre + _SPREAD * (math.sqrt(-2 * math.log(u)) * math.cos(math.tau * v))
+def _normal(centre: float, key: int) -> float:
+    radius = math.sqrt(-2 * math.log(uniform(key, _RADIUS)))
+    return centre + _SPREAD * (radius * math.cos(math.tau * uniform(key, _ANGLE)))
 
 
 @ef.inlined
-def _two_others(i: int, a: int, b: int) -> tuple[int, int]:
-    """Step over the places already taken, so that all three differ."""
+def _partners(i: int, ranking: NDArray[np.intp], filled: int, key: int) -> tuple[int, int, int]:
+    """One of the elite, a member, and a member or archived parent. The last two step over the rows already taken."""
+    size = len(ranking)
+    p = ranking[int(uniform(key, _P) * max(round(_ELITE * size), 2))]
+    a = int(uniform(key, _A) * (size - 1))
     a += a >= i
+    b = int(uniform(key, _B) * (filled - 2))
     b += b >= min(a, i)
-    return a, b + (b >= max(a, i))
+    b += b >= max(a, i)
+    return p, a, b
 
 
 @ef.kernel
-def _remember(old: Reals, new: Reals, rates: Reals, cell: Reals) -> bool:
-    """Store the Lehmer mean of F and the mean of CR, weighted by gain, if there was any."""
-    total = f = f_squared = cr = 0.0
+def _remember(old: Reals, new: Reals, F: Reals, CR: Reals, M_F: Reals, M_CR: Reals, k: int) -> bool:
+    """Write cell k of the memories, unless nothing was gained."""
+    sum_w = sum_w_F = sum_w_F2 = sum_w_CR = 0.0
     for i in range(len(old)):
         if new[i] < old[i] < np.inf:
-            gain = old[i] - new[i]
-            total += gain
-            f += gain * rates[_F, i]
-            f_squared += gain * rates[_F, i] ** 2
-            cr += gain * rates[_CR, i]
-    if not (f > 0 and total < np.inf):
+            w = old[i] - new[i]
+            sum_w += w
+            sum_w_F += w * F[i]
+            sum_w_F2 += w * F[i] ** 2
+            sum_w_CR += w * CR[i]
+    if not (sum_w_F > 0 and sum_w < np.inf):
         return False
-    cell[_F], cell[_CR] = f_squared / f, cr / total
+    M_F[k] = sum_w_F2 / sum_w_F  # (S7)
+    M_CR[k] = sum_w_CR / sum_w  # (S7)
     return True
 
 
 @ef.kernel
-def _select(children: Reals, new: Reals, pool: Reals, costs: Reals, filled: int, key: int) -> int:
-    """A child replaces its parent if it is no worse. The parent joins the archive, if need be over a random one."""
+def _select(u: Reals, new: Reals, pool: Reals, costs: Reals, filled: int, key: int) -> int:
+    """A replaced parent joins the archive, if need be over a random one. Return how many rows are then in use."""
     size = len(costs)
     for i in range(size):
-        if new[i] <= costs[i]:
+        if new[i] <= costs[i]:  # (S6)
             slot = filled if filled < len(pool) else size + int(uniform(key, i) * (len(pool) - size))
-            filled, costs[i] = min(filled + 1, len(pool)), new[i]
-            for gene in range(pool.shape[1]):
-                pool[slot, gene] = pool[i, gene]
-            for gene in range(pool.shape[1]):
-                pool[i, gene] = children[i, gene]
+            filled = min(filled + 1, len(pool))
+            costs[i] = new[i]
+            for j in range(pool.shape[1]):
+                pool[slot, j] = pool[i, j]
+            for j in range(pool.shape[1]):
+                pool[i, j] = u[i, j]
     return filled

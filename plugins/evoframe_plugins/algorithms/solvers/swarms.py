@@ -38,7 +38,8 @@ class _Swarms(ABC):
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
         for swarm, members in zip(self.state["swarms"], evaluated.split(len(self.context.tasks)), strict=True):
-            self.remember(swarm, members.genomes, members.costs)
+            if swarm or members.costs.min() < np.inf:  # Until a cost is finite, nothing says where to look.
+                self.remember(swarm, members.genomes, members.costs)
 
 
 @dataclass(kw_only=True)

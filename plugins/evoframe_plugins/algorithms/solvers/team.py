@@ -1,115 +1,132 @@
-"""SHADE and CMA-ES on one task: they share its budget by their results, and each restarts when it stalls.
+"""Several solvers on one task, and the rule by which they share its budget."""
 
-Only differences and ranks of costs are used, apart from a test for convergence at the limit of float64.
-"""
-
-import math
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from evoframe_plugins.algorithms.solvers.cma import Cma
-from evoframe_plugins.algorithms.solvers.shade import Shade
+import evoframe as ef
+from evoframe_plugins.algorithms.solvers.outcomes import outcomes
+from evoframe_plugins.algorithms.solvers.stateful import nothing
 from evoframe_plugins.arrays import Reals
 
-SHADE, CMA = range(2)
-
-_TRIAL = 10  # Generations that a fresh solver gets, whatever its record, if the budget allows.
-_LEAST_SHARE, _CHALLENGER_SHARE = 0.1, 0.7
-_OUT_OF_REACH = 10  # Times a solver's recent gain.
-_GROWTH = 3  # Of CMA-ES's population at a restart, since a larger one sees past more local minima.
-_RESTART_SIGMAS = 0.003, 0.3
-_MOST_CMA_GENES = 1000
-_SHADE_CELLS = 20
+_LEADER_SHARE = 8
+_LOOKAHEAD = 20  # Evaluations. A solver whose share is tiny waits until it is owed about this many.
+_LEAST_BLIND_BATCH = 10
+_FIRST_SPREAD = 0.2
 
 
+@dataclass(kw_only=True)
+class Ledger:
+    is_running: list[bool]
+    """For each solver, whether it is in the middle of an attempt."""
+    owed: list[float]
+    """For each solver, how many evaluations it is behind its share."""
+    leader: int | None = None
+    """The solver whose present attempt has made the team's latest gain."""
+    is_settled: bool = False
+    """Whether a leader has searched to the end of an attempt."""
+    points: Reals = field(default_factory=nothing)
+    """The last generation."""
+    turns: list[tuple[int, int]] = field(default_factory=list)
+    """The solvers whose points it starts with, each with their number."""
+    guests: int = 0
+    """How many points from outside the team it ends with."""
+
+
+@dataclass
 class Team:
-    def __init__(self, genes: int, budget: int) -> None:
-        """The populations suit the budget, which is in evaluations and may be overrun."""
-        usual = 4 + 3 * math.log(genes)
-        self.budget, self.spent = budget, 0
-        self.cma_size = round(min(max(budget / (20 * genes), usual), 3 * usual))
-        self.shade_size = min(max(budget // 400, 8), 50)
-        self.shade = Shade(self.shade_size, genes, _SHADE_CELLS)
-        sigma = min(0.3, 1.2 / math.sqrt(genes))  # In many dimensions, wider samples would all lie outside the box.
-        self.cma = Cma(self.cma_size, genes, sigma, eager=True) if genes <= _MOST_CMA_GENES else None
-        self.best, self.cost = np.full(genes, 0.5), math.inf
-        self.records = [math.inf, math.inf]
-        """Each solver's lowest cost ever."""
-        self.trails: list[list[float]] = [[], []]
-        """Each solver's lowest cost since its restart, after each generation."""
-        self.turn, self.owed = SHADE, 0.0
-        """Whose generation is out, and how many evaluations CMA-ES is behind its share."""
-        self.points, self.migrant_count, self.helped = np.empty((0, genes)), 0, False
+    solvers: list[ef.Solver]
+    briefing: ef.Solver.Briefing
+    ledger: Ledger
 
-    def ask(self, rng: np.random.Generator, migrants: Reals) -> Reals:
-        self.turn, self.migrant_count = self._next_turn(), len(migrants)
-        if self.cma and self.turn == CMA:
-            self.points = self.cma.ask(rng, migrants)
-        else:
-            self.points = np.concatenate((self.shade.ask(rng), migrants))
-        return self.points
+    def ask(self, guests: Reals, rng: np.random.Generator) -> Reals:
+        ledger = self.ledger
+        ledger.turns, ledger.guests = [], len(guests)
+        batches = self._take_turns(rng) if self.briefing.cost < np.inf else [self._blind(rng)]
+        ledger.points = np.concatenate((*batches, guests))
+        return ledger.points
 
-    def tell(self, costs: Reals, rng: np.random.Generator) -> None:
-        own, row = len(costs) - self.migrant_count, costs.argmin()
-        self.spent += len(costs)
-        self.helped = bool(row >= own and costs[row] < self.cost)
-        if costs[row] < self.cost:
-            self.best, self.cost = self.points[row], costs.item(row)
-        if self.cma and self.turn == CMA:
-            self.cma.tell(costs, rng)
-            standing = np.sort(costs[:own])
-        else:
-            self._tell_shade(costs[:own], rng)
-            standing = np.sort(self.shade.costs)
-        level, trail = standing.item(0), self.trails[self.turn]
-        self.records[self.turn] = min(self.records[self.turn], level)
-        trail.append(min([level, *trail[-1:]]))
-        if self._has_stalled(trail, level, spread=standing.item(len(standing) // 2) - level, size=len(standing)):
-            self._restart(rng)
+    def _take_turns(self, rng: np.random.Generator) -> list[Reals]:
+        """The rule: each solver has the share that it claims, the leader has more, and whoever is owed most goes first.
 
-    def _next_turn(self) -> int:
-        if not self.cma:
-            return SHADE
-        ages = list(map(len, self.trails))
-        if min(ages) < min(max(self.budget // 400, 2), _TRIAL):
-            return CMA if ages[CMA] < ages[SHADE] else SHADE
-        leader = CMA if self.records[CMA] <= self.records[SHADE] else SHADE
-        is_at_best = [trail[-1] <= record for trail, record in zip(self.trails, self.records, strict=True)]
-        if is_at_best[1 - leader] and not is_at_best[leader]:  # The leader has restarted, and the other still gains.
-            other_share = _CHALLENGER_SHARE
-        else:
-            other_share = max(_LEAST_SHARE, 0.2 - 0.5 * self.spent / self.budget)
-        share = 1 - other_share if leader == CMA else other_share
-        turn = CMA if self.owed >= 0 else SHADE
-        self.owed += (share - 1) * self.cma.size if turn == CMA else share * len(self.shade.costs)
-        return turn
+        Others follow until there are points for all the workers.
+        """
+        briefing, ledger = self.briefing, self.ledger
+        claims = [solver.share(briefing) for solver in self.solvers]
+        if ledger.leader is not None and claims[ledger.leader]:
+            claims[ledger.leader] += _LEADER_SHARE
+        shares = [claim / sum(claims) for claim in claims]
+        queue = [at for at, share in enumerate(shares) if share]
+        queue.sort(key=lambda at: ledger.owed[at] + _LOOKAHEAD * shares[at], reverse=True)
 
-    def _tell_shade(self, costs: Reals, rng: np.random.Generator) -> None:
-        self.shade.tell(costs, rng)
-        if self.helped:
-            worst = self.shade.costs.argmax()
-            self.shade.members[worst], self.shade.costs[worst] = self.best, self.cost
-        # It loses three fifths of its members over the first quarter of the budget.
-        size = max(round(self.shade_size * (1 - 0.6 * min(4 * self.spent / self.budget, 1))), 8)
-        if size < len(self.shade.costs):
-            self.shade.shrink(size)
+        batches: list[Reals] = []
+        for at in queue:
+            points = self._ask_solver(at, rng)
+            batches.append(points)
+            ledger.turns.append((at, len(points)))
+            ledger.owed = [owed + share * len(points) for owed, share in zip(ledger.owed, shares, strict=True)]
+            ledger.owed[at] -= len(points)
+            if sum(map(len, batches)) >= briefing.batch:
+                break
+        return batches
 
-    def _has_stalled(self, trail: list[float], level: float, spread: float, size: int) -> bool:
-        """`spread` is from a generation's best cost to its median."""
-        if len(trail) <= 2 * _TRIAL:
-            return False
-        has_converged = spread + (trail[-_TRIAL] - trail[-1]) <= 1e-12 * abs(level)
-        recent_gain = trail[-1 - int(0.3 * len(trail))] - trail[-1]
-        is_outrun = level - self.cost > _OUT_OF_REACH * (spread + recent_gain)
-        patience = int((60 if self.turn == CMA else 180) * (1 + len(self.best) / size))
-        return has_converged or is_outrun or (len(trail) > patience and trail[-patience] == trail[-1])
+    def _ask_solver(self, at: int, rng: np.random.Generator) -> Reals:
+        solver = self.solvers[at]
+        if not self.ledger.is_running[at]:
+            solver.begin(self.briefing, rng)
+            self.ledger.is_running[at] = True
+        points = solver.ask(self.briefing, rng)
+        if np.shape(points)[1:] != (self.briefing.genes,) or not len(points):
+            raise ef.EvoframeError(
+                f"The solver {type(solver).__name__} must ask for an array shaped (n, {self.briefing.genes}), "
+                f"with at least one row, not {points!r:.80}."
+            )
+        return points
 
-    def _restart(self, rng: np.random.Generator) -> None:
-        """SHADE starts from nothing, and CMA-ES from the best point, at a random scale."""
-        self.trails[self.turn], genes = [], len(self.best)
-        if self.cma and self.turn == CMA:
-            left = self.budget - self.spent if self.spent < self.budget else self.spent
-            size = max(min(_GROWTH * self.cma.size, left // (100 + 3 * genes), 100 * self.cma_size), self.cma_size)
-            self.cma.restart(size, self.best, math.exp(rng.uniform(*np.log(_RESTART_SIGMAS))))
-        else:
-            self.shade = Shade(self.shade_size, genes, _SHADE_CELLS)
+    def _blind(self, rng: np.random.Generator) -> Reals:
+        """Until a cost is finite, nothing says where to look."""
+        briefing = self.briefing
+        if briefing.spent:
+            return rng.random((max(briefing.batch, _LEAST_BLIND_BATCH), briefing.genes))
+        points = briefing.draw(briefing.batch, rng)
+        # The first is near the middle and not on it, where many test functions would give their optimum away.
+        points[0] = 0.5 + _FIRST_SPREAD * (points[0] - 0.5)
+        return points
+
+    def settle_charge(self) -> int:
+        charge, self.briefing.charge = self.briefing.charge, 0
+        self.briefing.spent += charge
+        return charge
+
+    def tell(self, told: ef.Population, rng: np.random.Generator) -> int | None:
+        """If one of the guests is the team's new best point, return its place among them."""
+        briefing, ledger = self.briefing, self.ledger
+        briefing.spent += len(told)
+        row = self._take_best(told)
+        first_guest = len(told) - ledger.guests
+        guest = None if row is None or row < first_guest else row - first_guest
+        briefing.arrivals += guest is not None
+
+        start = 0
+        for at, count in ledger.turns:
+            if row is not None and start <= row < start + count:
+                ledger.leader = at
+            own = told if count == len(told) else told.take(np.arange(start, start + count))
+            start += count
+            ledger.is_running[at] = bool(self.solvers[at].tell(briefing, own, rng))
+            if ledger.leader == at and not ledger.is_running[at]:
+                ledger.leader = None
+                ledger.is_settled |= briefing.spent > 2 * briefing.genes + 10
+        return guest
+
+    def _take_best(self, told: ef.Population) -> int | None:
+        """Keep the generation's best point if it is the best so far. Return its row, unless it gains only rounding."""
+        briefing = self.briefing
+        costs, violations, _ = outcomes(told)
+        row = int(np.lexsort((costs, violations))[0])
+        violation, cost = violations.item(row), costs.item(row)
+        record = (np.inf, np.inf) if briefing.is_noisy else (briefing.violation, briefing.cost)
+        if cost == np.inf or (violation, cost) >= record:
+            return None
+        briefing.best, briefing.violation, briefing.cost = self.ledger.points[row], violation, cost
+        return row if (violation, cost + 1e-11 * abs(cost)) < record else None

@@ -1,0 +1,112 @@
+"""CMA-ES as a member of a team."""
+
+import math
+from dataclasses import asdict
+
+import numpy as np
+
+import evoframe as ef
+from evoframe_plugins.algorithms.solvers.cma import Cma
+from evoframe_plugins.algorithms.solvers.diagonal_cma import DiagonalCma
+from evoframe_plugins.algorithms.solvers.outcomes import outcomes
+from evoframe_plugins.algorithms.solvers.screening import Screening
+from evoframe_plugins.algorithms.solvers.stateful import State, Stateful
+from evoframe_plugins.algorithms.solvers.trail import Trail
+from evoframe_plugins.algorithms.solvers.walls import folded, unfolded
+from evoframe_plugins.arrays import Reals
+
+_FIRST_SIGMA, _ARRIVAL_SIGMA, _RESTART_SIGMAS = 0.2, 0.04, (0.01, 0.3)
+_GROWTH = 3  # Of the population at a restart, since a larger one sees past more local minima.
+_GENERATIONS_A_GENE, _MOST_FIRST_SIZE = 20, 3  # The first population is up to three times the usual, if these fit.
+_PATIENCE = 60
+_LEAST_DEVIATION = 0.2  # Of a whole number, so that it never stops changing.
+_MOST_MODELLED_GENES = 20
+_MODELLED_BUDGET = 200  # Evaluations a gene. Whoever can afford more would rather not wait for the fits.
+
+
+class CmaSolver(Stateful, ef.Solver):
+    """CMA-ES with restarts, which skips the evaluations that a quadratic model can stand in for."""
+
+    def start(self, context: ef.Context) -> None:
+        self.cma: Cma | None = None
+        self.screening = Screening()
+        self.trail = Trail()
+        self.arrivals = 0
+
+    def share(self, briefing: ef.Solver.Briefing) -> float:
+        return 1
+
+    def begin(self, briefing: ef.Solver.Briefing, rng: np.random.Generator) -> None:
+        """It starts at the team's best point: closely around one that came from outside, and else at any scale."""
+        n, usual = briefing.genes, 4 + 3 * math.log(briefing.genes)
+        size = round(min(max(briefing.budget / (_GENERATIONS_A_GENE * n), usual), _MOST_FIRST_SIZE * usual))
+        has_arrival = self.arrivals < briefing.arrivals
+        if has_arrival:
+            sigma = briefing.width * _ARRIVAL_SIGMA
+        elif self.cma is None:
+            sigma = briefing.width * (min(_FIRST_SIGMA, 1.2 / math.sqrt(n)) if briefing.width == 1 else _FIRST_SIGMA)
+        else:
+            sigma = math.exp(rng.uniform(*np.log(_RESTART_SIGMAS)))
+            left = briefing.budget - briefing.spent if briefing.spent < briefing.budget else briefing.spent
+            size = max(min(_GROWTH * self.cma.size, left // (100 + 3 * n), 100 * size), size)
+        size = math.ceil(size / briefing.batch) * briefing.batch
+
+        can_learn_all = n <= 100 or (n <= 1000 and briefing.budget > 10 * n * n)
+        self.cma = (Cma if can_learn_all else DiagonalCma).around(unfolded(briefing.best), sigma, size, is_eager=True)
+        if has_arrival and can_learn_all and briefing.shape is not None:
+            self.cma.reshape(briefing.shape)
+        self.screening, self.trail = Screening(), Trail()
+        self.arrivals = briefing.arrivals
+
+    def ask(self, briefing: ef.Solver.Briefing, rng: np.random.Generator) -> Reals:
+        cma, screening = self.cma, self.screening
+        assert cma
+        if not screening.is_open:
+            cma.sample(rng)
+            if screening.model:
+                cma.inject(unfolded(np.clip(screening.model.bottom(), 0, 1))[None])
+            points = folded(cma.m + cma.sigma * _stretch(cma, briefing) * cma.y)
+            is_early = briefing.spent < _MODELLED_BUDGET * briefing.genes
+            screening.open(points, is_early and briefing.genes <= _MOST_MODELLED_GENES and not briefing.is_noisy)
+        return screening.ask(briefing.batch)
+
+    def tell(self, briefing: ef.Solver.Briefing, told: ef.Population, rng: np.random.Generator) -> bool:
+        cma, screening = self.cma, self.screening
+        assert cma
+        screening.tell(outcomes(told)[0], cma)
+        if screening.is_open:
+            return True
+        costs = screening.costs
+        ranking = costs.argsort(kind="stable")
+        if costs[ranking[-1]] == np.inf:  # Among failures, those nearest to a good point are the best guide.
+            ranking = np.lexsort((((screening.points - briefing.best) ** 2).sum(axis=1), costs))
+        if self.arrivals < briefing.arrivals:
+            lowest, median = costs.item(ranking[0]), costs.item(ranking[len(costs) // 2])
+            if lowest - briefing.cost > 2 * (median - lowest) and np.abs(briefing.best - cma.m).max() > 1e-3:
+                return False  # It would take long to walk there.
+            self.arrivals = briefing.arrivals
+            cma.inject(unfolded(briefing.best)[None])
+            ranking = np.append(len(costs), ranking)
+
+        before, stretch = cma.m, _stretch(cma, briefing)
+        cma.update(ranking)
+        cma.m = before + stretch * (cma.m - before)
+        return not self.trail.has_stalled(costs, np.zeros(len(costs)), _PATIENCE, briefing)
+
+    def saved(self) -> State:
+        records = {"cma": self.cma, "screening": self.screening, "trail": self.trail}
+        return {name: record and asdict(record) for name, record in records.items()} | {"arrivals": self.arrivals}
+
+    def restore(self, state: State) -> None:
+        cma = state["cma"]
+        self.cma = cma and (Cma if cma["C"].ndim == 2 else DiagonalCma)(**cma)
+        self.screening = Screening.of(state["screening"])
+        self.trail = Trail(**state["trail"])
+        self.arrivals = state["arrivals"]
+
+
+def _stretch(cma: Cma, briefing: ef.Solver.Briefing) -> Reals | float:
+    """A factor for each gene's steps, which keeps those of whole numbers from shrinking to nothing."""
+    if not briefing.grid.any():
+        return 1
+    return np.maximum(_LEAST_DEVIATION * briefing.grid / (cma.sigma * cma.deviations), 1)

@@ -1,0 +1,185 @@
+"""auto: its solvers, the team's rule, and transfer."""
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize, rosen, rosen_der
+from scipy.stats import kendalltau
+
+import evoframe as ef
+from evoframe_plugins.algorithms.solvers.quadratic_model import Quadratic, agreement
+from evoframe_plugins.algorithms.solvers.quadratic_program import constrained_step
+from evoframe_plugins.algorithms.solvers.walls import folded, unfolded
+from helpers import assert_same_run, sphere, spheres
+
+SOLVERS = ["coordinate-search", "quasi-newton", "cma-es", "shade"]
+ROTATION = np.linalg.qr(np.random.default_rng(0).normal(size=(6, 6)))[0]
+
+
+def ellipsoid(x):
+    return sphere((x - 1) @ ROTATION * np.geomspace(1, 1000, 6))
+
+
+def rastrigin(x):
+    return ((x - 1.3) ** 2 + 10 * (1 - np.cos(2 * np.pi * (x - 1.3)))).sum(axis=1)
+
+
+def cost(task, evaluations, **settings):
+    return ef.run("auto", task, evaluations=evaluations, seed=0, **settings).best[0].cost
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_constrained_step_agrees_with_scipy(seed):
+    rng = np.random.default_rng(seed)
+    gradient, G = rng.normal(size=4), rng.normal(size=(7, 4))
+    b = G @ rng.normal(size=4) + rng.random(7)
+    limits = {"type": "ineq", "fun": lambda u: b - G @ u}
+    expected = minimize(lambda u: u @ u / 2 + gradient @ u, np.zeros(4), constraints=limits, tol=1e-12).x
+    u, multipliers = constrained_step(gradient, G, b)
+    np.testing.assert_allclose(u, expected, atol=1e-5)
+    np.testing.assert_allclose(u + gradient + multipliers @ G, 0, atol=1e-9)
+    assert constrained_step(gradient, np.array([G[0], -G[0]]), np.array([-1.0, -1.0])) is None
+
+
+def test_the_model_recovers_a_quadratic_and_its_bottom():
+    x, fresh = np.random.default_rng(0).normal(1.1, 0.2, (2, 60, 6))
+    model = Quadratic.fit(x, ellipsoid(x), x.mean(0), ROTATION * 2)
+    np.testing.assert_allclose(model.bottom(), 1, atol=1e-3)
+    np.testing.assert_allclose(np.diff(model(fresh)), np.diff(ellipsoid(fresh)), rtol=1e-5)
+    assert Quadratic.fit(x[:7], ellipsoid(x[:7]), x.mean(0), ROTATION) is None
+    assert agreement(x[0], x[1]) == pytest.approx(kendalltau(x[0], x[1]).statistic)
+
+
+def test_space_folds_smoothly_onto_the_cube():
+    line = folded(np.linspace(-3, 4, 70_001)[None])[0]
+    assert (line.min(), line.max()) == pytest.approx((0, 1))
+    assert np.abs(np.diff(line, 2)).max() < 1e-6
+    inside = np.linspace(0, 1, 501)[None]
+    np.testing.assert_allclose(folded(unfolded(inside)), inside, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("solver", "objective", "evaluations"),
+    [
+        ("quasi-newton", ellipsoid, 200),
+        ("quasi-newton", lambda x: rosen(x.T), 600),
+        ("cma-es", ellipsoid, 500),
+        ("coordinate-search", rastrigin, 700),
+        ("shade", lambda x: sphere(x - 1), 4000),
+    ],
+)
+def test_each_solver_is_quick_on_its_own_kind_of_cost_and_so_is_the_team(solver, objective, evaluations):
+    task = ef.Task(objective, [-5] * 6, 5)
+    assert cost(task, evaluations, solvers=[solver]) < 1e-8
+    assert cost(task, 2 * evaluations) < 1e-8
+
+
+@pytest.mark.parametrize(("solver", "bar"), [("quasi-newton", 1e-9), ("cma-es", 1e-2)])
+def test_an_optimum_in_a_corner_is_no_harder(solver, bar):
+    corner = np.resize([-5, 5], 20)
+    assert cost(ef.Task(lambda x: abs(x - corner).sum(axis=1), [-5] * 20, 5), 2000, solvers=[solver]) < bar
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.filterwarnings("ignore::evoframe.EvoframeWarning")
+@pytest.mark.parametrize("scale", [0, 1e-300, 1e300])
+def test_extreme_and_failing_costs_upset_no_solver(solver, scale):
+    task = ef.Task(lambda x: np.where(x[:, 0] > 1, np.nan, scale * sphere(x - 2)), [-5] * 2, 5)
+    assert cost(task, 600, solvers=[solver]) <= 2 * scale
+
+
+def test_a_users_gradient_replaces_finite_differences_and_is_charged():
+    calls = []
+
+    def gradient(x):
+        calls.append(x)
+        return rosen_der(x)
+
+    given, without = (ef.Task(rosen, [-2] * 30, 2, batch=False, gradient=each) for each in (gradient, None))
+    result = ef.run("auto", given, solvers=["quasi-newton"], evaluations=3000, target=1e-8, seed=0)
+    assert result.stopped == "target"
+    assert result.evaluations >= 4 * (len(calls) - 1)
+    assert cost(without, result.evaluations) > 1
+
+
+def test_whole_numbers_keep_changing_after_the_real_ones_have_converged():
+    best = np.array([3, -2, 7, 0, 0.37, -1.2])
+    task = ef.Task(lambda x: sphere((x - best) @ ROTATION * np.geomspace(1, 5, 6)), [-9] * 6, 9, integers=range(4))
+    assert cost(task, 3000) < 1e-8
+
+
+def test_thousands_of_variables_take_a_diagonal_covariance():
+    search = ef.Search("auto", ef.Task(lambda x: np.sqrt(sphere(x - 0.2)), [-1] * 2500, 1), evaluations=6000, seed=0)
+    while not search.done:
+        search.step()
+    result = search.result()
+    assert result.parts["solver 3"].cma.C.shape == (2500,)
+    assert result.best[0].cost < 0.9 * result.history[0]["best"][0]
+
+
+def test_a_network_starts_with_small_weights_around_zero():
+    search = ef.Search("auto", ef.load_problem("parity3", hidden=[(20,)]), batch=50, seed=0)
+    weights = search.ask()[0]
+    assert abs(weights[0]).max() < 0.5
+    assert weights.std() == pytest.approx(search.tasks[0].start_from(50, np.random.default_rng(0)).std(), rel=0.3)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_each_solver_resumes_from_any_generation(solver, tmp_path):
+    run = {"algorithm": "auto", "tasks": ef.Task(rastrigin, [-5] * 2, 5), "solvers": [solver], "evaluations": 90}
+    while not (search := ef.Search(**run, seed=0, checkpoint=tmp_path / "run")).done:
+        search.step()
+        search.save()
+    assert_same_run(search.result(), ef.run(**run, seed=0))
+
+
+def test_every_generation_fills_the_batch():
+    search = ef.Search("auto", ef.Task(ellipsoid, [-5] * 6, 5), batch=12, evaluations=3000, seed=0)
+    while not search.done:
+        (batch,) = search.ask()
+        assert len(batch) >= 12
+        search.tell([ellipsoid(batch)])
+    assert search.result().best[0].cost < 1e-8
+
+
+class Oracle:
+    """It knows where the needle is."""
+
+    def share(self, briefing):
+        return 0.1
+
+    def begin(self, briefing, rng):
+        pass
+
+    def ask(self, briefing, rng):
+        return np.full((1, briefing.genes), 0.25)
+
+    def tell(self, briefing, told, rng):
+        return False
+
+
+def test_a_users_solver_joins_the_team_and_is_named_when_it_is_wrong():
+    needle = ef.Task(lambda x: (x != 0.25).any(axis=1) * 1.0, [0] * 3, 1)
+    assert (cost(needle, 500), cost(needle, 500, solvers=["cma-es", Oracle])) == (1, 0)
+
+    class Flat(Oracle):
+        def ask(self, briefing, rng):
+            return np.zeros(3)
+
+    with pytest.raises(ef.EvoframeError, match=r"Flat must ask for an array shaped \(n, 3\)"):
+        cost(needle, 50, solvers=[Flat])
+
+
+def test_a_team_that_cannot_serve_is_refused():
+    with pytest.raises(ef.EvoframeError, match="None of these solvers suits"):
+        cost(ef.Task(sphere, [0] * 2, 9, integers=True), 50, solvers=["quasi-newton"])
+    with pytest.raises(ef.EvoframeError, match="solvers must be a list"):
+        cost(spheres(2), 50, solvers="shade")
+
+
+def test_later_tasks_start_from_the_point_and_the_curvature_of_the_first():
+    tasks = [ef.Task(lambda x, k=k: np.sqrt(1 + ellipsoid(x - k / 1000)) - 1, [-5] * 6, 5) for k in range(6)]
+    together, alone = (
+        ef.run("auto", tasks, evaluations=1800, target=1e-8, transfer=on, seed=0) for on in (True, False)
+    )
+    assert together.stopped == alone.stopped == "target"
+    assert together.evaluations < 0.7 * alone.evaluations
