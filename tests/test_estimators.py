@@ -13,6 +13,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import evoframe as ef
 from helpers import QUICK, messy_frame
 
+pytestmark = pytest.mark.filterwarnings("ignore:These columns were left out")
+
 WEIGHT_EQUIVALENCE = {"check_sample_weight_equivalence_on_dense_data": "minibatches and folds are drawn by row"}
 
 
@@ -67,7 +69,8 @@ def test_the_committee_is_the_mean_of_its_networks(fitted):
 
 def test_an_unseen_category_is_handled_and_a_missing_column_named(fitted):
     estimator, X, _ = fitted
-    np.testing.assert_array_equal(*(estimator.predict_proba(X.assign(colour=new)) for new in ("mauve", "teal")))
+    with pytest.warns(ef.EvoframeWarning, match="new to the model"):
+        np.testing.assert_array_equal(*(estimator.predict_proba(X.assign(colour=new)) for new in ("mauve", "teal")))
     with pytest.raises(ef.EvoframeError, match="missing here: 'size'"):
         estimator.predict(X.drop(columns="size"))
 

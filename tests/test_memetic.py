@@ -27,7 +27,8 @@ def test_any_mix_of_depths_widths_and_data(activation, y):
     result = ef.run("memetic", tasks, rmp=1, evaluations=4000, seed=0)
     assert result.evaluations <= 4000
     assert [best.cost for best in result.best] == [best.task.evaluate([best.solution])[0] for best in result.best]
-    assert result.best[2].cost < 0.01
+    constant_guess = tasks[2].train.targets.var(axis=0).sum()
+    assert result.best[2].cost < 0.1 * constant_guess  # How far below depends on the last bits of each step.
 
 
 def test_pruning_a_twin_unit_keeps_the_function():

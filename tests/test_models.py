@@ -10,6 +10,8 @@ import pytest
 import evoframe as ef
 from helpers import QUICK, messy_frame
 
+pytestmark = pytest.mark.filterwarnings("ignore:These columns were left out")
+
 X, Y = messy_frame(300)
 FRAME = X.assign(bought=Y)
 
@@ -104,7 +106,7 @@ def test_a_model_file_has_a_version_and_no_pickle_or_training_row(tmp_path):
     estimator = ef.EvoClassifier(**QUICK, keep=["remark"]).fit(X, Y)
     estimator.save("model")
     arrays = dict(np.load("model", allow_pickle=False))
-    assert json.loads(arrays["manifest"].tobytes())["version"] == 1
+    assert json.loads(arrays["manifest"].tobytes())["version"] == 2
     assert b"called back" not in (tmp_path / "model").read_bytes()
     np.testing.assert_array_equal(ef.load_model("model").predict_proba(X), estimator.predict_proba(X))
     ef.run("ea", ef.load_problem("parity2"), generations=0, checkpoint="run")
@@ -161,5 +163,7 @@ def test_run_takes_a_users_table(evoframe, arguments, score):
 def test_predict_keeps_a_row_of_missing_cells_in_its_place(evoframe, tmp_path):
     ef.EvoRegressor(**QUICK).fit(FRAME[["size", "visits"]], X["size"]).save("model")
     (tmp_path / "new.csv").write_text("size,visits\n1,2\n,\n\n3,\n,\n")
-    expected = ef.load_model("model").predict(pd.DataFrame({"size": [1, None, 3], "visits": [2, None, None]}))
+    expected = ef.load_model("model").predict(
+        pd.DataFrame({"size": [1, None, 3, None], "visits": [2, None, None, None]})
+    )
     np.testing.assert_array_equal(predictions(evoframe, "model", "new.csv")["prediction"].astype(float), expected)

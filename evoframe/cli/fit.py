@@ -3,6 +3,8 @@
 import gc
 import secrets
 import sys
+import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,16 +12,18 @@ from typer import Argument, Exit, Option
 
 from evoframe.cli import options
 from evoframe.cli.output import INTERRUPTED, AsJson, print_json, refuse_overwriting
-from evoframe.errors import EvoframeError
+from evoframe.errors import EvoframeError, EvoframeWarning
 
 if TYPE_CHECKING:
     from evoframe.tables.dataset import Dataset
+    from evoframe.tables.splitting import Indices, Split
 
 _TEST_SHARE = 0.25
+_TITLES = {"r2": "R²", "auc": "AUC"}
 
 
 def fit(
-    file: Annotated[Path, Argument(help="CSV, TSV, space-separated, ARFF, Excel or Parquet.")],
+    file: Annotated[Path, Argument(help="CSV, TSV, space-separated, ARFF, Excel or Parquet. It may be compressed.")],
     target: Annotated[
         str | None, Option(metavar="COLUMN", help="A name, or a position from 1. By default the last.")
     ] = None,
@@ -32,6 +36,13 @@ def fit(
         list[str] | None, Option(metavar="COLUMN", help="Use it even if it looks like an id or free text.")
     ] = None,
     category: Annotated[list[str] | None, Option(metavar="COLUMN", help="Treat its values as categories.")] = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Rows with one value here, such as a patient's, are held out together."),
+    ] = None,
+    label: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="A class that looks like a missing cell, such as NA.")
+    ] = None,
     algorithm: Annotated[str, Option("--algorithm", "-a", help="`evoframe plugins` lists them.")] = "folds",
     seconds: Annotated[float | None, Option(help="A time limit for the searches.")] = None,
     seed: Annotated[int | None, Option(min=0, max=2**32 - 1, help="Drawn and printed if not given.")] = None,
@@ -45,56 +56,88 @@ def fit(
 ) -> None:
     """Learn a column of a table from the others, score that on held-out rows, and save the model."""
     from evoframe.tables.dataset import load_dataset
+    from evoframe.tables.files import plain_name
     from evoframe.tables.reading import Layout
 
-    output, seed = output or Path(f"{file.stem}.evoframe"), secrets.randbelow(2**32) if seed is None else seed
+    output = output or Path(f"{plain_name(file).stem}.evoframe")
+    seed = secrets.randbelow(2**32) if seed is None else seed
     refuse_overwriting(file, output)
     layout = Layout(header, skip_lines, separator, decimal, day_first, sheet)
-    data = load_dataset(file, layout, target, task, ignore or [], keep or [], category or [])
-    for note in data.notes:
-        print(f"note: {note}", file=sys.stderr)
+    data = load_dataset(file, layout, target, task, ignore or [], keep or [], category or [], group, label or [])
+    _print_notes(data.notes)
     if not as_json:
         print(data.describe(file), flush=True)
+    split = data.split(_TEST_SHARE, seed)
+    if len(split.test) < 2:
+        raise EvoframeError(f"{file} has too few rows to hold two of them out for a score.")
 
+    from evoframe.estimators.scoring import held_out_scores
     from evoframe.estimators.sklearn import EvoClassifier, EvoRegressor
+    from evoframe.tables.raw import training_spellings
 
     kind = EvoClassifier if data.task == "classification" else EvoRegressor
-    estimator = kind(
-        algorithm, seconds=seconds and seconds / 2, keep="all", progress=sys.stderr.isatty(), random_state=seed
-    )
-    train, test = data.split(_TEST_SHARE, seed)
-    if len(test) < 2:
-        raise EvoframeError(f"{file} has too few rows to hold two of them out for a score.")
-    score = _fitted(estimator, data.X.iloc[train], data.y[train]).score(data.X.iloc[test], data.y[test])
-    baseline = _linear_score(data, estimator.model_.features, train, test)
+    each_search = None if seconds is None else seconds / 2
+    estimator = kind(algorithm, seconds=each_search, keep="all", progress=sys.stderr.isatty(), random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=EvoframeWarning):  # The fit on all rows gives them.
+        scores = held_out_scores(_fitted(estimator, data, split.train).model_, data, split)
     gc.collect()  # The first search's folds lie in reference cycles.
-    model = _fitted(estimator, data.X, data.y).model_
-    model.names, model.named, model.target, model.spelling = data.names, data.header, data.target, data.spelling
+    with warnings.catch_warnings(record=True, action="always", category=EvoframeWarning) as caught:
+        model = _fitted(estimator, data, slice(None)).model_
+    warned = [str(warning.message) for warning in caught]
+    _print_notes(warned)
+    model = replace(
+        model,
+        names=data.names,
+        named=data.header,
+        target=data.target,
+        spelling=data.spelling,
+        level_spellings=training_spellings(model.features.columns, data.cells),
+    )
     model.save(output)
 
-    if as_json:
-        facts = {"rows": len(data.y), "header": data.header, "task": data.task, "target": data.target}
-        facts |= {"features": list(data.X.columns), "ignored": data.ignored, "notes": data.notes}
-        print_json(facts | {"score": score, "baseline": baseline, "seed": seed, "model": str(output)})
-    else:
-        metric = "accuracy" if data.task == "classification" else "R²"
-        print(f"\nHeld-out {metric}: {score:.3f} (a linear model: {baseline:.3f}), on {len(test):,} rows, seed {seed}")
+    if not as_json:
+        _print_scores(scores, split, seed)
         print(f"Refitted on all rows and saved to {output}: {model}")
+        return
+    headline = next(iter(scores.values()))
+    print_json(
+        {
+            "rows": len(data.y),
+            "header": data.header,
+            "task": data.task,
+            "target": data.target,
+            "features": list(data.X.columns),
+            "ignored": data.ignored,
+            "notes": data.notes + warned,
+            "split": split.method,
+            "score": headline["model"],
+            "baseline": headline["linear"],
+            "metrics": scores,
+            "seed": seed,
+            "model": str(output),
+        }
+    )
 
 
-def _fitted(estimator: Any, X: Any, y: Any) -> Any:
-    if estimator.fit(X, y).stopped_ == "interrupted":
+def _fitted(estimator: Any, data: "Dataset", rows: "Indices | slice") -> Any:
+    # Declared as categories, the columns of text are not guessed at a second time.
+    X = data.X.astype(dict.fromkeys(data.X.select_dtypes(object), "category"))
+    estimator.fit(X.iloc[rows], data.y[rows], data.weights[rows], data.groups_of(rows))
+    if estimator.stopped_ == "interrupted":
         print("No model was saved.", file=sys.stderr)
         raise Exit(INTERRUPTED)
     return estimator
 
 
-def _linear_score(data: "Dataset", features: Any, train: Any, test: Any) -> float:
-    """On the same scaled and one-hot columns, without the waves."""
-    from sklearn.linear_model import LogisticRegression, Ridge
+def _print_notes(notes: list[str]) -> None:
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
 
-    from evoframe.tables.features import raw_cells
 
-    X = features.without_waves().transform(raw_cells(features.columns, data.X, data.spelling))
-    linear = LogisticRegression(max_iter=2000) if data.task == "classification" else Ridge()
-    return float(linear.fit(X[train], data.y[train]).score(X[test], data.y[test]))
+def _print_scores(scores: dict[str, dict[str, float | None]], split: "Split", seed: int) -> None:
+    print(f"\nScored on {len(split.test):,} held-out rows: {split.method} (seed {seed})")
+    for metric, values in scores.items():
+        if values["model"] is not None:
+            title = _TITLES.get(metric, metric.replace("_", " "))
+            others = f"a linear model: {values['linear']:.3f}, a constant guess: {values['constant']:.3f}"
+            print(f"Held-out {title}: {values['model']:.3f} ({others})")

@@ -27,9 +27,8 @@ def predict(
     from evoframe.tables.reading import Layout, read_table
 
     model = load_model(model_file)
-    table = read_table(
-        file, Layout(header, skip_lines, separator, decimal, day_first, sheet), model.names, model.spelling.decimal
-    )
+    layout = Layout(header, skip_lines, separator, decimal, day_first, sheet)
+    table = read_table(file, layout, model.names, model.spelling.decimal)
     for note in table.notes:
         print(f"note: {note}", file=sys.stderr)
     spelling = Spelling(table.spelling.decimal, model.spelling.day_first if day_first is None else day_first)
@@ -41,8 +40,5 @@ def predict(
         writer.writerows([amount] for amount in model.decide(outputs).tolist())
     else:
         writer.writerow(["prediction", *(f"probability_{label}" for label in model.classes)])
-        chances = model.probabilities(outputs).tolist()
-        writer.writerows(
-            [for_spreadsheet(label), *(f"{chance:.6f}" for chance in row)]
-            for label, row in zip(model.decide(outputs), chances, strict=True)
-        )
+        for label, chances in zip(model.decide(outputs), model.probabilities(outputs).tolist(), strict=True):
+            writer.writerow([for_spreadsheet(label), *(f"{chance:.6f}" for chance in chances)])

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,54 +11,76 @@ from numpy.typing import NDArray
 from evoframe.errors import EvoframeError
 from evoframe.networks.building import Hidden, network_tasks
 from evoframe.networks.network import Network
-from evoframe.parts.contracts import Spec
+from evoframe.parts.contracts import Spec, wishes
 from evoframe.parts.resolution import resolve
 from evoframe.search.result import Result
 from evoframe.search.run import run
-from evoframe.tables.dataset import stratified_order
+from evoframe.tables.splitting import Indices, deal_folds
 
 _USUAL_NETWORKS = ((4,), (8,), (8, 4))
+_USUAL_FOLDS = 5
 
 
 def search_networks(
     views: Iterable[NDArray[np.float32]],
     y: NDArray[Any],
     weights: NDArray[np.float64],
-    regression: bool,
+    bundles: Indices,
     algorithm: Spec,
     hidden: Hidden | None,
     activation: str | None,
     seed: int,
     **budget: Any,
 ) -> tuple[list[Network], Result]:
-    """An algorithm with a `plan` and a `committee` gets every view's folds. Any other gets one split of the first."""
-    entry, part = resolve("algorithm", copy.copy(algorithm))
-    votes, is_open = hasattr(part, "committee"), "hidden" in entry.problem_settings
+    """An algorithm with a `plan` and a `committee` gets every view's folds. Any other gets one split of the first.
+
+    Floats in `y` are amounts. The rows of a bundle lie in one fold.
+    """
+    _, part = resolve("algorithm", copy.copy(algorithm))
+    wanted = wishes(part)
+    votes, is_open = wanted.wants_folds, wanted.wants_open_architecture
     if is_open and hidden is not None:
         raise EvoframeError(
             "This algorithm finds its own architecture. Leave out hidden, or pass algorithm='memetic' or 'mfea-uda'."
         )
-    rows = np.flatnonzero(weights)
     given = {name: value for name, value in budget.items() if value is not None}
-    count, defaults = part.plan(len(rows), given) if votes else (5, {})
-    count = min(count, len(rows))
-    fold_of = np.full(len(y), -1)
-    fold_of[rows[stratified_order(y[rows], np.random.default_rng(seed))]] = np.arange(len(rows)) % count
+    count, defaults = (
+        wanted.plan(int(np.count_nonzero(weights)), given) if votes and wanted.plan else (_USUAL_FOLDS, {})
+    )
+    folds = _folds(y, weights, bundles, count, seed)
 
-    options: dict[str, Any] = {"activation": activation or ("relu" if votes else "sigmoid"), "regression": regression}
-    options["loss"] = "cross-entropy" if votes and not regression else "mse"
+    regression = y.dtype.kind == "f"
+    options: dict[str, Any] = {
+        "hidden": None if is_open else hidden or _USUAL_NETWORKS,
+        "activation": activation or ("relu" if votes else "sigmoid"),
+        "loss": "cross-entropy" if votes and not regression else "mse",
+        "regression": regression,
+    }
+    if not votes:
+        tasks = [_holding_out(task, weights, folds == 0) for task in network_tasks(next(iter(views)), y, **options)]
+        result = run(part, tasks, seed=seed, **given)
+        best = int(np.argmin(result.history[-1]["validation"]))
+        return [result.best[best].network], result
     tasks = [
-        replace(
-            task,
-            name=f"{task.name}, fold {fold + 1}" if votes else task.name,
-            train=replace(task.train, weights=weights * (fold_of != fold)),
-            validation=replace(task.train, weights=weights * (fold_of == fold)),
-        )
-        for X in islice(views, None if votes else 1)
-        for task in network_tasks(X, y, None if is_open else hidden or _USUAL_NETWORKS, **options)
-        for fold in range(count if votes else 1)
+        replace(_holding_out(task, weights, folds == fold), name=f"{task.name}, fold {fold + 1}")
+        for X in views
+        for task in network_tasks(X, y, **options)
+        for fold in range(folds.max() + 1)
     ]
     result = run(part, tasks, seed=seed, **defaults | given)
-    if votes:
-        return result.parts["algorithm"].committee(), result
-    return [result.best[int(np.argmin(result.history[-1]["validation"]))].network], result
+    return result.parts["algorithm"].committee(), result
+
+
+def _folds(y: NDArray[Any], weights: NDArray[np.float64], bundles: Indices, count: int, seed: int) -> Indices:
+    """Each row's fold, or -1 if it has no weight."""
+    rows = np.flatnonzero(weights)
+    if len(np.unique(bundles[rows])) < 2:
+        raise EvoframeError("All rows that have weight are in one group, so none can be held out.")
+    folds = np.full(len(y), -1)
+    folds[rows] = deal_folds(y[rows], bundles[rows], count, np.random.default_rng(seed))
+    return folds
+
+
+def _holding_out(task: Any, weights: NDArray[np.float64], is_held_out: NDArray[np.bool_]) -> Any:
+    train = replace(task.train, weights=weights * ~is_held_out)
+    return replace(task, train=train, validation=replace(task.train, weights=weights * is_held_out))

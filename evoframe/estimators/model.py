@@ -1,6 +1,5 @@
 """A fitted model: its preprocessing, its networks and its labels."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -11,16 +10,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError
+from evoframe.estimators.trend import continuation
 from evoframe.networks.committee import Committee
 from evoframe.networks.kernels.threads import map_on_threads
 from evoframe.networks.network import Network, as_labels, as_probabilities
 from evoframe.storage.archives import read_archive, write_archive
 from evoframe.tables.cells import Spelling
-from evoframe.tables.features import Column, Features, Raw, raw_cells
+from evoframe.tables.features import Features
+from evoframe.tables.frames import as_pandas, columns_named
+from evoframe.tables.raw import Column, Raw, raw_cells, warn_of_new_levels
 
-FORMAT, VERSION = "evoframe model", 1
+FORMAT, VERSION = "evoframe model", 2
 
 _CHUNK_CELLS = 100_000  # A chunk's features stay in the L2 cache.
+_MOST_LEVELS_IN_VERSION_1 = 100
 
 
 @dataclass(eq=False, repr=False)
@@ -39,6 +42,10 @@ class Model:
     target: str | None = None
     """Where the model came from a file, one of `names`."""
     spelling: Spelling = field(default_factory=Spelling)
+    slopes: NDArray[np.float64] | None = None
+    """Of the straight line that an amount follows beyond the training range."""
+    level_spellings: dict[str, list[str]] = field(default_factory=dict)
+    """For ONNX, which matches text exactly: how else the training cells wrote each category's levels."""
 
     def predict(self, X: Any) -> NDArray[Any]:
         return self.decide(self.outputs(X))
@@ -50,13 +57,11 @@ class Model:
     def outputs(self, X: Any, spelling: Spelling | None = None) -> NDArray[np.float32]:
         raw = self._raw(X, spelling or self.spelling)
         size = max(_CHUNK_CELLS // self.features.count // 64, 1) * 64
-
-        def chunk(number: int) -> NDArray[np.float32]:
-            return self.committee.outputs(self.features.transform(raw[number * size : (number + 1) * size]))
-
         if len(raw) <= size:
-            return chunk(0)
-        return np.concatenate(map_on_threads(chunk, -(-len(raw) // size), len(raw) * self.committee.weight_count))
+            return self._chunk_outputs(raw)
+        chunks = np.split(raw, range(size, len(raw), size))
+        work = len(raw) * self.committee.weight_count
+        return np.concatenate(map_on_threads(lambda number: self._chunk_outputs(chunks[number]), len(chunks), work))
 
     def decide(self, outputs: NDArray[np.float32]) -> NDArray[Any]:
         if self.classes is None:
@@ -70,9 +75,12 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, which `ef.load_model` and `evoframe predict` read."""
-        networks = [asdict(network.architecture) | {"weights": network.weights} for network in self.committee.networks]
-        classes = self.classes.tolist() if self.classes is not None and self.classes.dtype.hasobject else self.classes
-        contents = vars(self) | {"features": asdict(self.features), "committee": networks, "classes": classes}
+        contents = vars(self) | {
+            "features": asdict(self.features),
+            "committee": [network.to_dict() | {"weights": network.weights} for network in self.committee.networks],
+        }
+        if self.classes is not None and self.classes.dtype.hasobject:
+            contents["classes"] = self.classes.tolist()
         write_archive(Path(path), FORMAT, VERSION, contents)
 
     def export(self, path: str | PathLike[str]) -> None:
@@ -83,57 +91,66 @@ class Model:
 
     def __repr__(self) -> str:
         job = "regression" if self.classes is None else f"{len(self.classes)} classes"
-        shapes = ", ".join(dict.fromkeys(str(network.architecture) for network in self.committee.networks))
-        return (
-            f"Model({job}, {len(self.features.columns)} columns, {len(self.committee.networks)} networks of {shapes})"
-        )
+        networks = self.committee.networks
+        shapes = ", ".join(dict.fromkeys(str(network.architecture) for network in networks))
+        return f"Model({job}, {len(self.features.columns)} columns, {len(networks)} networks of {shapes})"
+
+    def _chunk_outputs(self, raw: Raw) -> NDArray[np.float32]:
+        outputs = self.committee.outputs(self.features.transform(raw))
+        if self.slopes is not None:
+            outputs[:, 0] += continuation(self.features, self.slopes, raw)
+        return outputs
 
     def _raw(self, X: Any, spelling: Spelling) -> Raw:
         columns = self.features.columns
-        if isinstance(X, pd.DataFrame) and self.named:
-            return raw_cells(columns, _match(X.rename(columns=str), [column.name for column in columns]), spelling)
-        cells = X if isinstance(X, pd.DataFrame | np.ndarray) else np.array(X, object)
-        names = self.names
-        if self.target and cells.shape[1:] != (len(names),):
-            names = [name for name in names if name != self.target]
-        if cells.shape[1:] != (len(names),):
-            raise EvoframeError(f"The model takes rows of {len(names)} columns, and got the shape {cells.shape}.")
-        if (
-            isinstance(cells, np.ndarray)
-            and cells.dtype.kind in "fiu"
-            and len(columns) == len(names)
-            and self.features.is_numeric
-        ):
-            return cells
-        return raw_cells(columns, pd.DataFrame(cells).set_axis(names, axis=1), spelling)
+        frame = as_pandas(X)
+        if frame is None:
+            cells = X if isinstance(X, np.ndarray) else np.array(X, object)
+            names = self._names_by_position(cells.shape)
+            if cells.dtype.kind in "fiu" and len(columns) == len(names) and self.features.is_numeric:
+                return cells
+            frame = pd.DataFrame(cells, columns=names)
+        elif self.named:
+            frame = columns_named(frame, [column.name for column in columns])
+        else:
+            frame = frame.set_axis(self._names_by_position(frame.shape), axis=1)
+        raw = raw_cells(columns, frame, spelling)
+        warn_of_new_levels(columns, frame, raw)
+        return raw
+
+    def _names_by_position(self, shape: tuple[int, ...]) -> list[str]:
+        """Rows from a file may come with or without their target."""
+        if shape[1:] == (len(self.names),):
+            return self.names
+        names = [name for name in self.names if name != self.target]
+        if shape[1:] != (len(names),):
+            raise EvoframeError(f"The model takes rows of {len(names)} columns, and got the shape {shape}.")
+        return names
 
 
 def load_model(path: str | PathLike[str]) -> Model:
     """Read a file that `evoframe fit` or an estimator's `save` wrote. It runs no code from the file."""
-    return read_archive(Path(path), FORMAT, VERSION, _build)
+    return read_archive(Path(path), FORMAT, VERSION, _build, _upgrade)
 
 
 def _build(contents: dict[str, Any]) -> Model:
-    features = Features(
-        **contents["features"] | {"columns": [Column(**each) for each in contents["features"]["columns"]]}
-    )
-    networks = [Network.from_dict(each) for each in contents["committee"]]
-    classes = np.array(contents["classes"], object) if isinstance(contents["classes"], list) else contents["classes"]
+    columns = [Column(**each) for each in contents["features"]["columns"]]
     parts: dict[str, Any] = {
-        "features": features,
-        "committee": Committee(networks),
-        "classes": classes,
+        "features": Features(**contents["features"] | {"columns": columns}),
+        "committee": Committee([Network.from_dict(each) for each in contents["committee"]]),
         "spelling": Spelling(*contents["spelling"]),
     }
+    if isinstance(contents["classes"], list):
+        parts["classes"] = np.array(contents["classes"], object)
     return Model(**contents | parts)
 
 
-def _match(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """These columns, by their exact names or else by names that differ in case alone."""
-    loose = {name.strip().casefold(): name for name in frame.columns if name not in names}
-    found = {name: name if name in frame.columns else loose.get(name.casefold()) for name in names}
-    if missing := [name for name in names if found[name] is None]:
-        raise EvoframeError(f"The model needs columns that are missing here: {', '.join(map(repr, missing))}.")
-    if (matched := frame[list(found.values())]).shape[1] != len(names):
-        raise EvoframeError(f"The column {matched.columns[matched.columns.duplicated()][0]!r} stands twice.")
-    return matched.set_axis(list(names), axis=1)
+def _upgrade(contents: dict[str, Any], version: int) -> dict[str, Any]:
+    """In version 1 every level had an input. What version 2 added is absent by default."""
+    features = contents["features"]
+    counts = [len(column["levels"]) for column in features["columns"]]
+    features["marked"] = np.repeat(np.arange(len(counts)), counts)
+    features["marks"] = np.concatenate([np.arange(count, dtype=np.float64) for count in counts])
+    for column, count in zip(features["columns"], counts, strict=True):
+        column["is_open"] = count in (0, _MOST_LEVELS_IN_VERSION_1)
+    return contents

@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evoframe.errors import EvoframeError, EvoframeWarning, check_choice
+from evoframe.estimators import trend
 from evoframe.estimators.fitting import search_networks
 from evoframe.estimators.model import Model
 from evoframe.networks.building import Hidden
@@ -22,17 +23,24 @@ from evoframe.networks.rows import as_numbers
 from evoframe.parts.contracts import Spec
 from evoframe.tables.cells import Spelling
 from evoframe.tables.columns import understand
-from evoframe.tables.dataset import MAX_CLASSES
-from evoframe.tables.features import Column, Features, Raw, raw_cells
+from evoframe.tables.frames import as_pandas
+from evoframe.tables.preparation import prepare
+from evoframe.tables.raw import Column, Raw, raw_cells, training_spellings
+from evoframe.tables.splitting import bundle_rows
+from evoframe.tables.target import MAX_CLASSES
 
+_BUDGET = ("population", "evaluations", "generations", "seconds", "progress")
 _ARRAYS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
 
 
 class _Cells(NamedTuple):
     names: list[str]
+    named: bool
+    typed: pd.DataFrame
     columns: list[Column]
     raw: Raw
-    day_first: bool | None = None
+    spelling: Spelling
+    level_spellings: dict[str, list[str]]
 
 
 class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
@@ -50,9 +58,16 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         progress: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.algorithm, self.hidden, self.activation = algorithm, hidden, activation
-        self.population, self.evaluations, self.generations = population, evaluations, generations
-        self.seconds, self.keep, self.progress, self.random_state = seconds, keep, progress, random_state
+        self.algorithm = algorithm
+        self.hidden = hidden
+        self.activation = activation
+        self.population = population
+        self.evaluations = evaluations
+        self.generations = generations
+        self.seconds = seconds
+        self.keep = keep
+        self.progress = progress
+        self.random_state = random_state
 
     def predict(self, X: Any) -> NDArray[Any]:
         outputs = self._outputs(X)
@@ -69,12 +84,14 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _outputs(self, X: Any) -> NDArray[np.float32]:
-        if not hasattr(self, "model_"):
+        if "model_" not in vars(self):  # Quicker than scikit-learn's check, which then gives the error.
             check_is_fitted(self, "model_")
-        is_ready = type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == (self.n_features_in_,) and len(X)
-        if not (is_ready or isinstance(X, pd.DataFrame) or self.model_.named):
-            X = validate_data(self, X, reset=False, **_ARRAYS)
-        return self.model_.outputs(X)
+        is_floats = type(X) is np.ndarray and X.dtype.kind == "f"
+        if is_floats and X.shape[1:] == (self.n_features_in_,) and len(X):
+            return self.model_.outputs(X)
+        if (frame := as_pandas(X)) is not None:
+            return self.model_.outputs(frame)
+        return self.model_.outputs(X if self.model_.named else validate_data(self, X, reset=False, **_ARRAYS))
 
     def _target(self, X: Any, y: Any) -> NDArray[Any]:
         if y is None:
@@ -92,65 +109,97 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         return y  # type: ignore[no-any-return]
 
     def _cells(self, X: Any) -> _Cells:
-        if not isinstance(X, pd.DataFrame):
-            raw = validate_data(self, X, ensure_min_samples=2, **_ARRAYS)
-            names = [str(position + 1) for position in range(raw.shape[1])]
-            self.ignored_: dict[str, str] = {}
-            return _Cells(names, [Column(name, "number") for name in names], raw)
-        frame = X.rename(columns=str)
+        if (frame := as_pandas(X)) is not None:
+            return self._frame_cells(frame)
+        raw = validate_data(self, X, ensure_min_samples=2, **_ARRAYS)
+        names = [str(position + 1) for position in range(raw.shape[1])]
+        columns = [Column(name, "number") for name in names]
+        self.ignored_: dict[str, str] = {}
+        return _Cells(names, False, pd.DataFrame(raw, copy=False), columns, raw, Spelling(), {})
+
+    def _frame_cells(self, frame: pd.DataFrame) -> _Cells:
+        names = list(frame.columns)
         if frame.columns.has_duplicates or len(frame) < 2:
             raise EvoframeError("X needs at least 2 samples, and a different name for each column.")
         validate_data(self, frame, skip_check_array=True)
-        keep = list(frame.columns) if self.keep == "all" else [self.keep] if isinstance(self.keep, str) else self.keep
-        for name in keep:
-            check_choice("column to keep", name, list(frame.columns))
+        keep = self._kept(names)
         understood = understand(frame, Spelling(), keep=keep)
-        if not understood.frame.shape[1]:
-            raise EvoframeError(f"X has no column to learn from: {understood.ignored}. See the argument keep.")
+        typed, self.ignored_ = understood.frame, understood.ignored
+        if not typed.shape[1]:
+            raise EvoframeError(f"X has no column to learn from: {self.ignored_}. See the argument keep.")
+        if dropped := [f"{name!r} ({reason})" for name, reason in self.ignored_.items() if name not in keep]:
+            understood.notes.append(f"These columns were left out: {', '.join(dropped)}. See the argument keep.")
         for note in understood.notes:
             warnings.warn(note, EvoframeWarning, stacklevel=4)
-        self.ignored_ = understood.ignored
-        columns = [Column.of(name, understood.frame[name]) for name in understood.frame.columns]
-        return _Cells(
-            list(frame.columns), columns, raw_cells(columns, understood.frame, Spelling()), understood.day_first
-        )
+        columns = [Column.of(name, typed[name]) for name in typed.columns]
+        spelling = Spelling(day_first=understood.day_first)
+        raw = raw_cells(columns, typed, spelling)
+        return _Cells(names, True, typed, columns, raw, spelling, training_spellings(columns, frame))
+
+    def _kept(self, names: list[str]) -> list[str]:
+        if isinstance(self.keep, str) and self.keep == "all":
+            return names
+        keep = [self.keep] if isinstance(self.keep, str) else list(self.keep)
+        for name in keep:
+            check_choice("column to keep", name, names)
+        return keep
 
     def _fit(
         self,
-        X: Any,
         cells: _Cells,
         y: NDArray[Any],
         weights: NDArray[np.float64],
+        groups: ArrayLike | None,
         classes: NDArray[Any] | None,
     ) -> Self:
-        names, columns, raw, _ = cells
-        features = Features.fit(columns, raw if weights.all() else raw[weights > 0])
-        choices = [features.without_waves(), features] if features.waved else [features]
-        chunks = np.array_split(raw, raw.size // 10**6 + 1)
-        views = (np.concatenate([choice.transform(chunk) for chunk in chunks]) for choice in choices)
-        centre, scale = (
-            (0.0, 1.0) if classes is not None else (float(y[weights > 0].mean()), float(y[weights > 0].std()) or 1.0)
-        )
         # Without a random_state, scikit-learn would draw from NumPy's global generator.
         source = np.random.RandomState() if self.random_state is None else check_random_state(self.random_state)
-        budget = {
-            name: getattr(self, name) for name in ("population", "evaluations", "generations", "seconds", "progress")
-        }
-        targets, seed = y if classes is not None else (y - centre) / scale, int(source.randint(2**31))
-        networks, result = search_networks(
-            views, targets, weights, classes is None, self.algorithm, self.hidden, self.activation, seed, **budget
-        )
+        seed = int(source.randint(2**31))
+        bundles = bundle_rows(cells.typed, y, _row_groups(groups, len(y)))
+        prepared = prepare(cells.columns, cells.raw, y, weights, bundles, np.random.default_rng([seed, 1]))
+        targets, slopes = prepared.targets(y), None
+        if classes is None:
+            prepared.features = trend.bounded(prepared)
+            slopes = trend.fit_slopes(prepared, targets)
 
-        committee = Committee(networks)
-        if committee.inputs < features.count:
-            features = features.without_waves()
-        spelling = Spelling(day_first=cells.day_first)
-        self.model_ = Model(
-            features, committee, classes, centre, scale, names, isinstance(X, pd.DataFrame), spelling=spelling
+        views = prepared.features.views()
+        networks, result = search_networks(
+            map(prepared.inputs, views),
+            targets,
+            prepared.weights,
+            bundles,
+            self.algorithm,
+            self.hidden,
+            self.activation,
+            seed,
+            **{name: value for name, value in self.get_params(deep=False).items() if name in _BUDGET},
         )
-        self.history_, self.stopped_ = result.history, result.stopped
+        committee = Committee(networks)
+        self.model_ = Model(
+            features=next(view for view in views if view.count == committee.inputs),
+            committee=committee,
+            classes=classes,
+            target_centre=prepared.centre,
+            target_scale=prepared.scale,
+            names=cells.names,
+            named=cells.named,
+            spelling=cells.spelling,
+            slopes=slopes,
+            level_spellings=cells.level_spellings,
+        )
+        self.history_ = result.history
+        self.stopped_ = result.stopped
         self.architectures_ = list(dict.fromkeys(network.architecture for network in networks))
         return self
+
+
+def _row_groups(groups: ArrayLike | None, rows: int) -> pd.Series | None:
+    if groups is None:
+        return None
+    labels = np.asarray(groups, object)
+    if labels.shape != (rows,) or pd.isna(labels).any():
+        raise EvoframeError(f"groups must be {rows:,} labels, one for each row, with none missing.")
+    return pd.Series(labels)
 
 
 def _row_weights(sample_weight: ArrayLike | None, rows: int) -> NDArray[np.float64]:
@@ -165,14 +214,17 @@ def _row_weights(sample_weight: ArrayLike | None, rows: int) -> NDArray[np.float
 class EvoRegressor(RegressorMixin, _EvoEstimator):  # type: ignore[misc]
     """Small networks for an amount, tuned by evolution. The arguments are those of `EvoClassifier`."""
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Rows with the same label in `groups`, such as one patient's, stay in one fold."""
         cells = self._cells(X)
         amounts = check_array(self._target(cells.raw, y), ensure_2d=False, dtype=np.float64, input_name="y")
-        return self._fit(X, cells, amounts, _row_weights(sample_weight, len(amounts)), classes=None)
+        return self._fit(cells, amounts, _row_weights(sample_weight, len(amounts)), groups, classes=None)
 
 
 class EvoClassifier(ClassifierMixin, _EvoEstimator):  # type: ignore[misc]
-    """Small networks for a class, tuned by evolution. X is an array of numbers, or a data frame of any columns.
+    """Small networks for a class, tuned by evolution. X is an array of numbers, or any data frame.
 
     Args:
         algorithm: Any registered algorithm, as a name or a dict of "name" and settings.
@@ -206,22 +258,33 @@ class EvoClassifier(ClassifierMixin, _EvoEstimator):  # type: ignore[misc]
         progress: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        super().__init__(algorithm, hidden=hidden, activation=activation, keep=keep, progress=progress)
-        self.population, self.evaluations, self.generations = population, evaluations, generations
-        self.seconds, self.random_state = seconds, random_state
+        super().__init__(
+            algorithm,
+            hidden=hidden,
+            activation=activation,
+            population=population,
+            evaluations=evaluations,
+            generations=generations,
+            seconds=seconds,
+            keep=keep,
+            progress=progress,
+            random_state=random_state,
+        )
         self.class_weight = class_weight
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Rows with the same label in `groups`, such as one patient's, stay in one fold."""
         cells = self._cells(X)
         labels = self._target(cells.raw, y)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         if not 2 <= len(classes) <= MAX_CLASSES:
-            raise EvoframeError(
-                f"y has {len(classes):,} class{'es' * (len(classes) > 1)}, and needs from 2 to {MAX_CLASSES:,}."
-            )
+            found = "1 class" if len(classes) == 1 else f"{len(classes):,} classes"
+            raise EvoframeError(f"y has {found}, and needs from 2 to {MAX_CLASSES:,}.")
         weights = _row_weights(sample_weight, len(codes)) * compute_sample_weight(self.class_weight, labels)
-        self._fit(X, cells, codes, _row_weights(weights, len(codes)), classes)
+        self._fit(cells, codes, _row_weights(weights, len(codes)), groups, classes)
         self.classes_ = classes
         return self
 

@@ -24,16 +24,19 @@ class Committee:
         shapes = [network.architecture for network in self.networks]
         if len({(shape.activation, shape.output, shape.sizes[-1]) for shape in shapes}) != 1:
             raise EvoframeError("A committee needs networks with the same activations and outputs.")
-        self.inputs, self.outputs_count = shapes[-1].sizes[0], shapes[0].sizes[-1]
+        self.inputs = shapes[-1].sizes[0]
+        self.outputs_count = shapes[0].sizes[-1]
         self.weight_count = sum(shape.weight_count for shape in shapes)
-        self._weights = np.concatenate([*(network.weights for network in self.networks), np.zeros(TILE, np.float32)])
+        padding = np.zeros(TILE, np.float32)  # The kernel reads up to a vector past the weights.
+        self._weights = np.concatenate([*(network.weights for network in self.networks), padding])
         self._layouts = np.zeros((len(shapes), 2 + max(len(shape.sizes) for shape in shapes)), np.int64)
         start = 0
         for layout, shape in zip(self._layouts, shapes, strict=True):
             layout[: 2 + len(shape.sizes)] = start, len(shape.sizes) - 1, *shape.sizes
             start += shape.weight_count
         self._codes = OUTPUTS.index(shapes[0].activation), OUTPUTS.index(shapes[0].output)
-        self._buffer = TILE * (_STRIP * max(max(shape.sizes[1:]) for shape in shapes) + FEW_ROWS)
+        widest = max(max(shape.sizes[1:]) for shape in shapes)
+        self._buffer = TILE * (_STRIP * widest + FEW_ROWS)
 
     def outputs(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
         """From (rows, inputs), best in column order, to (rows, outputs)."""

@@ -23,6 +23,8 @@ class Rows:
     weights: NDArray[np.float64]
     targets: NDArray[np.float32]
     """What the outputs should be: 0 or 1 for two classes, one-hot for more, `y` for regression."""
+    spare: NDArray[np.bool_] | None = None
+    """Training rows that a table offers to an algorithm which needs validation rows to pick on."""
 
     def __post_init__(self) -> None:
         for array in self.X, self.y, self.weights, self.targets:
@@ -47,7 +49,8 @@ class Rows:
     def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Each input's mean, and its deviation or 1 if it is constant."""
         X = self.X if len(self.counted) == len(self) else self.X[self.counted]
-        return X.mean(axis=0, dtype=np.float64), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0, dtype=np.float64), 1)
+        deviations = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0, dtype=np.float64), 1)
+        return X.mean(axis=0, dtype=np.float64), deviations
 
     @cached_property
     def standardised(self) -> "Rows":
@@ -57,7 +60,7 @@ class Rows:
         return replace(self, X=((self.X - mean) / deviation).astype(np.float32))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Rows, (self.X, self.y, self.weights, self.targets)  # Tiles fit this CPU only.
+        return Rows, (self.X, self.y, self.weights, self.targets, self.spare)  # Tiles fit this CPU only.
 
     def __len__(self) -> int:
         return len(self.X)
@@ -81,29 +84,43 @@ def as_numbers(name: str, values: ArrayLike, dtype: type[np.floating] = np.float
 
 def as_inputs(name: str, values: ArrayLike, columns: int | None = None) -> NDArray[np.float32]:
     inputs = as_numbers(name, values)
-    if inputs.ndim != 2 or inputs.shape[1] != (columns or inputs.shape[1] or 1):
+    if inputs.ndim != 2 or not inputs.shape[1] or columns not in (None, inputs.shape[1]):
         raise EvoframeError(f"{name} must be shaped (rows, {columns or 'features'}), not {inputs.shape}.")
     return inputs
 
 
+def _as_frame(X: Any) -> Any:
+    """A pandas, Polars or Arrow frame behind one interface, or None for anything else."""
+    if isinstance(X, np.ndarray | list):  # These need not wait for the import.
+        return None
+    import narwhals
+
+    frame = narwhals.from_native(X, eager_only=True, pass_through=True)
+    return frame if isinstance(frame, narwhals.DataFrame) else None
+
+
 def column_names(X: object) -> list[Any] | None:
-    return list(X.columns) if hasattr(X, "columns") else None
+    frame = _as_frame(X)
+    return None if frame is None else list(frame.columns)
 
 
 def by_name(name: str, X: Any, features: list[Any] | None) -> Any:
-    """A data frame's columns in the order that training had them."""
+    """A data frame's columns in the order that training had them. Padding around a name does not count."""
     names = column_names(X)
     if features is None or names is None or names == features:
         return X
-    if missing := [feature for feature in features if feature not in names]:
+    places = {str(each).strip(): place for place, each in enumerate(names)}
+    if missing := [feature for feature in features if str(feature).strip() not in places]:
         raise EvoframeError(f"{name} lacks the columns {missing}, which the training rows have.")
-    return X[features]
+    order = [names.index(each) if each in names else places[str(each).strip()] for each in features]
+    return _as_frame(X)[:, order].to_numpy()
 
 
 def find_classes(y: ArrayLike, regression: bool | None) -> NDArray[Any] | None:
     """The sorted labels, or None for regression."""
     labels = _as_column(y)
-    if regression is None and labels.ndim > 1 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
+    is_one_hot = labels.ndim > 1 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all()
+    if regression is None and is_one_hot:
         raise EvoframeError("y looks one-hot. Pass the labels, y.argmax(axis=1), or else regression=True.")
     if regression or (regression is None and labels.ndim > 1):
         return None
@@ -132,7 +149,8 @@ def as_rows(
     role: str, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, *, classes: NDArray[Any] | None
 ) -> Rows:
     """`role` starts the arrays' names in messages, as in "test X"."""
-    inputs, labels = as_inputs(f"{role}X", X), _as_column(y).copy()
+    inputs = as_inputs(f"{role}X", X)
+    labels = _as_column(y).copy()
     if len(inputs) != len(labels) or not len(inputs):
         raise EvoframeError(
             f"{role}X has {len(inputs):,} rows and {role}y has {len(labels):,}. They need the same number, above 0."

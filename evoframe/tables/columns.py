@@ -11,25 +11,11 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from evoframe.errors import EvoframeError
-from evoframe.tables.cells import (
-    Spelling,
-    commonest_spellings,
-    distinct_texts,
-    mostly_dates,
-    parse_dates,
-    parse_numbers,
-)
+from evoframe.tables import cells, identifiers, times
+from evoframe.tables.cells import FEW, Spelling, Texts
 
-FEW = 20
-"""Up to this many different values are classes or categories, whatever else they look like."""
-
-_OWNERS = (
-    "user|customer|client|patient|order|account|member|student|employee|product|item|sample|subject|record|row|case"
-)
-_ID_NAME = re.compile(rf"(?i:(^|[\W_]|{_OWNERS})(id|uuid|guid)s?$|^id[\W_])|[a-z]I[dD]$")
-_COUNTER_NAME = re.compile(
-    r"(?i)(^|[\W_])(index|idx|key|no|nr|num|number|row|rownames|serial|code)\.?$|^(#|unnamed: \d+)$"
-)
+_MOST_CODES = 0.05  # The share of cells such as "A/5 21171" that can be slips among numbers.
+_LETTER_AND_DIGIT = re.compile(r"(?=.*\d)(?![<>≤≥~]).*[^\W\d]")
 
 
 @dataclass
@@ -48,21 +34,21 @@ def understand(
     *,
     keep: Collection[str] = (),
     categories: Collection[str] = (),
-    from_file: bool = False,
+    source: identifiers.Source | None = None,
 ) -> Understood:
-    """Type the columns, and leave out those that are no features, except any in `keep`.
-
-    Only a file's unnamed counters are taken for row numbers: whoever built a data frame chose its columns.
-    """
-    understood, columns = Understood(frame, day_first=spelling.day_first), {}
+    """Type the columns, and leave out those that are no features, except any in `keep`."""
+    understood = Understood(frame, day_first=spelling.day_first)
+    columns = {}
     for name in frame.columns:
-        column = (
-            frame[name].astype("category") if name in categories else _typed(name, frame[name], spelling, understood)
-        )
-        reason = _uninformative(column)
-        if not reason and name not in keep and name not in categories:
-            is_anonymous = from_file and name == "1"
-            reason = _identifying(name, column, from_file, is_anonymous)
+        if name in categories:
+            column = _as_category(frame[name]).astype("category")
+        else:
+            column = _typed(name, frame[name], spelling, understood)
+        if identifiers.is_numbered_category(name, column):
+            column = column.astype("category")
+        reason = identifiers.why_constant(column)
+        if not reason and name not in keep:
+            reason = identifiers.why_identifying(name, column, source)
         if reason:
             understood.ignored[name] = reason
         else:
@@ -71,100 +57,87 @@ def understand(
     return understood
 
 
-def is_id_name(name: str) -> bool:
-    return bool(_ID_NAME.search(name))
-
-
 def kind_of(column: pd.Series) -> str:
     if types.is_datetime64_any_dtype(column):
         return "date"
     return "number" if types.is_numeric_dtype(column) and not types.is_bool_dtype(column) else "category"
 
 
-def as_numbers(name: str, column: pd.Series, decimal: str | None) -> tuple[NDArray[np.float64], NDArray[Any]]:
+def as_numbers(name: str, column: pd.Series, decimal: str | None) -> tuple[NDArray[np.float64], Texts]:
     """The numbers, with NaN where there is none, and the words that were found in their place."""
     if types.is_complex_dtype(column):
         raise EvoframeError(f"Column {name!r} holds complex numbers. Complex data not supported.")
-    if types.is_timedelta64_dtype(column):
+    if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     if types.is_numeric_dtype(column):
         return column.to_numpy(np.float64, na_value=np.nan), np.empty(0, object)
-    codes, texts = distinct_texts(column)
-    return _spread(parse_numbers(name, texts, decimal), codes, texts, np.nan)
+    codes, texts = cells.distinct_texts(column)
+    return _spread(cells.parse_numbers(name, cells.truths_as_digits(texts), decimal), codes, texts)
 
 
-def as_dates(
-    name: str, column: pd.Series, day_first: bool | None
-) -> tuple[NDArray[np.datetime64], NDArray[Any], bool | None]:
+def as_dates(name: str, column: pd.Series, day_first: bool | None, zone: str | None) -> tuple[NDArray[Any], Texts]:
+    """The moments in UTC, with `zone` for those that have none, and the words that were found in their place."""
     if types.is_datetime64_any_dtype(column):
-        return (
-            pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]"),
-            np.empty(0, object),
-            None,
-        )
-    codes, texts = distinct_texts(column)
-    dates, day_first = parse_dates(name, texts, day_first)
-    return *_spread(dates.to_numpy("datetime64[us]"), codes, texts, np.datetime64("NaT", "us")), day_first
+        return times.in_utc(pd.DatetimeIndex(column), zone), np.empty(0, object)
+    codes, texts = cells.distinct_texts(column)
+    return _spread(times.parse_dates(name, texts, day_first, zone).moments, codes, texts)
 
 
-def words_note(name: str, words: NDArray[Any], kind: str) -> str:
+def words_note(name: str, words: Texts, kind: str) -> str:
     examples = ", ".join(repr(word[:20]) for word in list(dict.fromkeys(words))[:3])
     return f"Column {name!r} holds {kind}, so {len(words):,} other cells, such as {examples}, count as missing."
 
 
-def _spread(
-    values: NDArray[Any], codes: NDArray[np.intp], texts: NDArray[Any], missing: Any
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    column = np.append(values, missing)[codes]
+def _spread(values: NDArray[Any], codes: NDArray[np.intp], texts: Texts) -> tuple[NDArray[Any], Texts]:
+    """Each row's value, and the text of each row that has none."""
+    column = np.asarray(pd.api.extensions.take(values, codes, allow_fill=True))
     return column, texts[codes[(codes >= 0) & pd.isna(column)]]
 
 
+def _as_category(column: pd.Series) -> pd.Series:
+    codes, texts = cells.distinct_texts(column, cells.missing_texts(column))
+    levels = np.array([*cells.commonest_spellings(texts, codes), None], object)
+    return pd.Series(levels[codes], column.index, object)
+
+
 def _typed(name: str, column: pd.Series, spelling: Spelling, understood: Understood) -> pd.Series:
-    if types.is_bool_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "biufcM":
         return column
-    if types.is_timedelta64_dtype(column):
+    if column.dtype.kind == "m":
         return pd.Series(column.dt.total_seconds())
-    if types.is_numeric_dtype(column) or types.is_datetime64_any_dtype(column):
-        return column
-    codes, texts = distinct_texts(column)
-    values: NDArray[Any]
-    if mostly_dates(texts):
-        values, words, day_first = as_dates(name, column, spelling.day_first)
-        understood.day_first = understood.day_first if day_first is None else day_first
+    codes, texts = cells.distinct_texts(column)
+    if cells.are_padded_codes(texts):
+        return _as_category(column)
+    if times.mostly_dates(texts):
+        dates = times.parse_dates(name, texts, spelling.day_first)
+        if dates.day_first is not None:
+            understood.day_first = dates.day_first
+        values, words = _spread(dates.moments, codes, texts)
+        typed = pd.Series(values, column.index)
+        if dates.zone is not None:
+            typed = typed.dt.tz_localize("UTC").dt.tz_convert(dates.zone)
     else:
-        values, words = _spread(parse_numbers(name, texts, spelling.decimal), codes, texts, np.nan)
-    # Levels such as 2, 3, 4 and "5more" are categories, with nothing lost.
-    is_levels = len(texts) <= FEW / 2 and len(words) > len(column) / 10
-    # A dash for every gap does not outvote many different numbers.
-    is_mostly_words = len(words) >= (codes >= 0).sum() / 2 and len(texts) - len(set(words)) < max(FEW, len(set(words)))
-    if is_mostly_words or is_levels:
-        return pd.Series(np.array([*commonest_spellings(texts, codes), None], object)[codes], column.index, object)
+        values, words = _spread(cells.parse_numbers(name, texts, spelling.decimal), codes, texts)
+        typed = pd.Series(values, column.index)
+    if _words_matter(words, len(texts), int((codes >= 0).sum()), kind_of(typed)):
+        return _as_category(column)
     if len(words):
-        understood.notes.append(words_note(name, words, "dates" if values.dtype.kind == "M" else "numbers"))
-    return pd.Series(values, column.index)
+        understood.notes.append(words_note(name, words, f"{kind_of(typed)}s"))
+    return typed
 
 
-def _uninformative(column: pd.Series) -> str | None:
-    distinct = column.nunique(dropna=False)
-    return None if distinct > 1 else "empty" if column.isna().all() else "constant"
-
-
-def _identifying(name: str, column: pd.Series, from_file: bool, is_anonymous: bool) -> str | None:
-    """Why the column would only tell rows apart, which in a sorted file gives the class away."""
-    present = column.dropna()
-    distinct, by_name = present.nunique(), is_id_name(name)
-    is_unique = distinct >= 0.9 * len(present)
-    if types.is_datetime64_any_dtype(column) or (distinct <= FEW and not (is_unique and distinct > 5)):
-        return None
-    if kind_of(column) == "category":
-        if present.astype(str).head(1000).str.count(" ").mean() >= 3 and distinct > len(present) / 5:
-            return "free text"
-        return "an id" if by_name or distinct > len(present) / 2 else None
-    values = present.to_numpy(np.float64)
-    if np.isinf(values).any() or (values % 1).any():
-        return None
-    steps = np.diff(values)
-    is_counter = np.ptp(values) < 1.1 * distinct or bool((steps > 0).all())
-    if is_unique and is_counter and (from_file or _COUNTER_NAME.search(name)):
-        return "row numbers"
-    return "an id" if by_name or (is_unique and (is_anonymous or _COUNTER_NAME.search(name))) else None
+def _words_matter(words: Texts, distinct: int, filled: int, kind: str) -> bool:
+    """Whether the cells that are no numbers or dates say too much to be counted as missing."""
+    distinct_words = set(words)
+    # A dash for every gap does not outvote many different numbers.
+    has_many_values = distinct - len(distinct_words) >= max(FEW, len(distinct_words))
+    if len(words) >= filled / 2 and not has_many_values:
+        return True
+    if distinct <= FEW / 2 and len(words) > filled / 10:
+        return True
+    if kind == "date":
+        return False
+    # Cells such as "5more", "2013FAIL" and "PC 17599" are codes, and so are the numbers beside them.
+    codes = {word for word in distinct_words if _LETTER_AND_DIGIT.match(word)}
+    coded = sum(word in codes for word in words)
+    return coded > (1 if distinct <= FEW else max(2, _MOST_CODES * filled))

@@ -1,177 +1,229 @@
 """From columns to a network's inputs. All that is learnt here is plain data, so a model file or ONNX can hold it."""
 
-import warnings
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from evoframe.errors import EvoframeError, EvoframeWarning
-from evoframe.tables.cells import Spelling, category_key, distinct_texts
-from evoframe.tables.columns import as_dates, as_numbers, kind_of, words_note
+from evoframe.errors import EvoframeError
+from evoframe.tables.extremes import usual_range
+from evoframe.tables.raw import MANY_LEVELS, Column, Raw
+from evoframe.tables.splitting import Indices
 
-Raw = NDArray[np.float64]
-"""A number for each cell: its value, its days since 1970, or its category's index. NaN is missing."""
+Floats = NDArray[np.float64]
 
 MAX_FEATURES = 10_000
 KNEE, FARTHEST = 4, 1e6
 """A scaled number z becomes z / sqrt(1 + (z / KNEE)²), so that an outlier cannot swamp a network."""
 WAVE_FREQUENCY, WAVE_HEIGHT = 2, 0.5
 
-_MOST_LEVELS, _MOST_WAVED = 100, 300
+_MOST_WAVED = 300
+_RAMPS_A_COLUMN, _MOST_RAMPS, _MOST_RAMP_CELLS = 16, 320, 10**7  # A wide or long table has fewer, or none.
+_RAREST_WIDE_LEVEL = 0.01  # The share of rows from which a level of a wide category gets its own input.
 _UNBOUNDED = 1e300
 _PERIODS = (365.2425, 7.0, 1.0)  # Days.
 
 
-@dataclass(frozen=True)
-class Column:
-    name: str
-    kind: str
-    """One of "number", "date" and "category"."""
-    levels: list[str] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, name: str, values: pd.Series) -> "Column":
-        if (kind := kind_of(values)) != "category":
-            return cls(name, kind)
-        codes, texts = distinct_texts(values)
-        counts: Counter[str] = Counter()
-        for text, count in zip(texts, np.bincount(codes[codes >= 0], minlength=len(texts)), strict=True):
-            counts[category_key(text)] += count
-        # A value seen once teaches nothing, and would put a piece of a training row in the model.
-        return cls(name, "category", sorted(level for level, count in counts.most_common(_MOST_LEVELS) if count > 1))
-
-    def raw(self, values: pd.Series, spelling: Spelling) -> Raw:
-        if self.kind == "category":
-            codes, texts = distinct_texts(values)
-            exact = {level: index for index, level in enumerate(self.levels)}
-            loose = {level.casefold(): index for level, index in exact.items()}
-            indices = [exact.get(key, loose.get(key.casefold(), -1)) for key in map(category_key, texts)]
-            return np.array([*indices, np.nan], np.float64)[codes]
-        if self.kind == "date":
-            dates, words, _ = as_dates(self.name, values, spelling.day_first)
-            numbers = (dates - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-        else:
-            numbers, words = as_numbers(self.name, values, spelling.decimal)
-        if len(set(words)) > np.count_nonzero(~np.isnan(numbers)) and set(words) != {"-"}:
-            raise EvoframeError(
-                f"Column {self.name!r} held {self.kind}s in training, and now has cells like {words[0]!r}."
-            )
-        if len(words):
-            warnings.warn(words_note(self.name, words, f"{self.kind}s"), EvoframeWarning, stacklevel=2)
-        return numbers
-
-
 @dataclass(frozen=True, eq=False)
 class Features:
-    """In order: scaled numbers, flags for missing cells, one-hot levels, the cycles of dates, and waves.
+    """In order: scaled numbers, flags for missing cells, marks, the cycles of dates, effects, waves and ramps.
 
-    Waves are the cosine and sine of a scaled number. They let a small network bend along one column, as trees do.
+    Waves and ramps let a small network bend along one column, as trees do. They come last, so that a network
+    without them reads only the first inputs.
     """
 
     columns: list[Column]
-    scaled: NDArray[np.intp]
-    """The columns that are numbers or dates. The first `waved` of them have waves."""
-    centres: NDArray[np.float64]
-    scales: NDArray[np.float64]
+    scaled: Indices
+    """The columns that are numbers or dates. The first `waved` of them have waves: their cosine and sine."""
+    centres: Floats
+    scales: Floats
     waved: int
-    flagged: NDArray[np.intp]
-    cyclic: NDArray[np.intp]
-    periods: NDArray[np.float64]
+    flagged: Indices
+    marked: Indices
+    marks: Floats
+    """An input is 1 where such a column has such a value: a level's index, or a code such as -9999."""
+    cyclic: Indices
+    periods: Floats
+    bounds: Floats | None = None
+    """The lowest and the highest standard score at which each scaled column is held, if any."""
+    wide: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    effects: list[Floats] = field(default_factory=list)
+    """For each wide category, a row of inputs for each level, and a last one for any other cell."""
+    ramped: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    ramps: NDArray[np.float32] = field(default_factory=lambda: np.empty((3, 0), np.float32))
+    """Slopes, offsets and floors. A ramp of a scaled number z is slope * z + offset, held from floor to floor + 1."""
 
     @classmethod
     def fit(cls, columns: list[Column], raw: Raw) -> "Features":
+        """All that needs no target: `preparation` adds the effects."""
         _refuse_infinity(columns, raw)
-        seen = {
-            index: raw[~np.isnan(raw[:, index]), index]
-            for index, column in enumerate(columns)
-            if column.kind != "category"
-        }
-        rich = [index for index, values in seen.items() if len(np.unique(values[:: len(values) // 5000 + 1])) > 4]
-        rich = rich if len(rich) <= _MOST_WAVED else []
-        scaled = rich + sorted(seen.keys() - rich)
-        centres, scales = np.array([_centre_and_scale(seen[index]) for index in scaled]).reshape(-1, 2).T
-        dates = [(index, seen[index]) for index in scaled if columns[index].kind == "date" and len(seen[index])]
-        cycles = [
-            (index, period)
-            for index, days in dates
-            for period in _PERIODS
-            if np.ptp(days) > period and np.ptp(days % period) > 0
-        ]
-        cyclic, periods = np.array(cycles).reshape(-1, 2).T
-        flagged = np.flatnonzero(np.isnan(raw).any(axis=0))
-        features = cls(
-            columns, np.array(scaled, np.intp), centres, scales, len(rich), flagged, cyclic.astype(np.intp), periods
+        seen = [cells[~np.isnan(cells)].astype(np.float64) for cells in raw.T]
+        usual = {index: _usual(seen[index]) for index, column in enumerate(columns) if column.kind != "category"}
+        rich = [index for index, values in usual.items() if len(np.unique(_thinned(values))) > 4]
+        if len(rich) > _MOST_WAVED:
+            rich = []
+        scaled = rich + sorted(usual.keys() - rich)
+        centres, scales = _unzipped([_centre_and_scale(usual[index]) for index in scaled])
+        marked, marks = _unzipped(
+            [
+                (index, mark)
+                for index, column in enumerate(columns)
+                for mark in (_codes(seen[index], usual[index]) if index in usual else _levels(column, seen[index]))
+            ]
         )
-        if not 0 < features.count <= MAX_FEATURES:
-            raise EvoframeError(
-                f"The columns give {features.count:,} inputs, and a model needs from 1 to {MAX_FEATURES:,}."
-            )
-        return features
-
-    @cached_property
-    def levels(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The column and the index of each one-hot level."""
-        pairs = [(index, level) for index, column in enumerate(self.columns) for level in range(len(column.levels))]
-        columns, levels = np.array(pairs, np.intp).reshape(-1, 2).T
-        return columns, levels
+        cyclic, periods = _unzipped(
+            [(index, period) for index in scaled if columns[index].kind == "date" for period in _cycles(usual[index])]
+        )
+        return cls(
+            columns=columns,
+            scaled=np.array(scaled, np.intp),
+            centres=centres,
+            scales=scales,
+            waved=len(rich),
+            flagged=np.flatnonzero(np.isnan(raw).any(axis=0)),
+            marked=marked.astype(np.intp),
+            marks=marks,
+            cyclic=cyclic.astype(np.intp),
+            periods=periods,
+        )._with_ramps(raw)
 
     @cached_property
     def is_numeric(self) -> bool:
         return all(column.kind == "number" for column in self.columns)
 
     @cached_property
-    def count(self) -> int:
-        return len(self.scaled) + len(self.flagged) + len(self.levels[0]) + 2 * len(self.cyclic) + 2 * self.waved
+    def plain_count(self) -> int:
+        """The inputs before the waves."""
+        effects = sum(table.shape[1] for table in self.effects)
+        return len(self.scaled) + len(self.flagged) + len(self.marked) + 2 * len(self.cyclic) + effects
 
-    def without_waves(self) -> "Features":
-        return replace(self, waved=0)
+    @cached_property
+    def count(self) -> int:
+        return self.plain_count + 2 * self.waved + len(self.ramped)
+
+    @cached_property
+    def codes(self) -> list[tuple[int, int, float]]:
+        """For each mark of a number: its place among the scaled ones, its column and its value."""
+        places = {int(column): place for place, column in enumerate(self.scaled)}
+        marks = zip(self.marked.tolist(), self.marks.tolist(), strict=True)
+        return [(places[column], column, mark) for column, mark in marks if column in places]
+
+    def views(self) -> list["Features"]:
+        """Without waves and ramps, with waves, and with both. Each one's inputs begin with those of the one before."""
+        with_waves = replace(self, ramped=self.ramped[:0], ramps=self.ramps[:, :0])
+        return list({view.count: view for view in (replace(with_waves, waved=0), with_waves, self)}.values())
 
     def transform(self, raw: Raw) -> NDArray[np.float32]:
         """Shaped (rows, count). It works column by column, which is also how the kernels read."""
         cells = raw.T
-        centred = cells[self.scaled] - self.centres[:, None]  # In float64, or a large offset would swallow the digits.
-        centred *= 1 / self.scales[:, None]
-        if centred.size and not -FARTHEST < centred.min() <= centred.max() < FARTHEST:
-            _refuse_infinity(self.columns, raw)
-            centred = np.nan_to_num(centred).clip(-FARTHEST, FARTHEST)
         inputs = np.empty((self.count, len(raw)), np.float32)
-        z, waves = inputs[: len(centred)], inputs[self.count - 2 * self.waved :]
-        z[:] = centred
-        z /= np.sqrt(z * z * KNEE**-2 + 1)
-        blocks: list[NDArray[Any]] = []
-        if len(self.flagged):
-            blocks.append(np.isnan(cells[self.flagged]))
-        if len(self.levels[0]):
-            blocks.append(cells[self.levels[0]] == self.levels[1][:, None])
-        if len(self.cyclic):
-            turns = 2 * np.pi * (cells[self.cyclic] / self.periods[:, None] % 1)
-            blocks += [np.nan_to_num(np.cos(turns)), np.nan_to_num(np.sin(turns))]
-        if blocks:
-            np.concatenate(blocks, out=inputs[len(z) : self.count - len(waves)])
+        z = inputs[: len(self.scaled)]
+        self._scale(cells, z)
+        if self.plain_count > len(z):
+            np.concatenate(self._other_inputs(cells), out=inputs[len(z) : self.plain_count])
+        ramps_start = self.count - len(self.ramped)
         if self.waved:
+            waves = inputs[self.plain_count : ramps_start]
             angles = WAVE_FREQUENCY * z[: self.waved]
             np.cos(angles, out=waves[: self.waved])
             np.sin(angles, out=waves[self.waved :])
             waves *= WAVE_HEIGHT
+        if len(self.ramped):
+            slopes, offsets, floors = self.ramps[:, :, None]
+            ramps = np.multiply(z[self.ramped], slopes, out=inputs[ramps_start:])
+            ramps += offsets
+            np.clip(ramps, floors, floors + 1, out=ramps)
         return inputs.T
 
+    def effect_rows(self, cells: Raw) -> list[Indices]:
+        """For each wide category, the row of its table that each cell takes. `cells` is (columns, rows)."""
+        return [
+            np.where(cells[index] >= 0, cells[index], len(self.columns[index].levels)).astype(np.intp)
+            for index in self.wide
+        ]
 
-def raw_cells(columns: list[Column], frame: pd.DataFrame, spelling: Spelling) -> Raw:
-    return (
-        np.array([column.raw(frame[column.name], spelling) for column in columns]).reshape(len(columns), len(frame)).T
-    )
+    def standard_scores(self, cells: Raw) -> Floats:
+        """Of the scaled columns, with 0 for a missing cell or a code. `cells` is (columns, rows), and so is this."""
+        scores = cells[self.scaled] - self.centres[:, None]  # In float64, or a large offset would swallow the digits.
+        scores *= 1 / self.scales[:, None]
+        for place, column, code in self.codes:
+            scores[place, cells[column] == code] = 0
+        if scores.size and not -FARTHEST < scores.min() <= scores.max() < FARTHEST:
+            _refuse_infinity(self.columns, cells.T)
+            scores = np.nan_to_num(scores).clip(-FARTHEST, FARTHEST)
+        return scores
+
+    def _scale(self, cells: Raw, z: NDArray[np.float32]) -> None:
+        scores = self.standard_scores(cells)
+        z[:] = scores if self.bounds is None else scores.clip(*self.bounds[:, :, None])
+        z /= np.sqrt(z * z * KNEE**-2 + 1)
+
+    def _other_inputs(self, cells: Raw) -> list[NDArray[Any]]:
+        blocks: list[NDArray[Any]] = [np.isnan(cells[self.flagged]), cells[self.marked] == self.marks[:, None]]
+        if len(self.cyclic):
+            turns = 2 * np.pi * (cells[self.cyclic] / self.periods[:, None] % 1)
+            blocks += [np.nan_to_num(np.cos(turns)), np.nan_to_num(np.sin(turns))]
+        return blocks + [table[rows].T for table, rows in zip(self.effects, self.effect_rows(cells), strict=True)]
+
+    def _with_ramps(self, raw: Raw) -> "Features":
+        """Each number is cut at its quantiles, and each piece becomes an input that rises by 1 along it."""
+        most = min(_MOST_RAMPS, _MOST_RAMP_CELLS // len(raw))
+        pieces = min(_RAMPS_A_COLUMN, most // max(self.waved, 1))
+        if not self.waved or pieces < 4:
+            return self
+        sample = _thinned(raw)
+        z = np.empty((len(self.scaled), len(sample)), np.float32)
+        self._scale(sample.T, z)
+        ramped, ramps = [], []
+        for place, values in enumerate(z[: self.waved]):
+            knots = np.unique(np.quantile(values, np.linspace(0, 1, pieces + 1), method="nearest").round(2))
+            for start, width in zip(knots, np.diff(knots), strict=False):
+                mean = ((values - start) / width).clip(0, 1).mean()
+                ramped.append(place)
+                ramps.append((1 / width, -start / width - mean, -mean))
+        return replace(self, ramped=np.array(ramped, np.intp), ramps=np.array(ramps, np.float32).reshape(-1, 3).T)
 
 
-def _centre_and_scale(values: NDArray[np.float64]) -> tuple[float, float]:
-    """Of the values with their outer percents pulled in, so that one wild cell does not flatten the rest."""
+def _unzipped(pairs: list[tuple[Any, Any]]) -> Floats:
+    return np.array(pairs, np.float64).reshape(-1, 2).T
+
+
+def _thinned(rows: NDArray[Any]) -> NDArray[Any]:
+    return rows[:: len(rows) // 5000 + 1]
+
+
+def _usual(values: Floats) -> Floats:
+    if not len(values):
+        return values
+    low, high = usual_range(values)
+    return values[(low <= values) & (values <= high)]
+
+
+def _codes(values: Floats, usual: Floats) -> list[float]:
+    """The far values that stand more than once."""
+    if len(usual) == len(values):
+        return []
+    far, counts = np.unique(values[(values < usual.min()) | (values > usual.max())], return_counts=True)
+    return list(far[counts > 1])
+
+
+def _levels(column: Column, indices: Floats) -> list[float]:
+    """Those that get an input of their own."""
+    levels, counts = np.unique(indices[indices >= 0], return_counts=True)
+    fewest = _RAREST_WIDE_LEVEL * len(indices) if len(column.levels) > MANY_LEVELS else 0
+    return list(levels[counts >= max(fewest, 2)])
+
+
+def _cycles(days: Floats) -> list[float]:
+    return [period for period in _PERIODS if len(days) and np.ptp(days) > period and np.ptp(days % period) > 0]
+
+
+def _centre_and_scale(values: Floats) -> tuple[float, float]:
+    """Of the values with their outer percents pulled in, so that a long tail does not flatten the rest."""
     if not len(values):
         return 0, _UNBOUNDED
-    values = values.astype(np.float64)
     low, high = np.percentile(values, 1, method="higher"), np.percentile(values, 99, method="lower")
     kept = values.clip(low, high) if low < high else values
     return kept.mean(), kept.std() if np.ptp(kept) else _UNBOUNDED  # What was constant in training is always 0.

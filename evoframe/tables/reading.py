@@ -1,14 +1,18 @@
 """From a user's file to a data frame."""
 
+import io
+from bisect import bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError, check_choice
-from evoframe.tables import grids, shaping
+from evoframe.tables import files, grids, shaping
+from evoframe.tables.arff import read_arff
 from evoframe.tables.cells import Spelling
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -33,49 +37,38 @@ class Table:
     header: bool
     spelling: Spelling
     notes: list[str] = field(default_factory=list)
+    weights: NDArray[np.float64] | None = None
 
 
 def read_table(path: Path, layout: Layout, known: Collection[str] = (), usual_decimal: str | None = None) -> Table:
     """For predicting, `known` and `usual_decimal` are the training table's names and decimal mark.
 
-    Then a row of empty cells between others is kept, so that each input row has its prediction.
+    Then rows of empty cells are kept, so that each input row has its prediction.
     """
     if layout.decimal is not None:
         check_choice("decimal mark", layout.decimal, (".", ","))
     if layout.separator is not None and len(layout.separator) != 1:
         raise EvoframeError(f"The separator must be one character, not {layout.separator!r}.")
-    try:
-        if (size := path.stat().st_size) > grids.MAX_BYTES:
-            raise EvoframeError(f"{path} has {size / 1e9:.1f} GB. The limit is {grids.MAX_BYTES / 1e9:.0f} GB.")
-        table = _read(path, layout, known, usual_decimal)
-    except OSError as error:
-        raise EvoframeError(f"Cannot read {path}: {error.strerror or error}.") from error
+    contents, suffix = files.read_bytes(path)
+    if suffix in (".parquet", ".pq"):
+        table = Table(_read_parquet(path, contents), True, Spelling(layout.decimal, layout.day_first))
+    elif suffix == ".arff":
+        frame, weights = read_arff(files.as_text(path, contents))
+        table = Table(frame, True, Spelling(".", layout.day_first), weights=weights)
+    elif suffix in _WORKBOOKS:
+        table = _shape(path, grids.read_workbook(path, contents, layout.sheet), layout, known, usual_decimal)
+    else:
+        grid = grids.split_text(files.as_text(path, contents), layout.separator)
+        table = _shape(path, grid, layout, known, usual_decimal)
     if table.frame.empty:
         raise EvoframeError(f"{path} has no rows of data.")
     return table
 
 
-def _read(path: Path, layout: Layout, known: Collection[str], usual_decimal: str | None) -> Table:
-    suffix = path.suffix.lower()
-    if suffix in (".parquet", ".pq"):
-        return Table(_read_parquet(path), True, Spelling(layout.decimal, layout.day_first))
-    if suffix == ".arff":
-        grid, nominal = grids.split_arff(grids.read_text(path))
-        frame = shaping.as_frame(grid, list(nominal)).astype({name: "category" for name in nominal if nominal[name]})
-        return Table(frame, True, Spelling(".", layout.day_first))
-    grid = (
-        grids.read_workbook(path, layout.sheet)
-        if suffix in _WORKBOOKS
-        else grids.split_text(grids.read_text(path), layout.separator)
-    )
+def _shape(path: Path, grid: grids.Grid, layout: Layout, known: Collection[str], usual_decimal: str | None) -> Table:
     if not grid.rows:
         raise EvoframeError(f"{path} is empty.")
-
-    start = (
-        shaping.first_row(grid)
-        if layout.skip_lines is None
-        else int(np.searchsorted(grid.lines, layout.skip_lines, "right"))
-    )
+    start = shaping.first_row(grid, known) if layout.skip_lines is None else bisect_right(grid.lines, layout.skip_lines)
     notes = [
         f"Skipped line {line} above the table: {' '.join(row).strip()[:60]!r}"
         for row, line in zip(grid.rows[:start], grid.lines, strict=False)
@@ -83,33 +76,53 @@ def _read(path: Path, layout: Layout, known: Collection[str], usual_decimal: str
     rows, lines = grid.rows[start:], grid.lines[start:]
     if not rows:
         raise EvoframeError(f"{path} has no rows after line {layout.skip_lines}.")
+
     header = shaping.has_header(rows, lines[0], known) if layout.header is None else layout.header
-    names = shaping.header_names(rows) if header else [""] * shaping.usual_width(rows)
-    body = shaping.data_rows(grids.Grid(rows[header:], lines[header:]), rows[0] if header else None, notes)
+    if header:
+        names = shaping.header_names(rows)
+        body = shaping.data_rows(grids.Grid(rows[1:], lines[1:]), rows[0], notes)
+    else:
+        names = [""] * shaping.usual_width(rows)
+        body = shaping.data_rows(grids.Grid(rows, lines), None, notes)
     frame = shaping.as_frame(body, names)
-    if known and len(frame):
-        blanks = [line for line in grid.blanks if frame.index[0] < line < frame.index[-1]]
-        frame = frame.reindex(sorted([*frame.index, *blanks]), fill_value="")
-
-    used = [position for position, name in enumerate(names) if name or frame.iloc[:, position].any()]
-    least = len(known) - 1 if len(names) in (len(known) - 1, len(known)) else 0
-    kept = used if header else list(range(max([least, *(position + 1 for position in used)])))  # Positions must hold.
-    frame = frame.iloc[:, kept].set_axis(shaping.unique_names([names[position] for position in kept]), axis=1)
-    return Table(
-        frame,
-        header,
-        Spelling(layout.decimal or shaping.decimal_mark(frame, grid.separator, usual_decimal), layout.day_first),
-        notes,
-    )
+    if known:
+        is_at_top = not (header or start)
+        above = (layout.skip_lines or 0) if is_at_top else lines[0]
+        frame = _with_empty_rows(frame, grid, above)
+    frame = _without_empty_columns(frame, header, len(known))
+    decimal = layout.decimal or shaping.decimal_mark(frame, grid.separator, usual_decimal)
+    return Table(frame, header, Spelling(decimal, layout.day_first), notes)
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
+def _with_empty_rows(frame: pd.DataFrame, grid: grids.Grid, above: int) -> pd.DataFrame:
+    """A line of separators is a row. A line with nothing on it is one only within a table of one column."""
+
+    def is_row(line: int, cells: int) -> bool:
+        if frame.shape[1] > 1:
+            return cells > 1
+        return cells > 0 or line < grid.lines[-1]
+
+    empty = [line for line, cells in grid.blanks if line > above and is_row(line, cells)]
+    return frame.reindex(sorted([*frame.index, *empty]), fill_value="")
+
+
+def _without_empty_columns(frame: pd.DataFrame, header: bool, known: int) -> pd.DataFrame:
+    """Without a header the positions must hold, so only those at the end go, and none that a model expects."""
+    names = list(frame.columns)
+    kept = [position for position, name in enumerate(names) if name or frame.iloc[:, position].any()]
+    if not header:
+        expected = known - 1 if len(names) in (known - 1, known) else 0
+        kept = list(range(max(expected, max(kept, default=-1) + 1)))
+    return frame.iloc[:, kept].set_axis(shaping.unique_names([names[position] for position in kept]), axis=1)
+
+
+def _read_parquet(path: Path, contents: bytes) -> pd.DataFrame:
     try:
-        frame = pd.read_parquet(path)
+        frame = pd.read_parquet(io.BytesIO(contents))
         return frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
     except ImportError as error:
         raise EvoframeError(
             "Reading Parquet needs the parquet extra: pip install '.[parquet]' in evoframe's folder."
         ) from error
-    except ValueError as error:
+    except (ValueError, OSError) as error:
         raise EvoframeError(f"{path} is not a readable Parquet file: {error}") from error

@@ -7,11 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from evoframe.errors import check_number
 from evoframe.networks.building import Hidden, network_tasks
 from evoframe.tables.dataset import load_dataset
-from evoframe.tables.features import Column, Features, raw_cells
 from evoframe.tables.reading import Layout
+from evoframe.tables.splitting import split_rows
+
+_VALIDATION_SHARE = 0.2  # Of the training part.
+_FEWEST_TO_SPARE = 20
 
 
 def table_tasks(
@@ -25,7 +30,10 @@ def table_tasks(
     ignore: Sequence[str] = (),
     keep: Sequence[str] = (),
     categories: Sequence[str] = (),
+    group: str | int | None = None,
+    labels: Sequence[str] = (),
     test_share: float = 0.3,
+    validation_share: float | None = None,
     split: int = 0,
     header: bool | None = None,
     skip_lines: int | None = None,
@@ -35,29 +43,43 @@ def table_tasks(
     sheet: str | None = None,
     verbose: bool = False,
 ) -> list[Any]:
-    """Read a table as `evoframe fit` does, and split it. All scaling is fitted on the training rows."""
+    """Read and split a table as `evoframe fit` does. All scaling is fitted on the training rows."""
+    offers_rows = validation_share is None and hidden is not None
+    if validation_share is None:
+        validation_share = _VALIDATION_SHARE if hidden is None else 0
     check_number("test_share", test_share, 0.01, 0.99)
+    check_number("validation_share", validation_share, 0, 0.99)
     check_number("split", split, 0, whole=True)
-    data = load_dataset(
-        Path(path),
-        Layout(header, skip_lines, separator, decimal, day_first, sheet),
-        target,
-        task,
-        ignore,
-        keep,
-        categories,
-    )
+    layout = Layout(header, skip_lines, separator, decimal, day_first, sheet)
+    data = load_dataset(Path(path), layout, target, task, ignore, keep, categories, group, labels)
+    train, test, method = data.split(test_share, split)
     if verbose:
-        print(data.describe(Path(path)), *data.notes, sep="\n", file=sys.stderr)
-    rows = dict(zip(("train", "test"), data.split(test_share, split), strict=True))
-    if hidden is None:
-        train, validation = replace(data, y=data.y[rows["train"]]).split(0.2, split)
-        rows |= {"train": rows["train"][train], "validation": rows["train"][validation]}
-    columns = [Column.of(name, data.X[name].iloc[rows["train"]]) for name in data.X.columns]
-    raw, y, regression = raw_cells(columns, data.X, data.spelling), data.y, data.task == "regression"
-    X = Features.fit(columns, raw[rows["train"]]).without_waves().transform(raw)
-    if regression:
-        y = (y - y[rows["train"]].mean()) / (y[rows["train"]].std() or 1)
-    parts: dict[str, Any] = {role: (X[members], y[members]) for role, members in rows.items()}
-    X, y = parts.pop("train")
-    return network_tasks(X, y, hidden, activation=activation, loss=loss, regression=regression, **parts)
+        print(data.describe(Path(path)), *data.notes, f"Test rows: {method}", sep="\n", file=sys.stderr)
+    held_out = {"test": test}
+    if validation_share:
+        train, held_out["validation"], _ = data.split(validation_share, split, train)
+
+    prepared, raw = data.prepare(train, split)
+    y = data.y[train]
+    plain = prepared.features.views()[0]
+    if data.task == "classification":  # A class that first turns up in held-out rows has no output.
+        held_out = {role: rows[np.isin(data.y[rows], y)] for role, rows in held_out.items()}
+    parts: dict[str, Any] = {
+        role: (plain.transform(raw[rows]), prepared.targets(data.y[rows]), data.weights[rows])
+        for role, rows in held_out.items()
+    }
+    tasks = network_tasks(
+        prepared.inputs(plain),
+        prepared.targets(y),
+        hidden,
+        activation=activation,
+        loss=loss,
+        regression=data.task == "regression",
+        weights=prepared.weights,
+        **parts,
+    )
+    if not offers_rows or len(train) < _FEWEST_TO_SPARE:
+        return tasks
+    spare = split_rows(data.X.iloc[train], y, data.groups_of(train), _VALIDATION_SHARE, split).test
+    rows = replace(tasks[0].train, spare=np.isin(np.arange(len(train)), spare))
+    return [replace(each, train=rows) for each in tasks]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,7 +10,9 @@ import evoframe as ef
 
 GENES = 5
 _DEPTH, _WIDTH, _RATE, _DROPOUT, _DECAY = range(GENES)
-_RATES, _DECAYS, _DROPOUTS = (0.002, 0.03), (0.01, 2.0), (-0.1, 0.5)  # Dropout below 0 is none.
+_RATES = (0.002, 0.025)
+_DECAYS = (0.01, 1.5)
+_DROPOUTS = (-0.1, 0.3)  # Below 0 is none.
 
 
 @dataclass
@@ -19,6 +22,8 @@ class Settings:
     deepest: int = 3
     narrowest: int = 12
     widest: int = 96
+
+    revision: ClassVar[int] = 2
 
     def __post_init__(self) -> None:
         ef.check_number("deepest", self.deepest, 1, 20, whole=True)
@@ -43,7 +48,8 @@ class Settings:
         return genome
 
     def decode(self, genomes: ef.Genomes, task: int) -> list[ef.Network]:
-        networks, owner = [], self.tasks[task]
+        owner = self.tasks[task]
+        networks = []
         for genome in genomes:
             shape = self._architecture(genome, task)
             training = {
@@ -51,9 +57,8 @@ class Settings:
                 "dropout": max(float(np.interp(genome[_DROPOUT], (0, 1), _DROPOUTS)), 0),
                 "weight_decay": _on_log_scale(genome[_DECAY], *_DECAYS),
             }
-            networks.append(
-                ef.Network(shape, genome[GENES : GENES + shape.weight_count], owner.classes, owner.features, training)
-            )
+            weights = genome[GENES : GENES + shape.weight_count]
+            networks.append(ef.Network(shape, weights, owner.classes, owner.features, training))
         return networks
 
     def encode(self, solutions: Sequence[ef.Network], genomes: ef.Genomes, task: int) -> ef.Genomes:
@@ -67,9 +72,8 @@ class Settings:
 
     def _architecture(self, genome: ef.Genomes, task: int) -> ef.Architecture:
         depth = min(1 + int(genome[_DEPTH] * self.deepest), self.deepest)
-        return self.tasks[task].architecture(
-            [round(_on_log_scale(genome[_WIDTH], self.narrowest, self.widest))] * depth
-        )
+        width = round(_on_log_scale(genome[_WIDTH], self.narrowest, self.widest))
+        return self.tasks[task].architecture([width] * depth)
 
 
 def _on_log_scale(gene: float, low: float, high: float) -> float:

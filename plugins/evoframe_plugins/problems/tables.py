@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 import evoframe as ef
 
@@ -17,7 +21,7 @@ Problem = Callable[..., Sequence[Any]]
 WIDE = ((6, 2), (6, 3), (6, 4))
 NARROW = ((5, 2), (5, 3), (5, 4))
 MGADNN_TEST_SHARE = 0.34
-_VALIDATION_SHARE = 0.2  # Of the training part, when the architecture is open.
+_VALIDATION_SHARE = 0.2  # Of the training part.
 
 
 def table_problem(networks: Hidden = WIDE, test_share: float = 0.3) -> Callable[[Callable[[], pd.DataFrame]], Problem]:
@@ -32,6 +36,7 @@ def table_problem(networks: Hidden = WIDE, test_share: float = 0.3) -> Callable[
             validation_share: float | None = None,
             split: int = 0,
         ) -> Sequence[Any]:
+            offers_rows = validation_share is None and hidden is not None
             if validation_share is None:
                 validation_share = _VALIDATION_SHARE if hidden is None else 0
             ef.check_number("test_share", test_share, 0.01, 0.99)
@@ -39,12 +44,22 @@ def table_problem(networks: Hidden = WIDE, test_share: float = 0.3) -> Callable[
             ef.check_number("split", split, 0, 2**32 - 1, whole=True)
             parts = _prepare(read(), {"test": test_share, "validation": validation_share}, split)
             X, y = parts.pop("train")
-            return ef.network_tasks(X, y, hidden, activation=activation, loss=loss, **parts)
+            tasks = ef.network_tasks(X, y, hidden, activation=activation, loss=loss, **parts)
+            if offers_rows:
+                train = replace(tasks[0].train, spare=_spare_rows(y, split))
+                tasks = [replace(task, train=train) for task in tasks]
+            return tasks
 
         problem.__doc__ = read.__doc__
         return problem
 
     return decorate
+
+
+def _spare_rows(y: NDArray[Any], split: int) -> NDArray[np.bool_]:
+    """Every fifth row of each class, in a random order."""
+    order = np.lexsort((np.random.default_rng(split).random(len(y)), np.unique(y, return_inverse=True)[1]))
+    return np.asarray(order.argsort() % round(1 / _VALIDATION_SHARE) == 0)
 
 
 def _prepare(table: pd.DataFrame, shares: dict[str, float], split: int) -> dict[str, Any]:

@@ -54,13 +54,17 @@ def _read(
 
     def read(path: Path) -> pd.DataFrame:
         kinds = {column: object if column in text else float for column in range(columns - 1)}
-        table: pd.DataFrame = pd.read_csv(
+        cells: pd.DataFrame = pd.read_csv(
             path, header=None, na_values="?", skipinitialspace=True, dtype=kinds, **layout
-        ).dropna(how="all")
+        )
+        table = cells.dropna(how="all")
         found = table.shape[1], table.iloc[:, -1].value_counts().to_dict(), int(table.isna().sum().sum())
         if found != (columns, classes, missing):
-            describe = "{} columns, the class counts {!s:.80} and {} missing values".format
-            raise ValueError(f"it has {describe(*found)}, not {describe(columns, classes, missing)}")
+            raise ValueError(f"it has {_counts(*found)}, not {_counts(columns, classes, missing)}")
         return table
 
     return read_data_file(f"{REPOSITORY}/{file}", read)
+
+
+def _counts(columns: int, classes: dict[Any, int], missing: int) -> str:
+    return f"{columns} columns, the class counts {classes!s:.80} and {missing} missing values"

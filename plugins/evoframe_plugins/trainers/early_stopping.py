@@ -8,6 +8,8 @@ import evoframe as ef
 from evoframe_plugins.trainers.base import Method, Vector, assign, combine
 from evoframe_plugins.trainers.first_order import Adam, descend
 
+_RELATIVE_GAIN, _ABSOLUTE_GAIN = 1e-3, 1e-5  # Less than these together is no gain.
+
 
 @dataclass(kw_only=True)
 class EarlyStopping(Adam):
@@ -25,7 +27,7 @@ class EarlyStopping(Adam):
         ef.check_number("averaging", self.averaging, 0, 0.999)
 
     def epoch_charge(self, task: Any) -> float:
-        if getattr(task, "validation", None) is None:
+        if not isinstance(task, ef.NetworkTask | ef.OpenNetworkTask) or task.validation is None:
             raise ef.EvoframeError(f"Early stopping needs validation rows, and task {task.name!r} has none.")
         return ef.GRADIENT_CHARGE
 
@@ -33,7 +35,8 @@ class EarlyStopping(Adam):
         return _descend_and_watch, (watched, int(self.patience), float(self.averaging), super().method()[1])
 
     def method_for(self, task: Any, solution: Any) -> tuple[Method, tuple[Any, ...]]:
-        return self.method(task.descent(solution, math.inf, 0, standardise=self.standardise, held_out=True).objective)
+        held_out = task.descent(solution, math.inf, 0, standardise=self.standardise, held_out=True)
+        return self.method(held_out.objective)
 
 
 @ef.jitable
@@ -48,13 +51,16 @@ def _descend_and_watch(
     averaging: float,
     adam: tuple[int, float, float, float, float, float],
 ) -> None:
-    average, best, lowest, waited = point.copy(), point.copy(), math.inf, 0
+    average, best = point.copy(), point.copy()
+    lowest = math.inf
+    waited = 0
     for epoch in range(epochs):
         descend(objective, point, vectors, numbers, 1, *adam)
         kept = min(averaging, epoch / (epoch + 3))
         combine(average, kept, average, 1 - kept, point)
         loss = watched.loss(average)
-        waited = 0 if loss < lowest * (1 - 1e-3) - 1e-5 else waited + 1
+        has_gained = loss < lowest * (1 - _RELATIVE_GAIN) - _ABSOLUTE_GAIN
+        waited = 0 if has_gained else waited + 1
         if loss < lowest:
             lowest = loss
             assign(best, 1.0, average)

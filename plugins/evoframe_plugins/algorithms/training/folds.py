@@ -4,12 +4,18 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 import evoframe as ef
-from evoframe_plugins.encodings.settings import GENES
+from evoframe_plugins.encodings.settings import GENES, Settings
 
-_FIRST_GUESS = (0.5, 0.7, 0.5, 0.4, 0.5)
+Candidate = dict[str, Any]
+
+_FIRST_GUESS = (0.5, 0.55, 0.5, 0.4, 0.55)
 _MUTATION, _VIEW_SWITCH = 0.2, 0.2
+_PARENTS, _SHORTLIST = 3, 16
+_FAR_BEHIND = 1.5  # Times the best loss.
+_LEAST_CHANCE = 1e-7
 
 
 class _Plan(NamedTuple):
@@ -24,7 +30,7 @@ class _Plan(NamedTuple):
 
 # A larger table needs fewer candidates to tell good settings from bad, and fewer passes to learn from.
 _PLANS = (
-    _Plan(2_000, 5, 8, 2, 32, 200, 15),
+    _Plan(2_000, 10, 6, 1, 32, 200, 15),
     _Plan(10_000, 5, 6, 1, 64, 120, 8),
     _Plan(50_000, 4, 4, 1, 128, 60, 5),
     _Plan(np.inf, 3, 4, 1, 256, 40, 4),
@@ -41,9 +47,10 @@ class Folds:
     trainer: ef.Spec = "early-stopping"
     encoding: ef.Spec | None = "settings"
     voters: int = 3
-    """How many of the best candidates vote, each with a network from every fold."""
+    """How many candidates vote, each with a network from every fold."""
 
     problem_settings: ClassVar[dict[str, Any]] = {"hidden": None}
+    revision: ClassVar[int] = 2
 
     def __post_init__(self) -> None:
         ef.check_number("voters", self.voters, 1, whole=True)
@@ -63,12 +70,17 @@ class Folds:
         return plan.folds, defaults
 
     def start(self, context: ef.Context) -> None:
-        self.context, self.tasks = context, context.tasks_of(ef.OpenNetworkTask, "folds")
-        if any(task.validation is None for task in self.tasks) or not hasattr(context.encoding.part, "newborn"):
+        self.context = context
+        self.tasks = context.tasks_of(ef.OpenNetworkTask, "folds")
+        if any(task.validation is None for task in self.tasks) or not isinstance(context.encoding.part, Settings):
             raise ef.EvoframeError("folds needs tasks with validation rows, and the settings encoding.")
         inputs = np.array([task.train.X.shape[1] for task in self.tasks])
         self.views = [np.flatnonzero(inputs == count) for count in np.unique(inputs)]
         self.state: dict[str, Any] = {"leaders": [], "born": []}
+
+    def upgrade(self, state: dict[str, Any], revision: int) -> dict[str, Any]:
+        """Revision 1 kept fewer leaders, in the same form."""
+        return state
 
     def ask(self, rng: np.random.Generator) -> ef.Proposal:
         candidates = self._breed(rng) if self.state["leaders"] else self._first_candidates(rng)
@@ -79,44 +91,71 @@ class Folds:
         return ef.Proposal(genomes, np.array([task for _, task in births]))
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
-        leaders, start = self.state["leaders"], 0
-        for view in self.state["born"]:
-            rows = slice(start, start := start + len(self.views[view]))
-            candidate: dict[str, Any] = {"view": view, "genomes": evaluated.genomes[rows].copy()}
-            losses = [
-                self.tasks[task].validate([network])
-                for task, network in zip(self.views[view], self._networks(candidate), strict=True)
-            ]
+        leaders, born = self.state["leaders"], self.state["born"]
+        ends = np.cumsum([len(self.views[view]) for view in born])
+        for view, rows in zip(born, np.split(np.arange(ends[-1]), ends[:-1]), strict=True):
+            candidate: Candidate = {"view": view, "genomes": evaluated.genomes[rows]}
+            losses = [task.validate([network]) for task, network in self._folds(candidate)]
             loss = float(np.mean(losses, dtype=float))
-            leaders.append(candidate | {"loss": loss if np.isfinite(evaluated.costs[rows].sum() + loss) else np.inf})
+            has_diverged = not np.isfinite(evaluated.costs[rows].sum() + loss)
+            leaders.append(candidate | {"loss": np.inf if has_diverged else loss})
         leaders.sort(key=lambda candidate: candidate["loss"])
-        del leaders[max(self.voters, 3) :]
+        del leaders[max(self.voters, _SHORTLIST) :]
         self.context.record(cross_validation=leaders[0]["loss"])
 
     def committee(self) -> list[ef.Network]:
-        """The networks that vote. A candidate far behind the best would only dilute it."""
-        leaders = self.state["leaders"][: self.voters]
-        return [
-            network for each in leaders if each["loss"] <= 1.5 * leaders[0]["loss"] for network in self._networks(each)
-        ]
+        """The networks that vote: the best candidate's, and then in turn those that lower the joint loss the most."""
+        best, *others = self.state["leaders"]
+        targets, weights = self._validation_rows(best)
+        # A candidate far behind would only dilute the vote, and one that was scored on other rows cannot be compared.
+        others = [each for each in others if each["loss"] <= _FAR_BEHIND * best["loss"] < np.inf]
+        others = [each for each in others if np.array_equal(self._validation_rows(each)[0], targets)]
+        outputs = [self._validation_outputs(each) for each in others]
+        chosen, total = [best], self._validation_outputs(best)
+        while others and len(chosen) < self.voters:
+            means = [(total + each) / (len(chosen) + 1) for each in outputs]
+            place = int(np.argmin([weights @ _row_losses(self.tasks[0].loss, mean, targets) for mean in means]))
+            chosen.append(others.pop(place))
+            total = total + outputs.pop(place)
+        return [network for each in chosen for _, network in self._folds(each)]
 
-    def _networks(self, candidate: dict[str, Any]) -> list[ef.Network]:
-        members = zip(candidate["genomes"], self.views[candidate["view"]], strict=True)
-        return [self.context.encoding.decode(genome[None], task)[0] for genome, task in members]
+    def _folds(self, candidate: Candidate) -> list[tuple[Any, ef.Network]]:
+        """Each fold's task, with the candidate's network for it."""
+        members = zip(self.views[candidate["view"]].tolist(), candidate["genomes"], strict=True)
+        return [(self.tasks[task], self.context.encoding.decode(genome[None], task)[0]) for task, genome in members]
+
+    def _validation_rows(self, candidate: Candidate) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The targets and weights of all its folds, one after another."""
+        parts: list[Any] = [self.tasks[task].validation for task in self.views[candidate["view"]]]
+        targets = np.concatenate([rows.targets[rows.counted] for rows in parts])
+        return targets, np.concatenate([rows.weights[rows.counted] for rows in parts])
+
+    def _validation_outputs(self, candidate: Candidate) -> NDArray[Any]:
+        folds = self._folds(candidate)
+        return np.concatenate([network.outputs(task.validation.X[task.validation.counted]) for task, network in folds])
 
     def _first_candidates(self, rng: np.random.Generator) -> list[tuple[int, Any]]:
         """A sound guess for each view, and then a Latin hypercube."""
-        views, others = len(self.views), max(self.context.population - len(self.views), 0)
-        spread = (rng.random((others, GENES)).argsort(axis=0) + rng.random((others, GENES))) / max(others, 1)
+        views = len(self.views)
+        others = max(self.context.population - views, 0)
+        cells = rng.random((others, GENES)).argsort(axis=0)
+        spread = (cells + rng.random((others, GENES))) / max(others, 1)
         return [(index % views, genes) for index, genes in enumerate([_FIRST_GUESS] * views + list(spread))]
 
     def _breed(self, rng: np.random.Generator) -> list[tuple[int, Any]]:
         """Uniform crossover of two leaders, and Gaussian mutation."""
-        leaders, children = self.state["leaders"], []
-        for first, second in rng.integers(len(leaders), size=(self.context.population, 2)):
-            genes = np.where(
-                rng.random(GENES) < 0.5, *(leaders[parent]["genomes"][0, :GENES] for parent in (first, second))
-            )
-            view = int(rng.integers(len(self.views))) if rng.random() < _VIEW_SWITCH else leaders[first]["view"]
+        parents = self.state["leaders"][:_PARENTS]
+        parent_genes = [parent["genomes"][0, :GENES] for parent in parents]
+        children = []
+        for first, second in rng.integers(len(parents), size=(self.context.population, 2)):
+            genes = np.where(rng.random(GENES) < 0.5, parent_genes[first], parent_genes[second])
+            view = int(rng.integers(len(self.views))) if rng.random() < _VIEW_SWITCH else parents[first]["view"]
             children.append((view, rng.normal(genes, _MUTATION).clip(0, 1)))
         return children
+
+
+def _row_losses(loss: str, outputs: NDArray[Any], targets: NDArray[Any]) -> Any:
+    if loss == "mse":
+        return ((outputs - targets) ** 2).sum(axis=1)
+    right = (outputs * targets).sum(axis=1) if outputs.shape[1] > 1 else 1 - np.abs(outputs - targets)[:, 0]
+    return -np.log(right + _LEAST_CHANCE)

@@ -1,7 +1,7 @@
 """Memetic multitasking: children are made by moving hidden units, and a trainer finishes each one."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,7 +22,8 @@ _FAR_AHEAD, _TURN = 0.01, 10  # A task with this share of the worst one's error 
 class Memetic:
     """Our recommendation for given architectures. Each task keeps one parent and trains one child at a time.
 
-    A generation is one call of the trainer. The population is not used.
+    A generation is one call of the trainer. The population is not used. Where a table offers spare rows, it does not
+    train on them, and picks the network that is best on them.
     """
 
     trainer: ef.Spec = "auto"
@@ -32,6 +33,8 @@ class Memetic:
     restart: float = 0.1
     """The probability that a child starts from random weights instead."""
 
+    revision: ClassVar[int] = 2
+
     def __post_init__(self) -> None:
         ef.check_number("rmp", self.rmp, 0, 1)
         ef.check_number("restart", self.restart, 0, 1)
@@ -39,7 +42,9 @@ class Memetic:
             raise ef.EvoframeError("It needs a trainer.")
 
     def start(self, context: ef.Context) -> None:
-        self.context, self.tasks = context, context.tasks_of(ef.NetworkTask, "memetic")
+        self.context = context
+        self.tasks = context.tasks_of(ef.NetworkTask, "memetic")
+        self._splits = [_with_spare_rows_held_out(task) for task in self.tasks]
         self._scales = np.array([task.train.targets.var(axis=0).sum() or 1 for task in self.tasks])
         count = len(self.tasks)
         self.state: dict[str, Any] = {
@@ -48,11 +53,22 @@ class Memetic:
             "champions": [None] * count,
             "records": np.full(count, np.inf),
             "turn": 0,
+            "picks": [None if split is None else {"genome": None, "loss": np.inf} for split in self._splits],
         }
 
+    def upgrade(self, state: dict[str, Any], revision: int) -> dict[str, Any]:
+        """Revision 1 has trained on the spare rows, so they can no longer pick."""
+        return state | {"picks": [None] * len(self.tasks)}
+
+    def pick(self, task: int) -> tuple[ef.Genomes, float] | None:
+        """The genome that was best on the task's spare rows, if it has any, and its cost on all training rows."""
+        pick = self.state["picks"][task]
+        return None if pick is None or pick["genome"] is None else (pick["genome"], pick["cost"])
+
     def ask(self, rng: np.random.Generator) -> ef.Proposal:
-        children, charge = self.state["children"], 0
+        children = self.state["children"]
         tasks = self._active_tasks()
+        charge = 0
         for task in tasks:
             if children[task] is None:
                 children[task], passes = self._breed(task, rng)
@@ -63,12 +79,28 @@ class Memetic:
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
         for row, task in enumerate(evaluated.skills):
-            child, cost = self.state["children"][task], evaluated.costs.item(row)
+            child = self.state["children"][task]
+            cost = evaluated.costs.item(row)
+            if self.state["picks"][task] is not None and np.isfinite(cost):
+                cost = self._validate(task, evaluated.genomes[row], cost)
             record_progress(child, evaluated.genomes[row], cost, self.context.memories[row])
             if cost < self.state["records"][task]:
-                self.state["records"][task], self.state["champions"][task] = cost, child["genome"]
+                self.state["records"][task] = cost
+                self.state["champions"][task] = child["genome"]
             if not self._trains_on(child, cost, self.state["records"][task]):
                 self._judge(task, child, cost)
+
+    def _validate(self, task: int, genome: ef.Genomes, cost: float) -> float:
+        """Keep it if it is the best yet on the spare rows. The search goes by its cost on the others."""
+        split = self._working_task(task)
+        solutions = self.context.encoding.decode(genome[None], task)
+        loss = split.validate(solutions).item()
+        if loss < self.state["picks"][task]["loss"]:
+            self.state["picks"][task] = {"genome": genome.copy(), "loss": loss, "cost": cost}
+        return float(split.evaluate(solutions).item())
+
+    def _working_task(self, task: int) -> Any:
+        return self.tasks[task] if self.state["picks"][task] is None else self._splits[task]
 
     def _trains_on(self, child: Child, cost: float, record: float) -> bool:
         """A child trains with emphasis, then without, and then, if it is promising, on the task's own loss."""
@@ -99,12 +131,17 @@ class Memetic:
 
         Cross-entropy and a fading penalty keep units out of saturation, where a wrong row has no gradient.
         """
-        if child["finishing"]:
-            return {}
-        shape = self.tasks[task].architecture
-        aim = {"penalty": _PENALTY * _FADING ** child["age"], "emphasis": child["emphasis"]}
-        is_probability = shape.output == ("sigmoid" if shape.sizes[-1] == 1 else "softmax")
-        return aim | {"loss": "cross-entropy"} if is_probability and self.tasks[task].classes is not None else aim
+        aim: dict[str, Any] = {}
+        if not child["finishing"]:
+            aim = {"penalty": _PENALTY * _FADING ** child["age"], "emphasis": child["emphasis"]}
+            shape = self.tasks[task].architecture
+            is_probability = shape.output == ("sigmoid" if shape.sizes[-1] == 1 else "softmax")
+            if is_probability and self.tasks[task].classes is not None:
+                aim["loss"] = "cross-entropy"
+        if self.state["picks"][task] is not None:
+            is_trained_on = self._working_task(task).train.weights > 0
+            aim["emphasis"] = is_trained_on * (1.0 if child["emphasis"] is None else child["emphasis"])
+        return aim
 
     def _breed(self, task: int, rng: np.random.Generator) -> tuple[Child, int]:
         """A new child, and the forward passes that making it took."""
@@ -116,30 +153,30 @@ class Memetic:
         donors = {source: self.state["champions"][source] for source in sources} or {task: parent}
         donor, errors = self._choose_donor(task, donors, rng)
 
-        patient = Patient(self.tasks[task], donor, rng)
+        patient = Patient(self._working_task(task), donor, rng)
         patient.fit_to_task()
         if not sources or rng.random() < 0.5:
             patient.replace_unit()
         (genome,) = self.context.encoding.encode(patient.loosened()[None], parent[None], task)
         # The child first attends to the rows that its donor got wrong.
-        emphasis = 1 + _EMPHASIS * rng.lognormal(0, 0.5) * errors / (errors @ self.tasks[task].train.shares + 1e-30)
+        mean_error = errors @ self._working_task(task).train.shares + 1e-30
+        emphasis = 1 + _EMPHASIS * rng.lognormal(0, 0.5) * errors / mean_error
         return child | {"genome": genome, "emphasis": emphasis}, len(donors) + patient.passes
 
     def _choose_donor(
         self, task: int, donors: dict[int, ef.Genomes], rng: np.random.Generator
     ) -> tuple[ef.Network, Any]:
         """Most often the better one on this task's rows, with its error on each."""
-        networks, rows = [self._network(source, genome) for source, genome in donors.items()], self.tasks[task].train
+        networks = [self._network(source, genome) for source, genome in donors.items()]
+        rows = self._working_task(task).train
         errors = np.array([((network.outputs(rows.X) - rows.targets) ** 2).sum(axis=1) for network in networks], float)
         chosen = (errors @ rows.shares * rng.random(len(errors))).argmin()
         return networks[chosen], errors[chosen]
 
     def _relatives(self, task: int) -> list[int]:
         """The other tasks whose units would make sense here."""
-        kinds = [
-            (each.sizes[0], each.sizes[-1], each.activation, each.output)
-            for each in (other.architecture for other in self.tasks)
-        ]
+        shapes = [each.architecture for each in self.tasks]
+        kinds = [(shape.sizes[0], shape.sizes[-1], shape.activation, shape.output) for shape in shapes]
         return [
             other
             for other, kind in enumerate(kinds)
@@ -148,3 +185,13 @@ class Memetic:
 
     def _network(self, task: int, genome: ef.Genomes) -> ef.Network:
         return self.tasks[task].network(self.context.encoding.decode(genome[None], task)[0])
+
+
+def _with_spare_rows_held_out(task: ef.NetworkTask) -> ef.NetworkTask | None:
+    rows = task.train
+    if rows.spare is None or task.validation is not None:
+        return None
+    kept, held_out = rows.weights * ~rows.spare, rows.weights * rows.spare
+    if not (kept.any() and held_out.any()):
+        return None
+    return replace(task, train=replace(rows, weights=kept), validation=replace(rows, weights=held_out))

@@ -14,7 +14,9 @@ class Patient:
     """A network under surgery, in the coordinates of a task's standardised inputs. `passes` counts forward passes."""
 
     def __init__(self, task: ef.NetworkTask, network: ef.Network, rng: np.random.Generator) -> None:
-        self.task, self.rng, self.passes = task, rng, 0
+        self.task = task
+        self.rng = rng
+        self.passes = 0
         shape = network.architecture
         self.layers = shape.layers(task.standardised(shape, network.weights).astype(float))
 
@@ -23,12 +25,14 @@ class Patient:
         shape = self.task.architecture
         shared = min(len(self.layers) - 1, len(shape.hidden))
         for layer, width in enumerate(shape.hidden[:shared]):
-            if (surplus := self.layers[layer].shape[1] - width) > 0:
+            surplus = self.layers[layer].shape[1] - width
+            if surplus > 0:
                 self.prune(layer, surplus)
             for _ in range(-surplus):
                 self.grow(layer)
         if len(self.layers) != len(shape.sizes) - 1:
-            self.layers[shared:] = shape.layers(self.rng.uniform(-shape.initial_limits, shape.initial_limits))[shared:]
+            fresh = shape.layers(self.rng.uniform(-shape.initial_limits, shape.initial_limits))
+            self.layers[shared:] = fresh[shared:]
 
     def replace_unit(self) -> None:
         if len(self.layers) > 1:
@@ -39,7 +43,8 @@ class Patient:
     def prune(self, layer: int, count: int, at_random: bool = False) -> None:
         """Remove the units that the others can best stand in for, and let them, by least squares."""
         values = self._values(layer)
-        mean, covariance = values.mean(axis=0), np.atleast_2d(np.cov(values.T, bias=True))
+        mean = values.mean(axis=0)
+        covariance = np.atleast_2d(np.cov(values.T, bias=True))
         precision = np.linalg.inv(covariance + 1e-6 * (1 + covariance.max()) * np.eye(len(mean)))
         for _ in range(count):
             above = self.layers[layer + 1]
@@ -48,23 +53,26 @@ class Patient:
             relation = precision[unit] / precision[unit, unit]  # relation @ (values - mean) is nearest to 0.
             above = above - np.outer(np.append(relation, -relation @ mean), above[unit])
             rest = np.arange(len(mean)) != unit
-            self.layers[layer : layer + 2] = self.layers[layer][:, rest], np.delete(above, unit, axis=0)
-            mean, precision = mean[rest], (precision - np.outer(precision[unit], relation))[rest][:, rest]
+            self.layers[layer] = self.layers[layer][:, rest]
+            self.layers[layer + 1] = np.delete(above, unit, axis=0)
+            mean = mean[rest]
+            precision = (precision - np.outer(precision[unit], relation))[rest][:, rest]
 
     def grow(self, layer: int) -> None:
         """Add a unit that hardly counts yet: a random one, or a sibling's twin with another threshold."""
-        rng, (below, above) = self.rng, self.layers[layer : layer + 2]
+        rng = self.rng
+        below, above = self.layers[layer : layer + 2]
         if below.size and rng.random() < 0.5:
             unit = below[:, rng.integers(below.shape[1])].copy()
             unit[:-1] += rng.normal(0, 0.1 * _rms(unit), len(unit) - 1)
             unit[-1] += rng.normal(0, np.linalg.norm(unit[:-1]))
         else:
-            limit = ef.Architecture(
-                (len(below) - 1, below.shape[1] + 1), self.task.architecture.activation
-            ).initial_limits[0]
+            grown = ef.Architecture((len(below) - 1, below.shape[1] + 1), self.task.architecture.activation)
+            limit = grown.initial_limits[0]
             unit = rng.uniform(-limit, limit, len(below))
         outgoing = rng.normal(0, 0.1, above.shape[1])
-        self.layers[layer : layer + 2] = np.column_stack([below, unit]), np.insert(above, -1, outgoing, axis=0)
+        self.layers[layer] = np.column_stack([below, unit])
+        self.layers[layer + 1] = np.insert(above, -1, outgoing, axis=0)
 
     def loosened(self) -> NDArray[np.float32]:
         """The flat weights, with saturated units scaled back to where they can learn, and a little noise."""
@@ -75,11 +83,9 @@ class Patient:
 
     def _values(self, layer: int) -> NDArray[np.float64]:
         self.passes += 1
-        lower, activation, rows = (
-            self.layers[: layer + 1],
-            self.task.architecture.activation,
-            self.task.train.standardised,
-        )
+        lower = self.layers[: layer + 1]
+        activation = self.task.architecture.activation
+        rows = self.task.train.standardised
         shape = ef.Architecture((rows.X.shape[1], *(each.shape[1] for each in lower)), activation, activation)
         return ef.Network(shape, _flat(lower)).outputs(rows.X[rows.counted]).astype(float)
 

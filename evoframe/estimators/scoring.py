@@ -1,0 +1,71 @@
+"""A model's scores on held-out rows, beside those of a linear model and of a constant guess."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from evoframe.estimators.model import Model
+from evoframe.tables.dataset import Dataset
+from evoframe.tables.features import Floats
+from evoframe.tables.splitting import Split
+
+Scores = dict[str, float | None]
+
+_LEAST_CHANCE = 1e-7  # A network's float32 cannot tell less from 0.
+
+
+def held_out_scores(model: Model, data: Dataset, split: Split) -> dict[str, Scores]:
+    """For each metric, the main one first, the scores of "model", "linear" and "constant"."""
+    train, test = split.train, split.test[data.weights[split.test] > 0]
+    prepared, raw = data.prepare(train, seed=0)
+    plain = prepared.features.views()[0]
+    linear = Ridge() if model.classes is None else LogisticRegression(max_iter=2000)
+    linear.fit(prepared.inputs(plain), data.y[train], prepared.weights)
+    inputs = plain.transform(raw[test])
+
+    y, weights = data.y[test], data.weights[test]
+    if model.classes is None:
+        guesses = {
+            "model": model.predict(data.X.iloc[test]),
+            "linear": linear.predict(inputs),
+            "constant": np.full(len(test), np.average(data.y[train], weights=prepared.weights)),
+        }
+        scores = {name: _amount_scores(y, guess, weights) for name, guess in guesses.items()}
+    else:
+        shares = np.average(data.y[train, None] == model.classes, axis=0, weights=prepared.weights)
+        guesses = {
+            "model": model.predict_proba(data.X.iloc[test]),
+            "linear": linear.predict_proba(inputs),
+            "constant": np.tile(shares, (len(test), 1)),
+        }
+        scores = {name: _class_scores(y, model.classes, guess, weights) for name, guess in guesses.items()}
+    return {metric: {name: scores[name][metric] for name in scores} for metric in scores["model"]}
+
+
+def _amount_scores(y: Floats, predicted: Floats, weights: Floats) -> Scores:
+    return {
+        "r2": float(metrics.r2_score(y, predicted, sample_weight=weights)),
+        "median_error": float(metrics.median_absolute_error(y, predicted, sample_weight=weights)),
+    }
+
+
+def _class_scores(y: NDArray[Any], classes: NDArray[Any], chances: Floats, weights: Floats) -> Scores:
+    """The held-out rows may lack a class, or have one that training lacked. AUC is each class's against the rest."""
+    is_right = classes[chances.argmax(axis=1)] == y
+    recalls = [np.average(is_right[y == label], weights=weights[y == label]) for label in np.unique(y)]
+    truth = y[:, None] == classes
+    areas = [
+        metrics.roc_auc_score(is_class, chance, sample_weight=weights)
+        for is_class, chance in zip(truth.T, chances.T, strict=True)
+        if 0 < is_class.sum() < len(y)
+    ]
+    surprises = -np.log((chances * truth).sum(axis=1).clip(_LEAST_CHANCE, 1))
+    return {
+        "accuracy": float(np.average(is_right, weights=weights)),
+        "balanced_accuracy": float(np.mean(recalls)),
+        "auc": float(np.mean(areas)) if areas else None,
+        "log_loss": float(np.average(surprises, weights=weights)),
+    }

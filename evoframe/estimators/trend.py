@@ -1,0 +1,48 @@
+"""Amounts beyond the training range. There the networks see the range's edge, and a straight line does the rest."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evoframe.tables.extremes import usual_range
+from evoframe.tables.features import Features, Floats
+from evoframe.tables.preparation import Prepared
+from evoframe.tables.raw import Raw
+
+REACH = 1.5
+"""The line is followed for this many times the training range, so that a wild cell does limited harm."""
+
+_MOST_ROWS = 5000
+_PENALTIES = np.logspace(-2, 4, 13)
+
+
+def bounded(prepared: Prepared) -> Features:
+    """The features, with each number held within its training range."""
+    scores = prepared.features.standard_scores(prepared.raw[prepared.weights > 0].T)
+    bounds = np.array([usual_range(column) for column in scores]).reshape(-1, 2).T
+    return replace(prepared.features, bounds=bounds)
+
+
+def fit_slopes(prepared: Prepared, targets: Floats) -> Floats:
+    """Those of the scaled columns in a ridge regression on all plain inputs."""
+    from sklearn.linear_model import RidgeCV
+
+    features = prepared.features
+    assert features.bounds is not None
+    rows = np.flatnonzero(prepared.weights)
+    rows = rows[:: len(rows) // _MOST_ROWS + 1]
+    scores = features.standard_scores(prepared.raw[rows].T).T.clip(*features.bounds)
+    others = prepared.inputs(features.views()[0])[rows, len(features.scaled) :]
+    weights = prepared.weights[rows] / prepared.weights[rows].mean()
+    line = RidgeCV(_PENALTIES).fit(np.hstack([scores, others]), targets[rows], weights)
+    return np.asarray(line.coef_[: len(features.scaled)])
+
+
+def continuation(features: Features, slopes: Floats, raw: Raw) -> Floats:
+    """What each row gains from the part of its numbers that lies beyond the bounds."""
+    assert features.bounds is not None
+    low, high = features.bounds[:, :, None]
+    scores = features.standard_scores(raw.T)
+    reach = REACH * (high - low)
+    beyond = (scores - scores.clip(low, high)).clip(-reach, reach)
+    return np.asarray((slopes[:, None] * beyond).sum(axis=0))

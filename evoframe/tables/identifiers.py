@@ -1,0 +1,111 @@
+"""Columns that could teach a model nothing, or only the order of the file. Each rule asks for proof."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api import types
+
+from evoframe.tables.cells import FEW
+from evoframe.tables.splitting import strata
+
+_OWNERS = (
+    "user|customer|client|patient|order|account|member|student|employee|product|item|sample|subject|record|row|case"
+)
+_ID_NAME = re.compile(rf"(?i:(^|[\W_]|{_OWNERS})(id|uuid|guid)s?$|^id[\W_])|[a-z]I[dD]$")
+_COUNTER_NAME = re.compile(
+    rf"(?i)(^|[\W_])(idx|key|no|nr|num|number|row|rownames|serial|code)\.?$"
+    rf"|^(#|unnamed: \d+|(row[\W_]?)?index|obs|{_OWNERS})$"
+)
+_STEP_NAME = re.compile(r"(?i)(^|[\W_])(t|time|second|minute|hour|day|week|month|year|age|step|period)s?($|[\W_])")
+_MOST_SHARED = 0.05  # Of the rows of an id column, as where two people have one name.
+_ROWS_A_LEVEL = 3
+_LONG_NUMBER = 100_000
+_SIGNIFICANT = 1e-3
+
+
+class Source(NamedTuple):
+    """What only a file tells about its columns. Whoever built a data frame chose those."""
+
+    header: bool
+    y: NDArray[Any]
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
+
+
+def why_constant(column: pd.Series) -> str | None:
+    if column.nunique(dropna=False) > 1:
+        return None
+    return "empty" if column.isna().all() else "constant"
+
+
+def is_numbered_category(name: str, column: pd.Series) -> bool:
+    """Such as store_id, whose numbers stand for a few stores and are no amounts."""
+    return is_id_name(name) and _is_whole(column) and FEW < column.nunique() <= column.count() / _ROWS_A_LEVEL
+
+
+def why_identifying(name: str, column: pd.Series, source: Source | None) -> str | None:
+    """Why the column would only tell rows apart, which in a sorted file gives the class away."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    present = column.dropna()
+    distinct = present.nunique()
+    is_unique = distinct > 5 and distinct >= 0.9 * len(present)
+    names_rows = is_id_name(name) and (is_unique or distinct > max(FEW, len(present) / _ROWS_A_LEVEL))
+    if types.is_object_dtype(column):
+        if is_unique and present.duplicated(keep=False).mean() <= _MOST_SHARED:
+            words = present.head(1000).str.count(" ").mean() + 1
+            return "free text" if words >= 4 else "an id"
+    elif not _is_whole(column):
+        return None
+    elif is_unique and (reason := _why_numbering(name, column.to_numpy(np.float64, na_value=np.nan), source)):
+        return reason
+    return "an id" if names_rows else None
+
+
+def _is_whole(column: pd.Series) -> bool:
+    if not (types.is_integer_dtype(column) or types.is_float_dtype(column)):
+        return False
+    values = column.dropna().to_numpy(np.float64)
+    return bool(np.isfinite(values).all() and not (values % 1).any())
+
+
+def _why_numbering(name: str, cells: NDArray[np.float64], source: Source | None) -> str | None:
+    """For whole numbers that nearly all differ."""
+    present = ~np.isnan(cells)
+    values = cells[present]
+    steps = np.diff(values)
+    is_dense = np.ptp(values) < 1.1 * len(values)
+    is_unnamed = source is not None and name == "1"
+    if _COUNTER_NAME.search(name) or (source and is_unnamed and source.header):
+        return "row numbers" if is_dense or (steps > 0).all() else "an id"
+    if source is None:
+        return None
+    if is_id_name(name):
+        return "row numbers" if is_dense else "an id"
+    y = source.y[present]
+    if values[0] in (0, 1) and (steps == 1).all() and not _STEP_NAME.search(name):
+        # A dose from 1 to 60 moves an amount. A file sorted by its target only seems to.
+        is_measure = y.dtype.kind == "f" and _is_related(values, y) and (name == "x" or not _is_sorted(y))
+        return None if is_measure else "row numbers"
+    if is_unnamed and np.median(values) >= _LONG_NUMBER and not _is_related(values, y):
+        return "an id"
+    return None
+
+
+def _is_sorted(y: NDArray[np.float64]) -> bool:
+    steps = np.diff(y)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _is_related(values: NDArray[np.float64], y: NDArray[Any]) -> bool:
+    """Whether the values differ between the target's classes or ranges, by the Kruskal-Wallis test."""
+    from scipy.stats import kruskal
+
+    samples = [group.to_numpy() for _, group in pd.Series(values).groupby(strata(y))]
+    has_power = len(values) >= 3 * len(samples) > 3
+    return not has_power or bool(kruskal(*samples).pvalue < _SIGNIFICANT)

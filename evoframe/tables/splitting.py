@@ -1,0 +1,142 @@
+"""Which rows are held out. A score can be believed only if they are as new to the model as later rows will be."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api import types
+
+from evoframe.errors import EvoframeError
+from evoframe.tables.cells import FEW
+
+Indices = NDArray[np.intp]
+
+_TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|date|timestamp)$")
+_IN_ORDER = 0.9
+
+
+class Split(NamedTuple):
+    train: Indices
+    test: Indices
+    method: str
+    """In words, for the user."""
+
+
+def strata(y: NDArray[Any]) -> Indices:
+    """Each row's class, or the tenth of the amounts that it lies in."""
+    ranks = np.unique(y, return_inverse=True)[1]
+    if y.dtype.kind == "f" and ranks.max() >= max(FEW, len(y) // 10):
+        return np.asarray(ranks * 10 // (ranks.max() + 1))
+    return ranks
+
+
+def bundle_rows(X: pd.DataFrame, y: NDArray[Any], groups: pd.Series | None = None) -> Indices:
+    """A number for each row, from 0. Copies of a row share it, and so do the rows of a group."""
+    copies = _copies(X, y)
+    if groups is None:
+        return copies
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    members = pd.factorize(groups)[0]
+    count = members.max() + 1
+    if count < 2:
+        raise EvoframeError("All rows are in one group, so none can be held out. There must be at least two groups.")
+    # Two groups that hold copies of one row stay together too.
+    nodes = count + copies.max() + 1
+    links = coo_array((np.ones(len(y)), (members, count + copies)), (nodes, nodes))
+    joined: Indices = pd.factorize(connected_components(links, directed=False)[1][members])[0]
+    is_one_lump = np.bincount(joined).max() > max(len(y) / 2, np.bincount(members).max())
+    return members if is_one_lump else joined
+
+
+def _copies(X: pd.DataFrame, y: NDArray[Any]) -> Indices:
+    """Rows can also be alike by chance, as in a table of a few categories. New rows will then be alike too."""
+    apart = np.arange(len(X))
+    alike = _numbered(X)
+    distinct = alike.max() + 1
+    if distinct in (1, len(X)):
+        return apart
+    with_target = _numbered(pd.DataFrame({"row": alike, "target": y}))
+    if with_target.max() + 1 > 1.2 * distinct:  # Rows that are alike often differ in their targets.
+        has_amounts = y.dtype.kind == "f" and (y % 1).any()
+        return with_target if has_amounts else apart
+    shares = [column.value_counts(normalize=True, dropna=False) for _, column in X.items()]
+    has_measures = any(
+        types.is_any_real_numeric_dtype(kind) and len(each) > FEW for kind, each in zip(X.dtypes, shares, strict=True)
+    )
+    chance_of_a_match = np.prod([(each**2).sum() for each in shares])
+    is_crowded = not has_measures and distinct * chance_of_a_match >= 0.5
+    return apart if is_crowded else alike
+
+
+def _numbered(frame: pd.DataFrame) -> Indices:
+    return pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
+
+
+def deal_folds(y: NDArray[Any], bundles: Indices, count: int, rng: np.random.Generator) -> Indices:
+    """Each row's fold. There are fewer than `count` if there are fewer bundles."""
+    places, _ = _stratified_places(y, bundles, rng)
+    return np.asarray(places % count)
+
+
+def _stratified_places(y: NDArray[Any], bundles: Indices, rng: np.random.Generator) -> tuple[Indices, int]:
+    """The place of each row's bundle in an order from which every k-th gives a stratified sample, and their count."""
+    _, firsts, members, sizes = np.unique(bundles, return_index=True, return_inverse=True, return_counts=True)
+    magnitudes = np.log2(sizes).astype(int)  # So that large and small bundles are dealt evenly too.
+    order = np.lexsort((rng.random(len(firsts)), magnitudes, strata(y)[firsts]))
+    return order.argsort()[members], len(firsts)
+
+
+def split_rows(X: pd.DataFrame, y: NDArray[Any], groups: pd.Series | None, test_share: float, seed: int) -> Split:
+    """By groups if there are any, by time if the table is in date order, and else at random. Amounts are floats."""
+    if groups is None and (name := _ordering_column(X)) is not None:
+        is_test, method = _latest(X[name], test_share), f"the latest rows by {name!r}"
+    else:
+        bundles = bundle_rows(X, y, groups)
+        is_test = _sample(y, bundles, test_share, np.random.default_rng(seed))
+        method = "random rows" if groups is None else f"whole groups of {groups.name!r}"
+        if groups is None and bundles.max() + 1 < len(y):
+            method += ", with repeated rows kept together"
+    return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test), method)
+
+
+def _sample(y: NDArray[Any], bundles: Indices, share: float, rng: np.random.Generator) -> NDArray[np.bool_]:
+    places, count = _stratified_places(y, bundles, rng)
+    is_chosen = np.diff(np.floor(np.arange(count + 1) * share + 0.5)) > 0
+    is_test: NDArray[np.bool_] = is_chosen[places]
+    if y.dtype.kind != "f":  # Each class must be seen in training.
+        for label in set(y) - set(y[~is_test]):
+            is_test &= bundles != bundles[np.argmax(y == label)]
+    return is_test
+
+
+def _ordering_column(X: pd.DataFrame) -> str | None:
+    for name, column in X.items():
+        is_numbered_time = types.is_any_real_numeric_dtype(column) and _TIME_NAME.search(str(name))
+        is_time = is_numbered_time or types.is_datetime64_any_dtype(column)
+        if is_time and column.count() > len(column) / 2 and _is_in_order(column.dropna().rank().to_numpy(float)):
+            return str(name)
+    return None
+
+
+def _is_in_order(ranks: NDArray[Any]) -> bool:
+    """Rising or falling, perhaps with a few rows out of place, or as several series over the same dates."""
+    distinct = len(np.unique(ranks))
+    if distinct < 3:
+        return False
+    steps = np.sign(np.diff(ranks))
+    one_way = max(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) / np.count_nonzero(steps)
+    are_series = one_way >= _IN_ORDER and distinct <= len(ranks) / 2
+    follows_rows = abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) >= _IN_ORDER
+    return bool(one_way == 1 or are_series or follows_rows)
+
+
+def _latest(dates: pd.Series, share: float) -> NDArray[np.bool_]:
+    """The rows of one date stay together, and those without a date are trained on."""
+    ranks = dates.rank(method="min", na_option="top").to_numpy(float)
+    starts = np.unique(ranks[dates.notna()])[1:]
+    cut = starts[np.abs(starts - 1 - (1 - share) * len(ranks)).argmin()]
+    return np.asarray(ranks >= cut)

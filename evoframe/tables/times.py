@@ -1,0 +1,182 @@
+"""Dates, time zones, times of day and durations in text cells."""
+
+import re
+import warnings
+import zoneinfo
+from datetime import timezone
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.tseries.api import guess_datetime_format
+
+from evoframe.errors import EvoframeError
+
+_DATE = re.compile(
+    r"\d{1,4}([-/.])\w{1,9}\1\d{2,4}(\b|T).*"  # 31.12.2024
+    r"|([A-Za-z]{3,9},? )?(\d{1,2}\.? )?[A-Za-z]{3,9}\.?( \d{1,2},?)? \d{4}\b.*"  # Tue, Dec 31, 2024
+    r"|\d\d? [A-Z][a-z]{2} \d\d\b.*"  # 31 Dec 24
+    r"|\d{4}-\d\d"
+)
+_SHORT_YEAR = re.compile(r"(\d\d?([-/. ])(?:\d\d?|[A-Za-z]{3})\2)(\d\d)(?![\d:])")
+_DATE_AND_CLOCK = re.compile(r"(.+?),? (\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?)")
+_OFFSET = re.compile(r"(?::\d\d|T\d+)(?:[.,]\d+)?(?: ?[AaPp][Mm])? ?(?:Z|UTC|GMT|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?)$")
+_CLOCK = re.compile(r"(?:([+-]?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
+_HALF_DAY = re.compile(r"(?i)(\d\d?)(?:[:.]([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?\s?([ap])\.?m\.?")
+_AMOUNT = r"(\d+(?:\.\d+)?)"
+_ISO_DURATION = re.compile(rf"P(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?")
+_WORDED_DURATION = re.compile(
+    rf"(?:{_AMOUNT} ?d(?:ays?)?,? ?)?(?:{_AMOUNT} ?h(?:rs?|ours?)?,? ?)?"
+    rf"(?:{_AMOUNT} ?m(?:ins?|inutes?)?,? ?)?(?:{_AMOUNT} ?s(?:ecs?|econds?)?)?"
+)
+_SECONDS = (86_400, 3600, 60, 1)
+_FIRST_SHORT_YEAR = 69  # As in POSIX, 69 is 1969 and 68 is 2068.
+_SAMPLE = 200
+
+
+class Dates(NamedTuple):
+    moments: NDArray[np.datetime64]
+    """In UTC if there is a zone. NaT stands for a word."""
+    zone: str | None
+    day_first: bool | None
+    """None if the order of day and month did not matter."""
+
+
+def as_seconds(text: str, among_times: bool = False) -> float:
+    """A time of day or a duration, and else NaN. Alone, "5 m" could be a length, so it counts only among times."""
+    if clock := _CLOCK.fullmatch(text):
+        days, sign, first, second, third, fraction = clock.groups()
+        is_lap_time = third is None and fraction is not None  # 1:23.4 has minutes and seconds.
+        hours, minutes, seconds = (0, first, second) if is_lap_time else (first, second, third or 0)
+        total = int(hours) * 3600 + int(minutes) * 60 + int(seconds) + float((fraction or "0").replace(",", "."))
+        return int(days or 0) * 86_400 + (-total if sign else total)
+    if (clock := _HALF_DAY.fullmatch(text)) and int(clock[1]) <= 12:
+        hour = int(clock[1]) % 12 + (12 if clock[4] in "pP" else 0)
+        return hour * 3600 + int(clock[2] or 0) * 60 + float(clock[3] or 0)
+    if duration := _ISO_DURATION.fullmatch(text) or _WORDED_DURATION.fullmatch(text):
+        parts = [float(amount) * unit for amount, unit in zip(duration.groups(), _SECONDS, strict=True) if amount]
+        if len(parts) > 1 or (parts and (among_times or text.startswith("PT"))):
+            return sum(parts)
+    return np.nan
+
+
+def looks_like_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text))
+
+
+def mostly_dates(texts: NDArray[Any]) -> bool:
+    sample = texts[:_SAMPLE]
+    return sum(map(looks_like_date, sample)) > len(sample) / 2
+
+
+def parse_dates(name: str, texts: NDArray[Any], day_first: bool | None, zone: str | None = None) -> Dates:
+    """A cell without an offset is read in `zone`, or else in the zone that the other cells show."""
+    moments, day_first = _in_clearer_order(name, texts, day_first)
+    offsets = np.array([_offset_minutes(text) for text in texts], float)
+    has_offset = ~np.isnan(offsets) & moments.notna()
+    if zone is None and has_offset.any():
+        zone = _zone_with(moments[has_offset], offsets[has_offset])
+    return Dates(np.where(has_offset, in_utc(moments, None), in_utc(moments, zone)), zone, day_first)
+
+
+def in_utc(moments: pd.DatetimeIndex, zone: str | None) -> NDArray[np.datetime64]:
+    """Times that have no zone of their own are read in this one. An hour that came twice is the second."""
+    if moments.tz is None and zone is not None:
+        moments = moments.tz_localize(zone, ambiguous=np.zeros(len(moments), bool), nonexistent="shift_forward")
+    if moments.tz is not None:
+        moments = moments.tz_convert(None)
+    return moments.to_numpy("datetime64[us]")
+
+
+def zone_of(moments: pd.DatetimeIndex) -> str | None:
+    """A name for their zone that a model file can hold."""
+    if moments.tz is None:
+        return None
+    try:
+        pd.Timestamp(0, tz=str(moments.tz))
+    except (KeyError, ValueError):  # As with "CEST", which datetime.astimezone gives.
+        known = moments.dropna()
+        return _zone_with(known.tz_convert(None), _offsets(known))
+    return str(moments.tz)
+
+
+def _offsets(moments: pd.DatetimeIndex) -> NDArray[np.float64]:
+    return np.asarray((moments.tz_localize(None) - moments.tz_convert(None)).total_seconds() / 60)
+
+
+def _offset_minutes(text: str) -> float:
+    if not (match := _OFFSET.search(text)):
+        return np.nan
+    minutes = int(match[2] or 0) * 60 + int(match[3] or 0)
+    return -minutes if match[1] == "-" else minutes
+
+
+def _zone_with(moments: pd.DatetimeIndex, offsets: NDArray[np.float64]) -> str:
+    """A zone that had these offsets at these moments in UTC, as with summer time, or else the commonest offset."""
+    minutes, counts = np.unique(offsets, return_counts=True)
+    if len(minutes) == 2:
+        step = len(moments) // 2000 + 1
+        sample = moments[::step].tz_localize("UTC")
+        for name in sorted(zoneinfo.available_timezones()):
+            if np.array_equal(_offsets(sample.tz_convert(zoneinfo.ZoneInfo(name))), offsets[::step]):
+                return name
+    return str(timezone(pd.Timedelta(minutes=minutes[counts.argmax()])))
+
+
+def _in_clearer_order(name: str, texts: NDArray[Any], day_first: bool | None) -> tuple[pd.DatetimeIndex, bool | None]:
+    """Day or month first, whichever reads more cells."""
+    by_month, by_day = _read_all(texts, day_first=False), _read_all(texts, day_first=True)
+    if by_month.equals(by_day):
+        return by_month, None
+    if lead := np.count_nonzero(by_day.notna()) - np.count_nonzero(by_month.notna()):
+        day_first = bool(lead > 0)
+    if day_first is None:
+        example = texts[(by_month != by_day) & by_month.notna()][0]
+        raise EvoframeError(
+            f"In column {name!r}, {example!r} could have the day or the month first. "
+            "Say which with --day-first or --month-first, or convert the column to dates."
+        )
+    return by_day if day_first else by_month, day_first
+
+
+def _read_all(texts: NDArray[Any], day_first: bool) -> pd.DatetimeIndex:
+    """Each format is applied strictly, since a parser left to itself swaps day and month from cell to cell."""
+    moments = _read(texts, "ISO8601")
+    rest = np.flatnonzero(np.isnat(moments))
+    pieces = [_day_and_seconds(text) for text in texts[rest]]
+    days = np.array([day for day, _ in pieces], object)
+    seconds = pd.to_timedelta([seconds for _, seconds in pieces], "s").to_numpy("timedelta64[us]")
+    unread = np.ones(len(rest), bool)
+    tried = set()
+    for _ in range(3):  # A file may change its format further down.
+        for layout in dict.fromkeys(_layout(day, day_first) for day in days[unread][:50]):
+            if layout is not None and layout not in tried:
+                tried.add(layout)
+                moments[rest[unread]] = _read(days[unread], layout) + seconds[unread]
+                unread = np.isnat(moments[rest])
+    return pd.DatetimeIndex(moments)
+
+
+def _read(texts: NDArray[Any], layout: str) -> NDArray[np.datetime64]:
+    return in_utc(pd.to_datetime(texts, format=layout, errors="coerce", utc=True), None).copy()
+
+
+def _day_and_seconds(text: str) -> tuple[str, float]:
+    """pandas guesses no format with a two-digit year, and not every one with AM or PM."""
+    if short := _SHORT_YEAR.match(text):
+        century = "19" if int(short[3]) >= _FIRST_SHORT_YEAR else "20"
+        text = short[1] + century + text[short.start(3) :]
+    if both := _DATE_AND_CLOCK.fullmatch(text):
+        return both[1], as_seconds(both[2])
+    return text, 0
+
+
+def _layout(text: str, day_first: bool) -> str | None:
+    if not looks_like_date(text):
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        layout = guess_datetime_format(text, dayfirst=day_first and not text[:4].isdecimal())
+    if layout is None or "%m" not in layout or "%d" not in layout or layout.startswith("%Y"):
+        return layout
+    return layout if (layout.index("%d") < layout.index("%m")) == day_first else None

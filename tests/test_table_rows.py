@@ -1,0 +1,148 @@
+"""New rows mean what the training rows meant, and extreme values do not ruin a model."""
+
+import io
+from datetime import timedelta, timezone
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import evoframe as ef
+from helpers import QUICK
+from stored import models
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(900, 3))
+NOISE = RNG.normal(size=900)
+FRAME = pd.DataFrame(
+    {
+        "size": X[:200, 0],
+        "colour": RNG.choice(["red", "blue", None], 200),
+        "grade": pd.Categorical(RNG.choice(["01", "NA"], 200)),
+        "member": X[:200, 1] > 0,
+        "visits": pd.array(RNG.choice([1, 2, 3, None], 200), "Int64"),
+        "at": pd.Timestamp("2020-01-01", tz="Europe/Berlin") + pd.to_timedelta(RNG.integers(7000, size=200), "h"),
+    }
+)
+LABELS = (FRAME["size"] + (FRAME["colour"] == "red") > 0.5).to_numpy()
+
+
+def classifier(X, y):
+    return ef.EvoClassifier(**QUICK, random_state=0).fit(X, y)
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.table, lambda frame: pl.from_pandas(frame).lazy()])
+def test_every_kind_of_frame_is_matched_by_name(convert):
+    shuffled = FRAME[FRAME.columns[::-1]].rename(columns=" {} ".format)
+    reference = classifier(FRAME, LABELS)
+    np.testing.assert_array_equal(reference.predict_proba(convert(shuffled)), reference.predict_proba(FRAME))
+    other = classifier(convert(FRAME.rename(columns="{} ".format)), pl.Series(LABELS))
+    np.testing.assert_array_equal(other.predict_proba(FRAME), reference.predict_proba(FRAME))
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_network_matches_every_kind_of_frame_by_name(convert):
+    (task,) = ef.network_tasks(convert({"a": X[:, 0], "b": X[:, 1]}), X[:, 0], [()])
+    np.testing.assert_allclose(task.network([1, 0, 0]).predict(convert({"b": [5.0], " a": [2.0]})), [2])
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [
+        ([True, False], [1, 0]),
+        ([True, False], ["1", "0.0"]),
+        ([1, 0], ["TRUE", "false"]),
+        (pd.Categorical([1, 0]), [True, False]),
+        (["01", "02"], [1, 2.0]),
+        (pd.Categorical([1, 2]), ["01", "002"]),
+        (pd.Categorical([1.5, 2.5]), ["1.50", "2,5"]),
+    ],
+)
+def test_a_value_of_another_type_finds_its_category(trained, given):
+    model = classifier(pd.DataFrame({"c": pd.Series(trained).take(np.arange(80) % 2)}), np.arange(80) % 2)
+    np.testing.assert_array_equal(*(model.predict_proba(pd.DataFrame({"c": each})) for each in (given, trained)))
+
+
+def test_a_few_new_values_are_normal_and_many_are_named():
+    model = classifier(FRAME, LABELS)
+    assert len(model.predict(FRAME[:3].assign(colour=["red", "blue", "teal"]))) == 3
+    with pytest.warns(ef.EvoframeWarning, match="'colour', 2 of 3 values are new to the model, such as 'rot'"):
+        model.predict(FRAME[:3].assign(colour=["rot", "blau", "red"]))
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", timezone(timedelta(hours=-5), "ours")])
+@pytest.mark.parametrize("write", [lambda at: at, lambda at: at.astype(str)])
+def test_times_without_a_zone_are_read_in_the_training_zone(zone, write, tmp_path):
+    at = FRAME["at"].dt.tz_convert(zone)
+    at = at[at.dt.hour != 2]  # On one night, that hour comes twice.
+    classifier(pd.DataFrame({"at": write(at)}), at.dt.hour < 12).save(tmp_path / "model")
+    model = ef.load_model(tmp_path / "model")
+    expected = model.predict_proba(at.to_frame())
+    for same in at.dt.tz_localize(None), at.dt.strftime("%d.%m.%Y %H:%M"), at.dt.tz_convert("Asia/Tokyo").astype(str):
+        np.testing.assert_array_equal(model.predict_proba(same.to_frame()), expected)
+
+
+def test_onnx_agrees_on_every_training_cell_and_beyond(evoframe, tmp_path):
+    rng = np.random.default_rng(0)
+    spellings = ["1.0", "2.00", "m²", "Leeds ", "lEEds", "other", "N/a", "", "TRUE"]
+    cells = pd.DataFrame({"c": rng.choice(spellings, 900), "town": [f"t{n}" for n in rng.integers(200, size=900)]})
+    cells = cells.assign(x=np.where(X[:, 1] > 1.5, -9999, X[:, 0]))
+    y = np.sin(5 * X[:, 0]) + X[:, 0] + cells["c"].str.len() + cells["town"].str[-1].astype(int) / 5
+    cells.assign(y=y).to_csv(tmp_path / "t.csv", index=False)
+    evoframe("fit", tmp_path / "t.csv", "--seed", 0, "--seconds", 0, "-o", tmp_path / "model")
+    new = pd.concat([cells, cells[:9].assign(x=np.linspace(-30, 30, 9), town="new")])
+    for model in ef.load_model(tmp_path / "model"), ef.EvoRegressor(**QUICK, random_state=0).fit(cells, y).model_:
+        model.export(tmp_path / "model.onnx")
+        feed = {name: new[[name]].to_numpy() for name in new}
+        (predicted,) = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, feed)
+        np.testing.assert_allclose(predicted, model.predict(new), atol=1e-3)
+
+
+@pytest.mark.parametrize(("codes", "share"), [([-9999], 0.05), ([-99, 999], 0.05), ([1e30], 0.6)])
+def test_a_code_for_missing_does_not_flatten_its_column(codes, share):
+    rng = np.random.default_rng(0)
+    coded, is_code = X.copy(), rng.random(900) < share
+    coded[is_code, 0] = rng.choice(codes, is_code.sum())
+    assert classifier(coded[:600], X[:600, 0] > 0).score(X[600:], X[600:, 0] > 0) > 0.96
+
+
+@pytest.mark.parametrize("wild", [[99_999], [-9999] * 20, [1e300, -5000]])
+def test_wild_targets_are_left_out_and_named(wild):
+    y = 50 + 10 * X[:, 0] + NOISE
+    with pytest.warns(ef.EvoframeWarning, match=f"far from that in {len(wild)} rows"):
+        model = ef.EvoRegressor(**QUICK, random_state=0).fit(X[:500], [*wild, *y[len(wild) : 500]])
+    assert np.median(abs(model.predict(X[500:]) - y[500:])) < 0.9
+
+
+def test_rare_large_targets_that_a_column_explains_are_learnt():
+    y = np.where(X[:, 1] > 1.7, 1000, X[:, 0])
+    assert ef.EvoRegressor(**QUICK, random_state=0).fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.7
+
+
+def test_a_straight_line_stays_straight_to_twice_the_range():
+    rows = np.random.default_rng(0).uniform(0, 10, (300, 2))
+    model = ef.EvoRegressor(**QUICK, random_state=0).fit(rows, rows @ [2, -1] + 0.3 * NOISE[:300])
+    far = np.array([[12.0, 5], [20, 5], [-10, 5], [5, 20], [20, 20]])
+    np.testing.assert_allclose(model.predict(far), far @ [2, -1], atol=1)
+    assert model.predict(np.array([[1e9, 5]])) < 50
+
+
+EXPECTED = np.load(models.FOLDER / "expected-1.npz")
+
+
+@pytest.mark.parametrize("name", ["classes", "amounts", "array"])
+def test_a_version_1_model_predicts_as_before_also_when_saved_again(name, tmp_path):
+    rows = models.numbers(models.new_rows()) if name == "array" else models.new_rows()
+    ef.load_model(models.FOLDER / f"{name}-1.evoframe").save(tmp_path / "again")
+    for model in map(ef.load_model, (models.FOLDER / f"{name}-1.evoframe", tmp_path / "again")):
+        np.testing.assert_allclose(model.outputs(rows), EXPECTED[name], atol=1e-5)
+        assert model.predict(rows).tolist() == pytest.approx(EXPECTED[f"{name} predictions"].tolist(), abs=1e-4)
+
+
+def test_a_version_1_model_of_a_file_predicts_as_before(evoframe, tmp_path):
+    models.new_rows().to_csv(tmp_path / "new.csv", sep=";", decimal=",", index=False)
+    _, out, _ = evoframe("predict", models.FOLDER / "file-1.evoframe", tmp_path / "new.csv")
+    np.testing.assert_allclose(pd.read_csv(io.StringIO(out))["prediction"], EXPECTED["file predictions"], atol=1e-4)
