@@ -32,6 +32,7 @@ from .parts.registry import register as register
 from .parts.registry import unregister as unregister
 from .parts.solver import Solver as Solver
 from .search.deap_toolbox import deap_toolbox as deap_toolbox
+from .search.fronts import Front as Front
 from .search.result import Result as Result
 from .search.run import run as run
 from .search.search import Search as Search
@@ -44,3 +45,8 @@ from .tasks.descent import GRADIENT_CHARGE as GRADIENT_CHARGE
 from .tasks.descent import FunctionObjective as FunctionObjective
 from .tasks.descent import Objective as Objective
 from .tasks.function import Task as Task
+from .tasks.variables import Bits as Bits
+from .tasks.variables import Choice as Choice
+from .tasks.variables import Integer as Integer
+from .tasks.variables import Permutation as Permutation
+from .tasks.variables import Real as Real

@@ -48,6 +48,11 @@ def register_rmp_strategies() -> Parts:
 
 
 @hookspec
+def register_constraint_rules() -> Parts:
+    """Ways to weigh a solution's violation of its constraints against its cost."""
+
+
+@hookspec
 def register_trainers() -> Parts:
     """Ways to improve solutions locally while they are evaluated."""
 

@@ -250,14 +250,14 @@ def test_the_command_line_can_show_where_a_plugin_failed(evoframe):
 
 
 def test_large_records_stay_compact_and_a_save_writes_only_what_is_new(tmp_path):
-    search = ef.Search("mfea", spheres(*[2] * 40), rmp="success-history", population=2, checkpoint=tmp_path / "run")
+    search = ef.Search("mfea", spheres(*[2] * 70), rmp="success-history", population=2, checkpoint=tmp_path / "run")
     growth = []
     for _ in range(40):
         search.step()
         before = (tmp_path / "run").stat().st_size
         search.save()
         growth.append((tmp_path / "run").stat().st_size - before)
-    assert search.history[-1]["rmp"].nbytes == 40 * 40 * 4
+    assert search.history[-1]["rmp"].nbytes == 70 * 70 * 4
     assert np.median(growth[-10:]) < 1.1 * np.median(growth[:10])
-    reopened = ef.Search("mfea", spheres(*[2] * 40), rmp="success-history", population=2, checkpoint=tmp_path / "run")
+    reopened = ef.Search("mfea", spheres(*[2] * 70), rmp="success-history", population=2, checkpoint=tmp_path / "run")
     np.testing.assert_equal(list(reopened.history), list(search.history))

@@ -139,6 +139,13 @@ class NetworkTask(_FittingTask):
     def network(self, solution: ArrayLike) -> Network:
         return Network(self.architecture, solution, self.classes, self.features)
 
+    def known(self, given: Any) -> NDArray[np.float32]:
+        networks = [given] if isinstance(given, Network) or (np.ndim(given) == 1 and np.isscalar(given[0])) else given
+        for each in networks:
+            if isinstance(each, Network) and each.architecture != self.architecture:
+                raise EvoframeError(f"A start of task {self.name!r} is another network: {each}.")
+        return np.array([self.network(self.parameters(each)).weights for each in networks])
+
     def load_batch(self, saved: Sequence[dict[str, Any]]) -> NDArray[np.float32]:
         return np.array([each["weights"] for each in saved], np.float32)
 
@@ -179,6 +186,9 @@ class OpenNetworkTask(_FittingTask):
 
     def load_batch(self, saved: Sequence[dict[str, Any]]) -> list[Network]:
         return list(map(Network.from_dict, saved))
+
+    def known(self, given: Any) -> list[Network]:
+        return list(map(self.network, [given] if isinstance(given, Network) else given))
 
     def describe(self, solution: Network) -> dict[str, str]:
         return {"network": str(solution.architecture)}

@@ -1,25 +1,38 @@
 """The parts of one run: it starts them, and knows each by its role."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from evoframe.errors import EvoframeError
-from evoframe.parts.contracts import Context, Spec
+from evoframe.parts.contracts import AlgorithmAbilities, Context, Genomes, Spec, wishes
 from evoframe.parts.deap_operators import adapt_if_deap
-from evoframe.parts.guards import Guard, GuardedEncoding, Shared
+from evoframe.parts.guards import Guard, GuardedAlgorithm, GuardedConstraintRule, GuardedEncoding, Shared
 from evoframe.parts.records import Records
+from evoframe.parts.registry import registry
 from evoframe.parts.resolution import resolve
 from evoframe.parts.trainer_guard import GuardedTrainer
 from evoframe.tasks.base import BaseTask
 
 AnyGuard = TypeVar("AnyGuard", bound=Guard)
 
+_NEEDS = {
+    "constraints": "constraints",
+    "objectives": "several objectives",
+    "noise": "noise",
+    "bits": "bits",
+    "orders": "orders",
+}
+
 
 class Assembly:
     def __init__(self, tasks: Sequence[BaseTask]) -> None:
         self.shared = Shared(tasks, Records(len(tasks)))
         self.trainer: GuardedTrainer | None = None
+        self.constraint_rule: GuardedConstraintRule | None = None
+        self.starts: list[Genomes] = []
+        self.solved = [False] * len(tasks)
+        self.progress: Callable[[], float] = lambda: 0.0
         self.roles: dict[str, Guard] = {}
         """The parts by kind. A second of one kind is numbered, as in "crossover 2"."""
         self._counts = Counter[str]()
@@ -29,22 +42,30 @@ class Assembly:
         """Of the built-in parts that have changed since the first release."""
         return {role: guard.revision for role, guard in self.roles.items() if guard.is_built_in and guard.revision > 1}
 
-    def add(
-        self, guard_type: type[AnyGuard], kind: str, spec: Spec, settings: Mapping[str, Any] | None = None
-    ) -> AnyGuard:
-        guard = guard_type(*resolve(kind, adapt_if_deap(kind, spec), settings), self.shared)
+    def start(self, guard_type: type[AnyGuard], kind: str, spec: Spec, context: Context) -> AnyGuard:
+        guard = guard_type(*resolve(kind, adapt_if_deap(kind, spec)), self.shared)
         self._counts[kind] += 1
         self.roles[kind if self._counts[kind] == 1 else f"{kind} {self._counts[kind]}"] = guard
-        return guard
-
-    def start(self, guard_type: type[AnyGuard], kind: str, spec: Spec, context: Context) -> AnyGuard:
-        guard = self.add(guard_type, kind, spec)
         guard.start(context)
         return guard
 
-    def start_trainer(self, spec: Spec | None, context: Context) -> None:
-        if spec is not None:
-            self.trainer = self.start(GuardedTrainer, "trainer", spec, context)
+    def start_all_but_algorithm(
+        self, spec: Spec, settings: Mapping[str, Any], context: Context
+    ) -> tuple[str, GuardedAlgorithm]:
+        """Start what the algorithm asks for. Give the name that it was called by, and the one that will run."""
+        entry, part = resolve("algorithm", spec, settings)
+        name, choose = entry.name, wishes(part).stand_in
+        if choose and (stand_in := choose(self.shared.tasks)) is not None:
+            entry, part = resolve("algorithm", stand_in)
+        algorithm = self.roles["algorithm"] = GuardedAlgorithm(entry, part, self.shared)
+        wanted = wishes(algorithm.part)
+        check_support(entry.label, wanted, self.shared.tasks)
+        if wanted.trainer is not None:
+            self.trainer = self.start(GuardedTrainer, "trainer", wanted.trainer, context)
+        self.start_encoding(wanted.encoding, context)
+        if any(task.is_constrained for task in self.shared.tasks):
+            self.constraint_rule = self.start(GuardedConstraintRule, "constraint rule", wanted.constraint_rule, context)
+        return name, algorithm
 
     def start_encoding(self, spec: Spec | None, context: Context) -> None:
         """None stands for the encoding that the tasks ask for."""
@@ -58,3 +79,25 @@ class Assembly:
         if first.default_encoding is None:
             raise EvoframeError(f"Task {first.name!r} has no default_encoding, so give encoding= to the run.")
         return first.default_encoding
+
+
+def check_support(label: str, wanted: AlgorithmAbilities, tasks: Sequence[BaseTask]) -> None:
+    for task in tasks:
+        if {"noise", "objectives"} <= task.needs:
+            raise EvoframeError(
+                f"Task {task.name!r} has noise and several objectives, which no rule for its best covers."
+            )
+        for need in sorted(task.needs):
+            if wanted.trainer is not None:
+                raise EvoframeError(f"Task {task.name!r} has {_NEEDS[need]}, which a trainer cannot handle.")
+            if need not in wanted.supports:
+                entries = registry().entries("algorithm").items()
+                able = [name for name, entry in entries if _can_take(wishes(entry.factory), task)]
+                raise EvoframeError(
+                    f"Task {task.name!r} has {_NEEDS[need]}, and the {label} does not have {need!r} in its `supports`. "
+                    f"Choose from: {', '.join(able)}."
+                )
+
+
+def _can_take(abilities: AlgorithmAbilities, task: BaseTask) -> bool:
+    return abilities.trainer is None and not abilities.problem_settings and task.needs <= set(abilities.supports)

@@ -9,9 +9,12 @@ from numpy.typing import ArrayLike
 from evoframe.errors import EvoframeError
 from evoframe.parts import guards
 from evoframe.parts.assembly import Assembly
-from evoframe.parts.contracts import Spec
+from evoframe.parts.contracts import Genomes, Spec
+from evoframe.parts.population import Indices, rows_by_task
+from evoframe.parts.ranking import joint_ranks
 from evoframe.parts.trainer_guard import GuardedTrainer
 from evoframe.tasks.base import BaseTask
+from evoframe.tasks.outcomes import Costs, Details
 
 AnyTask = TypeVar("AnyTask", bound=BaseTask)
 
@@ -42,6 +45,39 @@ class Context:
     def trainer(self) -> GuardedTrainer | None:
         """It is set before the encoding starts."""
         return self._assembly.trainer
+
+    @property
+    def starts(self) -> list[Genomes]:
+        """For each task, the genomes of its known solutions, which may be none. Propose them in the first generation.
+
+        The run evaluates them first whether or not they are proposed, and never twice.
+        """
+        return self._assembly.starts
+
+    @property
+    def solved(self) -> list[bool]:
+        """For each task, whether it has reached its goal. Its genomes are then not evaluated, and cost +inf."""
+        return self._assembly.solved
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent, from 0 to 1. The clock has no part in it."""
+        return self._assembly.progress()
+
+    def counted(self, violations: Costs, task: int) -> Costs:
+        """How much these violations of one task count now, by the algorithm's `constraint_rule`."""
+        rule = self._assembly.constraint_rule
+        return rule(violations, task, self.progress) if rule and self.tasks[task].is_constrained else violations
+
+    def ranks(self, details: Details, skills: Indices) -> Costs:
+        """A cost for each member: its joint rank within its task, or the real one if its task needs no rank."""
+        costs = details.objectives[:, 0].copy()
+        for index, rows in enumerate(rows_by_task(skills, len(self.tasks))):
+            task = self.tasks[index]
+            if len(rows) and (task.is_constrained or task.objectives > 1):
+                violations = self.counted(details.violations[rows], index)
+                costs[rows] = joint_ranks(details.objectives[rows, : task.objectives], violations)
+        return costs
 
     def tasks_of(self, kind: type[AnyTask], who: str) -> list[AnyTask]:
         """The tasks, which `who` needs to be all of this class."""

@@ -9,12 +9,12 @@ For every kind:
 What a part may have beyond its protocol is declared by the `Abilities` classes, and read by `Abilities.of` alone.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import unwrap
 from evoframe.parts.population import Genomes as Genomes
@@ -92,6 +92,13 @@ class Trainer(Protocol):
         """
 
 
+class ConstraintRule(Protocol):
+    """Says how much each violation counts. Solutions are ranked by that, and then by their costs."""
+
+    def __call__(self, violations: NDArray[np.float64], task: int, progress: float) -> ArrayLike:
+        """For members of one task. `progress` is the share of the budget that is spent, from 0 to 1."""
+
+
 class Algorithm(Protocol):
     """Proposes genomes and hears their costs. The search loop does the rest."""
 
@@ -133,6 +140,12 @@ class EncodingAbilities(Abilities):
     """For each gene, the width of the range that it starts in. It scales mutation where bounds are infinite."""
     bits: int = 0
     """How many of the first genes are binary."""
+    is_order: bool = False
+    """Whether a genome holds each whole number from 0 once."""
+    crossover: Spec | None = None
+    """One that suits it. A recipe whose crossover was left at its default takes this one instead."""
+    mutation: Spec | None = None
+    """Likewise."""
 
 
 @dataclass(frozen=True)
@@ -162,6 +175,13 @@ class AlgorithmAbilities(Abilities):
     """It replaces the encoding that the tasks ask for."""
     trainer: Spec | None = None
     """It trains the proposed genomes, and `tell` then gets them as trained."""
+    supports: Collection[str] = ()
+    """Of "constraints", "objectives", "noise", "bits" and "orders". A task that needs another is refused."""
+    constraint_rule: Spec = "feasibility-first"
+    stand_in: Callable[[Sequence[BaseTask]], Spec | None] | None = None
+    """Another algorithm to run in its place on these tasks, or None."""
+    control: Callable[[], Spec] | None = None
+    """Its single-task control: the same operators and settings, with transfer off."""
     problem_settings: Mapping[str, Any] = field(default_factory=dict)
     """What it asks of a named problem, such as `hidden=None` for an open architecture."""
     plan: Callable[[int, dict[str, Any]], tuple[int, dict[str, Any]]] | None = None

@@ -12,7 +12,8 @@ import numpy as np
 from deap.base import Fitness
 
 from evoframe.errors import EvoframeError, check_choice, name_of
-from evoframe.parts.contracts import Encoding, Genomes, Spec
+from evoframe.parts.contracts import Context, Encoding, Genomes, Spec
+from evoframe.parts.deap_spaces import suited
 from evoframe.parts.population import Population
 from evoframe.parts.registry import registry
 
@@ -46,6 +47,10 @@ class _Adapter:
 
     def __init__(self, operator: Callable[..., Any]) -> None:
         self.operator, self.__name__ = operator, name_of(operator)
+
+    def start(self, context: Context) -> None:
+        if (name := deap_name(self.operator)) and not name.startswith("sel"):
+            self.operator = suited(name, self.operator, context.encoding.part, context.tasks)
 
     def _with_bounds(self, encoding: Encoding) -> Callable[..., Any]:
         parameters = inspect.signature(self.operator).parameters
@@ -94,7 +99,7 @@ def from_deap(kind: str, operator: Callable[..., Any], **settings: Any) -> objec
     adapters = {"crossover": _Crossover, "mutation": _Mutation, "selection": _Selection}
     check_choice("kind of DEAP operator", kind, adapters)
     operator = partial(operator, **settings)
-    name = _deap_name(operator)
+    name = deap_name(operator)
     if name in _REFUSED:
         raise EvoframeError(f"DEAP's {name} would be wrong here: {_REFUSED[name]}.")
     if name and not name.startswith(_PREFIXES[kind]):
@@ -107,10 +112,10 @@ def adapt_if_deap(kind: str, spec: Spec) -> Spec:
     operator = settings.pop("name", None)
     if isinstance(operator, str) and (entry := registry().entries(kind).get(operator)):
         operator = entry.factory
-    return from_deap(kind, operator, **settings) if _deap_name(operator) else spec
+    return from_deap(kind, operator, **settings) if deap_name(operator) else spec
 
 
-def _deap_name(operator: object) -> str | None:
+def deap_name(operator: object) -> str | None:
     while isinstance(operator, partial):
         operator = operator.func
     return operator.__name__ if inspect.isfunction(operator) and operator.__module__.startswith("deap.") else None

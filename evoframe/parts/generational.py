@@ -1,15 +1,18 @@
 """The one loop that runs every generational algorithm."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import MISSING, dataclass, fields
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 from deap.base import Toolbox
 
+from evoframe.errors import check_number
 from evoframe.parts.context import Context
-from evoframe.parts.contracts import Spec
+from evoframe.parts.contracts import Genomes, Spec
 from evoframe.parts.mating import Matings, pair_within_tasks
 from evoframe.parts.population import Candidates, Population, Proposal
+from evoframe.tasks.outcomes import Details
 
 _OPTIONAL_STEPS = {"mutate": lambda genomes, rng: genomes, "learn": lambda parents, matings, children: None}
 
@@ -23,44 +26,115 @@ class Generational:
     mutation: Spec | None = "polynomial"
     selection: Spec = "elitist"
     trainer: Spec | None = None
+    constraint_rule: Spec = "feasibility-first"
+    cxpb: float = 1.0
+    """As in DEAP: the probability that a pair is crossed. Otherwise its children are copies of the parents."""
+    mutpb: float = 1.0
+    """The probability that a child goes through the mutation."""
+
+    supports: ClassVar[frozenset[str]] = frozenset({"constraints", "objectives", "noise", "bits", "orders"})
 
     def recipe(self, toolbox: Toolbox, context: Context) -> None:
         """Register the steps, and keep anything that changes in `self.state`."""
+        suited = context.encoding.abilities
         toolbox.register("pair", pair_within_tasks)
-        toolbox.register("mate", context.crossover(self.crossover))
+        toolbox.register("mate", context.crossover(self.setting("crossover", suited.crossover)))
         toolbox.register("select", context.selection(self.selection))
         if self.mutation is not None:
-            toolbox.register("mutate", context.mutation(self.mutation))
+            toolbox.register("mutate", context.mutation(self.setting("mutation", suited.mutation)))
+
+    def setting(self, name: str, suited: Spec | None) -> Spec:
+        """This setting's value, or else `suited` if there is one and the setting was left at a default for reals."""
+        value = getattr(self, name)
+        (declared,) = (each for each in fields(self) if each.name == name)
+        default = declared.default if declared.default_factory is MISSING else declared.default_factory()
+        part = value.get("name") if isinstance(value, dict) else value
+        return suited if suited is not None and value == default and part in ("sbx", "polynomial") else value
 
     def start(self, context: Context) -> None:
+        check_number("cxpb", self.cxpb, 0, 1)
+        check_number("mutpb", self.mutpb, 0, 1)
         self.context = context
         self.toolbox = Toolbox()
         self.state: dict[str, Any] = {}
+        self._noisy = np.array([task.noisy for task in context.tasks])
+        self._has_noise = bool(self._noisy.any())
         self.recipe(self.toolbox, context)
         for name, default in _OPTIONAL_STEPS.items():
             vars(self.toolbox).setdefault(name, default)
+        if self.cxpb < 1:
+            self.toolbox.register("mate", partial(_mate_some, self.cxpb, self.toolbox.mate))
+        if self.mutpb < 1:
+            self.toolbox.register("mutate", partial(_mutate_some, self.mutpb, self.toolbox.mutate))
 
     @property
     def parents(self) -> Population:
         """Sorted by task, with `context.population` of each."""
-        return Population(*self.state["parents"])
+        genomes, costs, skills, *details = self.state["parents"]
+        return Population(genomes, costs, skills, Details(*details) if details else None)
 
     def ask(self, rng: np.random.Generator) -> Proposal:
         if "parents" not in self.state:
-            skills = np.arange(len(self.context.tasks)).repeat(self.context.population)
-            return Proposal(self.context.encoding.sample(len(skills), rng), skills)
+            return self._first_generation(rng)
         parents = self.parents
         matings = self.state["matings"] = self.toolbox.pair(parents, rng)
-        genomes = self.toolbox.mate(parents, matings, rng)
-        genomes = self.toolbox.mutate(genomes, rng)
-        return Proposal(genomes, parents.skills[matings.parent])
+        genomes = self.toolbox.mutate(self.toolbox.mate(parents, matings, rng), rng)
+        skills = parents.skills[matings.parent]
+        if self._has_noise:  # A parent that was lucky once would otherwise survive for ever.
+            again = self._noisy[parents.skills]
+            return Proposal(np.concatenate((genomes, parents.genomes[again])), np.append(skills, parents.skills[again]))
+        return Proposal(genomes, skills)
 
     def tell(self, evaluated: Population, rng: np.random.Generator) -> None:
         if "parents" not in self.state:
-            self.state["parents"] = evaluated.genomes, evaluated.costs, evaluated.skills
+            self._keep(evaluated, evaluated.skills)
             return
-        parents, size = self.parents, self.context.population
-        self.toolbox.learn(parents, Matings(*self.state["matings"]), evaluated)
-        rivals = Candidates.among(parents, evaluated).split(len(self.context.tasks))
-        survivors = Population.join(*[self.toolbox.select(candidates, size, rng) for candidates in rivals])
-        self.state["parents"] = survivors.genomes, survivors.costs, parents.skills
+        parents, children, matings = self.parents, evaluated, Matings(*self.state["matings"])
+        if self._has_noise:
+            parents, children = self._with_fresh_parents(parents, evaluated, len(matings.parent))
+        rivals = Candidates.among(parents, children)
+        if rivals.details:
+            ranks = self.context.ranks(rivals.details, rivals.skills)
+            rivals = Candidates(rivals.pool, rivals.rows, ranks, rivals.details)
+            parents, children = (rivals.take(rows) for rows in np.split(rivals.rows, [len(parents)]))
+        self.toolbox.learn(parents, matings, children)
+        size = self.context.population
+        survivors = [self.toolbox.select(each, size, rng) for each in rivals.split(len(self.context.tasks))]
+        self._keep(Population.join(*survivors), parents.skills)
+
+    def _first_generation(self, rng: np.random.Generator) -> Proposal:
+        size = self.context.population
+        skills = np.arange(len(self.context.tasks)).repeat(size)
+        genomes = self.context.encoding.sample(len(skills), rng).copy()
+        for task, known in enumerate(self.context.starts):
+            count = min(len(known), size)
+            genomes[task * size : task * size + count] = known[np.linspace(0, len(known) - 1, count).astype(int)]
+        return Proposal(genomes, skills)
+
+    def _with_fresh_parents(
+        self, parents: Population, evaluated: Population, count: int
+    ) -> tuple[Population, Population]:
+        """The parents with their new costs, and the `count` children. A solved task's parents keep their old costs."""
+        again = np.flatnonzero(self._noisy[parents.skills])
+        is_open = ~np.array(self.context.solved)[parents.skills[again]]
+        rows = np.arange(len(parents))
+        rows[again[is_open]] = len(parents) + count + np.flatnonzero(is_open)
+        return Population.join(parents, evaluated).take(rows), evaluated.take(np.arange(count))
+
+    def _keep(self, members: Population, skills: np.ndarray[Any, Any]) -> None:
+        self.state["parents"] = members.genomes, members.costs, skills, *(members.details or ())
+
+
+def _mate_some(share: float, mate: Any, parents: Population, matings: Matings, rng: np.random.Generator) -> Genomes:
+    pairs = matings.pairs.shape[1]
+    is_crossed = np.resize(rng.random(pairs) < share, len(matings.parent))  # The second children follow the first.
+    is_crossed[len(is_crossed) - matings.copies :] = True
+    return np.where(is_crossed[:, None], mate(parents, matings, rng), parents.genomes[matings.parent])
+
+
+def _mutate_some(share: float, mutate: Any, genomes: Genomes, rng: np.random.Generator) -> Genomes:
+    chosen = np.flatnonzero(rng.random(len(genomes)) < share)
+    mutated = genomes.copy()
+    if len(chosen):
+        mutated[chosen] = mutate(genomes[chosen], rng)
+    return mutated

@@ -255,6 +255,15 @@ class GuardedRmp(Guard):
         return rates
 
 
+class GuardedConstraintRule(Guard):
+    def __call__(self, violations: NDArray[np.float64], task: int, progress: float) -> NDArray[np.float64]:
+        returned = self.call(self.part, frozen(violations), task, progress)
+        counted = self.as_array("violations", returned, np.float64, violations.shape)
+        if not (counted >= 0).all():
+            raise self.fault("returned a violation that is negative or NaN.")
+        return np.where(violations < np.inf, counted, np.inf)
+
+
 class GuardedAlgorithm(Guard):
     def ask(self, rng: Generator) -> Proposal:
         return self.checked(self.call(self.part.ask, rng))

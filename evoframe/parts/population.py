@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoframe.jit import frozen, kernel
+from evoframe.tasks.outcomes import Details, Outcomes
 
 Genomes = NDArray[Any]
 """An array whose last axis is the genes."""
@@ -30,63 +31,124 @@ class Proposal(NamedTuple):
 
 
 class Population:
-    """Evaluated individuals, as three arrays with a row each. It makes them read-only."""
+    """Evaluated individuals, as arrays with a row each. It makes them read-only.
 
-    __slots__ = ("costs", "genomes", "skills")
+    With constraints or several objectives, `costs` are ranks among the members of each task that were compared.
+    """
 
-    def __init__(self, genomes: Genomes, costs: NDArray[np.float64], skills: Indices) -> None:
-        self.genomes, self.costs, self.skills = genomes, costs, skills
-        for array in genomes, costs, skills:
+    __slots__ = ("costs", "details", "genomes", "skills")
+
+    def __init__(
+        self, genomes: Genomes, costs: NDArray[np.float64], skills: Indices, details: Details | None = None
+    ) -> None:
+        self.genomes, self.costs, self.skills, self.details = genomes, costs, skills, details
+        for array in genomes, costs, skills, *(details or ()):
             array.setflags(False)  # type: ignore[call-arg]
+
+    @property
+    def objectives(self) -> NDArray[np.float64]:
+        """The real costs, with a column for each objective. A task with fewer than another has zeros in the rest."""
+        return self.details.objectives if self.details else self.costs[:, None]
+
+    @property
+    def violations(self) -> NDArray[np.float64]:
+        """0 if feasible, and +inf if the evaluation tells nothing."""
+        return self.details.violations if self.details else np.where(self.costs < np.inf, 0.0, np.inf)
+
+    @property
+    def constraints(self) -> NDArray[np.float64]:
+        """Each g, which must be at most 0. A task with fewer than another has NaN in the rest."""
+        return self.details.constraints if self.details else np.empty((len(self), 0))
 
     def __len__(self) -> int:
         return len(self.costs)
 
     def take(self, rows: Indices) -> Population:
-        return Population(self.genomes.take(rows, 0), self.costs[rows], self.skills[rows])
+        details = self.details and self.details.take(rows)
+        return Population(self.genomes.take(rows, 0), self.costs[rows], self.skills[rows], details)
 
     def split(self, tasks: int) -> list[Population]:
         """The members of each task, in their present order."""
         return [self] if tasks == 1 else [self.take(rows) for rows in rows_by_task(self.skills, tasks)]
 
+    def followed_by(self, others: Sequence[Population]) -> Population:
+        groups = self, *others
+        genomes = np.concatenate([group.genomes for group in groups])
+        costs = np.concatenate([group.costs for group in groups])
+        skills = np.concatenate([group.skills for group in groups])
+        return Population(genomes, costs, skills, joined_details(groups) if self.details else None)
+
     @staticmethod
     def join(*groups: Population) -> Population:
-        first: Any = groups[0]
-        if len(groups) == 1:
-            return groups[0]
-        costs = np.concatenate([group.costs for group in groups])
-        if all(isinstance(group, Candidates) and group.pool is first.pool for group in groups):
-            return Candidates(first.pool, np.concatenate([group.rows for group in groups]), costs)  # type: ignore[attr-defined]
-        genomes, skills = ([getattr(group, name) for group in groups] for name in ("genomes", "skills"))
-        return Population(np.concatenate(genomes), costs, np.concatenate(skills))
+        return groups[0].followed_by(groups[1:]) if len(groups) > 1 else groups[0]
 
 
 class Candidates(Population):
-    """Some of two populations' members. Most selections read only costs, so the rest is gathered late."""
+    """Some of two populations' members. Most selections read only costs, so the genomes are gathered late."""
 
-    def __init__(self, pool: tuple[Population, Population], rows: Indices, costs: NDArray[np.float64]) -> None:
-        self.pool, self.rows, self.costs = pool, rows, costs
+    def __init__(
+        self, pool: tuple[Population, Population], rows: Indices, costs: NDArray[np.float64], details: Details | None
+    ) -> None:
+        self.pool, self.rows, self.costs, self.details = pool, rows, costs, details
         costs.setflags(False)  # type: ignore[call-arg]
 
     @classmethod
     def among(cls, parents: Population, children: Population) -> Candidates:
         costs = np.concatenate((parents.costs, children.costs))
-        return cls((parents, children), np.arange(len(costs)), costs)
+        details = joined_details((parents, children)) if parents.details else None
+        return cls((parents, children), np.arange(len(costs)), costs, details)
 
     def take(self, rows: Indices) -> Population:
-        return Candidates(self.pool, self.rows[rows], self.costs[rows])
+        return Candidates(self.pool, self.rows[rows], self.costs[rows], self.details and self.details.take(rows))
+
+    def followed_by(self, others: Sequence[Population]) -> Population:
+        kin = [self, *(other for other in others if isinstance(other, Candidates) and other.pool is self.pool)]
+        if len(kin) <= len(others):
+            return super().followed_by(others)
+        rows = np.concatenate([group.rows for group in kin])
+        costs = np.concatenate([group.costs for group in kin])
+        return Candidates(self.pool, rows, costs, joined_details(kin) if self.details else None)
 
     def __getattr__(self, name: str) -> Any:
         if name == "skills":
             gathered = np.concatenate((self.pool[0].skills, self.pool[1].skills))[self.rows]
         elif name == "genomes":
             first, second = frozen(self.pool[0].genomes), frozen(self.pool[1].genomes)
-            _gather(first, second, self.rows, gathered := np.empty((len(self.rows), first.shape[1]), first.dtype))
+            gathered = np.empty((len(self.rows), first.shape[1]), first.dtype)
+            _gather(first, second, self.rows, gathered)
         else:
             raise AttributeError(name)
         gathered.setflags(False)  # type: ignore[call-arg]
         setattr(self, name, gathered)
         return gathered
+
+
+def joined_details(groups: Sequence[Population]) -> Details:
+    width = max(group.constraints.shape[1] for group in groups)
+    return Details(
+        np.concatenate([group.objectives for group in groups]),
+        np.concatenate([group.violations for group in groups]),
+        np.concatenate([padded(group.constraints, width, np.nan) for group in groups]),
+    )
+
+
+def merged_details(
+    found: Mapping[int, Outcomes], rows: Sequence[Indices | slice], count: int, objectives: int
+) -> Details:
+    """From the outcomes of some tasks, and the rows that each task has among `count`."""
+    width = max((each.details.constraints.shape[1] for each in found.values() if each.details), default=0)
+    merged = Details(np.zeros((count, objectives)), np.empty(count), np.full((count, width), np.nan))
+    for task, (costs, _, _, details) in found.items():
+        details = details or Details(costs[:, None], np.where(costs < np.inf, 0.0, np.inf), np.empty((len(costs), 0)))
+        merged.objectives[rows[task], : details.objectives.shape[1]] = details.objectives
+        merged.violations[rows[task]] = details.violations
+        merged.constraints[rows[task], : details.constraints.shape[1]] = details.constraints
+    return merged
+
+
+def padded(table: NDArray[np.float64], width: int, filler: float) -> NDArray[np.float64]:
+    missing = width - table.shape[1]
+    return np.column_stack((table, np.full((len(table), missing), filler))) if missing else table
 
 
 @kernel

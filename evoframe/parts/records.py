@@ -10,7 +10,7 @@ from evoframe.jit import frozen, kernel
 from evoframe.parts.population import Indices
 
 _RESERVED = frozenset({"generation", "evaluations", "best", "validation"})
-_LONGEST_LIST = 1024  # As Python floats, the rmp of 200 tasks would take over a megabyte a generation.
+_LONGEST_LIST = 4096  # As Python floats, the rmp of 200 tasks would take over a megabyte a generation.
 
 
 class Records:

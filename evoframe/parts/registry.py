@@ -32,6 +32,7 @@ KINDS = {
     "mutation": Kind("register_mutations", contracts.Mutation),
     "selection": Kind("register_selections", contracts.Selection),
     "rmp": Kind("register_rmp_strategies", contracts.RmpStrategy),
+    "constraint rule": Kind("register_constraint_rules", contracts.ConstraintRule),
     "trainer": Kind("register_trainers", contracts.Trainer),
     "solver": Kind("register_solvers", Solver),
     "problem": Kind("register_problems", None),

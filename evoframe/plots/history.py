@@ -15,6 +15,7 @@ from evoframe.errors import EvoframeError, check_choice
 _TITLES = {
     "best": "best cost",
     "validation": "best validation cost",
+    "violation": "least violation",
     "rmp": "random mating probability",
     "helped": "successful transfers received",
 }
@@ -32,7 +33,11 @@ class Course(NamedTuple):
 
 def plot_history(run: Course, names: Sequence[str]) -> Figure:
     recorded = dict.fromkeys(name for entry in run.history for name in entry)
-    usual = ["best", "validation", "rmp"] if len(run.tasks) > 1 else ["best", "validation"]
+    usual = ["best", "validation"]
+    if any(np.any(entry.get("violation", 0)) for entry in run.history[:1]):
+        usual.append("violation")
+    if len(run.tasks) > 1:
+        usual.append("rmp")
     names = names or [name for name in usual if name in recorded]
     for name in names:
         check_choice("recorded value", name, recorded)
@@ -116,7 +121,7 @@ def _draw(axes: Axes, run: Course, name: str) -> None:
             text.set_parse_math(False)
     if name == "rmp":
         axes.set_ylim(0, 1.02)
-    elif name in ("best", "validation"):
+    elif name in ("best", "validation", "violation"):
         scale_costs(axes, values)
     axes.set_xlabel("evaluations per task")
     axes.set_ylabel("best value" if shows_values else _TITLES.get(name, name), parse_math=False)

@@ -11,7 +11,7 @@ from evoframe.errors import EvoframeError, check_number
 from evoframe.tasks.base import BaseTask
 
 DEFAULT_EVALUATIONS = 30_000
-LIMITS = ("evaluations", "generations", "seconds", "target")
+LIMITS = ("evaluations", "generations", "seconds", "target", "patience")
 
 
 @dataclass
@@ -20,6 +20,10 @@ class Spent:
     """Finished after the first population, which is generation 0."""
     evaluations: float = 0
     """Of all tasks together."""
+    rounds: int = 0
+    """Batches evaluated: the generations, and the rounds in which noisy leaders were evaluated again."""
+    last_gain: float = 0
+    """The evaluations when a task's best last improved."""
     seconds: float = 0.0
     seconds_before_last: float = 0.0
     """When the last generation began."""
@@ -39,23 +43,29 @@ class Budget:
         generations: int | None,
         seconds: float | None,
         target: float | Sequence[float] | None,
+        patience: float | None = None,
     ) -> None:
         if evaluations is generations is seconds is target is None:
             evaluations = DEFAULT_EVALUATIONS
         for name, limit in ("evaluations", evaluations), ("generations", generations), ("seconds", seconds):
             check_number(name, limit, 0, whole=name == "generations", optional=True)
+        check_number("patience", patience, 1, optional=True)
+        if target is not None and any(task.objectives > 1 for task in tasks):
+            raise EvoframeError("A task with several objectives has no one value for a target. Give another budget.")
         values = [] if target is None else np.ravel(target).tolist() * (1 if np.ndim(target) else len(tasks))
         if target is not None and len(values) != len(tasks):
             raise EvoframeError(f"target must be one cost, or one for each of the {len(tasks)} tasks, not {target!r}.")
         for value in values:
             check_number("target", value)
         self.limits: dict[str, Any] = dict(
-            zip(LIMITS, (evaluations, generations, seconds, values or None), strict=True)
+            zip(LIMITS, (evaluations, generations, seconds, values or None, patience), strict=True)
         )
         """As they were given."""
         self.evaluations = None if evaluations is None else evaluations * len(tasks)
         self.generations = generations
         self.seconds = seconds
+        self._patience = None if patience is None else patience * len(tasks)
+        self._tasks = len(tasks)
         self.targets = [task.sign * value for task, value in zip(tasks, values, strict=False)]
         self._has_only_targets = evaluations is generations is seconds is None
 
@@ -63,15 +73,26 @@ class Budget:
         """The limit that forbids another generation, if any."""
         if self.targets and self._meets_targets(best):
             return "target"
-        if self.evaluations is not None and spent.evaluations + next_charge > self.evaluations:
+        if not self.affords(spent, next_charge):
             return "evaluations"
         if self.generations is not None and spent.generations >= self.generations:
             return "generations"
         if self.seconds is not None and spent.seconds >= self.seconds and spent.generations >= 0:
             return "seconds"
+        if self._patience is not None and spent.evaluations - spent.last_gain >= self._patience:
+            return "patience"
         if self._has_only_targets and math.inf in best and spent.evaluations >= DEFAULT_EVALUATIONS * len(best):
             return "evaluations"  # An objective that is never finite would otherwise run for ever.
         return None
+
+    def affords(self, spent: Spent, charge: float) -> bool:
+        return self.evaluations is None or spent.evaluations + charge <= self.evaluations
+
+    def progress(self, spent: Spent) -> float:
+        """As `fraction`, without the clock. With no other limit, it counts towards the default budget."""
+        evaluations = self.evaluations or (None if self.generations else DEFAULT_EVALUATIONS * self._tasks)
+        pairs = (spent.evaluations, evaluations), (spent.generations, self.generations)
+        return max(min(max(used / limit, 0), 1) for used, limit in pairs if limit)
 
     def excess(self, spent: Spent, history: Sequence[dict[str, Any]]) -> str | None:
         """In words, how a stored run has gone past the point where this budget would have stopped it."""

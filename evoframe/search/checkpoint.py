@@ -35,6 +35,7 @@ class Checkpoint:
         self._identity = loop.identity()
         self._journal = journal.Journal(self.path)
         self._saved_generations = 0
+        self._saved_solutions = [0] * len(loop.tasks)
         self._largest = 0
         self._due = 0.0
 
@@ -46,12 +47,13 @@ class Checkpoint:
         history = self._loop.history
         try:
             is_appended = self._journal.size < self._largest and self._journal.append(
-                self._record(evidence, is_asked, self._saved_generations)
+                self._record(evidence, is_asked, max(self._saved_generations - 1, 0), self._saved_solutions)
             )
             if not is_appended:
-                self._journal.restart(self._record(evidence, is_asked, 0))
+                self._journal.restart(self._record(evidence, is_asked, 0, [0] * len(self._loop.tasks)))
                 self._largest = _GROWTH * self._journal.size + _SLACK
             self._saved_generations = len(history)
+            self._saved_solutions = [lane.seen.count if lane.seen else 0 for lane in self._loop.lanes]
         finally:
             finished = time.monotonic()
             took = finished - started
@@ -111,8 +113,12 @@ class Checkpoint:
         complaint = f"The checkpoint {self.path} belongs to another run: {differences}."
         return EvoframeError(f"{complaint} Restore that, or use another file.{remedy}")
 
-    def _record(self, evidence: Evidence, is_asked: bool, first_generation: int) -> memoryview:
+    def _record(
+        self, evidence: Evidence, is_asked: bool, first_generation: int, first_solutions: list[int]
+    ) -> memoryview:
+        """It repeats the last generation that was saved, whose entry changes if noisy leaders are evaluated again."""
         loop = self._loop
+        seen = [lane.seen and lane.seen.since(first) for lane, first in zip(loop.lanes, first_solutions, strict=True)]
         file = io.BytesIO()
         archives.dump(
             file,
@@ -123,6 +129,7 @@ class Checkpoint:
             names=[task.name for task in loop.tasks],
             evidence=evidence.saved(),
             asked=is_asked,
+            seen=[seen],
             first_generation=first_generation,
             history=loop.history[first_generation:],
         )
@@ -133,10 +140,12 @@ class Checkpoint:
             if not journal.is_journal(file):
                 return archives.load(file, FORMAT, VERSION, upgrade)
             history: list[dict[str, Any]] = []
+            seen = []
             for record in journal.records(file):
                 saved = archives.load(io.BytesIO(record), FORMAT, VERSION, upgrade)
                 history[saved["first_generation"] :] = saved["history"]
-        return saved | {"history": history}
+                seen += saved["seen"]
+        return saved | {"history": history, "seen": seen}
 
     def _reading(self) -> AbstractContextManager[None]:
         return archives.blaming_the_file(self.path, FORMAT)
@@ -144,13 +153,16 @@ class Checkpoint:
 
 def upgrade(contents: dict[str, Any], version: int) -> dict[str, Any]:
     """Version 1 knew users' code by a hash. Its best solutions now serve as the probes."""
-    blank = {"genome": None, "cost": math.inf, "merit": math.inf}
+    blank = {"genome": None, "cost": math.inf, "merit": math.inf, "violation": 0.0}
+    spent = contents["spent"]
+    counts = int(spent["evaluations"]) // len(contents["lowest"]), 0, 0, None, None
     leaders = zip(contents["leaders"], contents["lowest"], strict=True)
     return contents | {
         "identity": from_version_1(contents["identities"][0]),
         "names": None,
-        "leaders": [blank | leader | {"lowest": lowest} for leader, lowest in leaders],
-        "failures": [0] * len(contents["lowest"]),
+        "spent": spent | {"rounds": spent["generations"] + 1, "last_gain": spent["evaluations"]},
+        "lanes": [{"leader": blank | leader | {"lowest": lowest}, "counts": counts} for leader, lowest in leaders],
+        "seen": [],
         "proposal": Proposal(*contents["proposal"])._asdict(),
         "training": None,
         "ledger": [],

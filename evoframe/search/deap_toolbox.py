@@ -5,6 +5,7 @@ from __future__ import annotations
 import array
 import copy
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,16 @@ from deap import base, tools
 
 from evoframe.errors import check_number
 from evoframe.parts.context import context_without_a_run
-from evoframe.parts.contracts import Genomes, Spec
-from evoframe.parts.deap_operators import Cost
+from evoframe.parts.contracts import Encoding, Genomes, Spec
+from evoframe.parts.deap_operators import Cost, deap_name
+from evoframe.parts.deap_spaces import suited
 from evoframe.tasks.base import BaseTask, as_tasks
-from evoframe.tasks.outcomes import as_outcomes
+
+
+class ConstrainedCost(base.Fitness):  # type: ignore[misc]
+    """The violation, and then the cost. DEAP compares them in that order, so feasibility comes first."""
+
+    weights = (-1.0, -1.0)
 
 
 class Individual(array.array):  # type: ignore[type-arg]
@@ -26,22 +33,45 @@ class Individual(array.array):  # type: ignore[type-arg]
 
     def __deepcopy__(self, memo: object = None) -> Individual:
         twin = Individual(self.typecode, self)
+        twin.fitness = type(self.fitness)()
         twin.fitness.wvalues = self.fitness.wvalues
         return twin
 
     __copy__ = __deepcopy__
 
 
+class _Toolbox(base.Toolbox):  # type: ignore[misc]
+    """It refuses those of DEAP's operators that would be wrong on its individuals."""
+
+    def __init__(self, encoding: Encoding, task: BaseTask) -> None:
+        self._genes = encoding, [task]
+        super().__init__()
+
+    def register(self, alias: str, function: Callable[..., Any], *arguments: Any, **settings: Any) -> None:
+        name = deap_name(function)
+        if name and name.startswith(("cx", "mut")):
+            given = partial(function, *arguments, **settings)
+            if (operator := suited(name, given, *self._genes)) is not given:
+                function, arguments, settings = operator, (), {}
+        super().register(alias, function, *arguments, **settings)
+
+
 class _Steps:
     def __init__(
-        self, task: BaseTask, encoding: Spec | None, crossover: Spec, mutation: Spec, seed: int | None
+        self, task: BaseTask, encoding: Spec | None, crossover: Spec | None, mutation: Spec | None, seed: int | None
     ) -> None:
         context = context_without_a_run(as_tasks([task]), encoding)
         self.task, self.encoding, self.rng = task, context.encoding, np.random.default_rng(seed)
-        self.crossover, self.mutation = context.crossover(crossover), context.mutation(mutation)
+        suggested = context.encoding.abilities
+        self.crossover = context.crossover(crossover or suggested.crossover or "sbx")
+        self.mutation = context.mutation(mutation or suggested.mutation or "polynomial")
+        self.fitness = ConstrainedCost if task.is_constrained else Cost
 
     def population(self, n: int) -> list[Individual]:
-        return [Individual(genome.dtype.char, genome.tobytes()) for genome in self.encoding.sample(n, self.rng)]
+        individuals = [Individual(genome.dtype.char, genome.tobytes()) for genome in self.encoding.sample(n, self.rng)]
+        for individual in individuals:
+            individual.fitness = self.fitness()
+        return individuals
 
     def individual(self) -> Individual:
         return self.population(1)[0]
@@ -49,7 +79,7 @@ class _Steps:
     def decode(self, individual: Sequence[float]) -> Any:
         return self.encoding.decode(self._genomes([individual]), 0)[0]
 
-    def evaluate(self, individual: Sequence[float]) -> tuple[float]:
+    def evaluate(self, individual: Sequence[float]) -> tuple[float, ...]:
         return self._evaluate_all([individual])[0]
 
     def map(self, function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any]:
@@ -68,12 +98,14 @@ class _Steps:
     def clone(self, individual: Individual) -> Individual:
         return individual.__deepcopy__() if type(individual) is Individual else copy.deepcopy(individual)
 
-    def _evaluate_all(self, individuals: Sequence[Sequence[float]]) -> list[tuple[float]]:
+    def _evaluate_all(self, individuals: Sequence[Sequence[float]]) -> list[tuple[float, ...]]:
         if not individuals:
             return []
-        values = self.task.measure(self.encoding.decode(self._genomes(individuals), 0))
-        costs = as_outcomes(values, self.task.sign).costs
-        return [(cost,) for cost in costs.tolist()]
+        keys = self.rng.integers(2**64, size=len(individuals), dtype=np.uint64) if self.task.noisy else None
+        outcomes = self.task.outcomes(self.task.measure(self.encoding.decode(self._genomes(individuals), 0), keys))
+        if outcomes.details and self.task.is_constrained:
+            return list(zip(outcomes.details.violations.tolist(), outcomes.costs.tolist(), strict=True))
+        return [(cost,) for cost in outcomes.costs.tolist()]
 
     def _genomes(self, individuals: Sequence[Sequence[float]]) -> Genomes:
         """Clipped, since many of DEAP's operators know no bounds."""
@@ -95,8 +127,8 @@ def deap_toolbox(
     *,
     seed: int | None = None,
     encoding: Spec | None = None,
-    crossover: Spec = "sbx",
-    mutation: Spec = "polynomial",
+    crossover: Spec | None = None,
+    mutation: Spec | None = None,
 ) -> base.Toolbox:
     """A toolbox on which `deap.algorithms.eaSimple` and its kin run unchanged, evaluating in batches.
 
@@ -104,7 +136,8 @@ def deap_toolbox(
     `mutate`. DEAP's own loop and selection draw from the global `random`, which is yours to seed.
     """
     check_number("seed", seed, 0, whole=True, optional=True)
-    steps, toolbox = _Steps(task, encoding, crossover, mutation, seed), base.Toolbox()
+    steps = _Steps(task, encoding, crossover, mutation, seed)
+    toolbox = _Toolbox(steps.encoding.part, task)
     for name in "individual", "population", "decode", "evaluate", "map", "clone", "mate", "mutate":
         toolbox.register(name, getattr(steps, name))
     toolbox.register("select", tools.selTournament, tournsize=3)

@@ -13,7 +13,7 @@ from evoframe.search.agreement import agrees
 from evoframe.search.interruption import Interruption
 from evoframe.search.ledger import Ledger
 from evoframe.tasks.base import BaseTask, Solutions
-from evoframe.tasks.outcomes import Costs, as_outcomes, as_values
+from evoframe.tasks.outcomes import Costs
 
 _PROBING = 2**40  # Beyond any generation's number, so that a probe has noise of its own.
 
@@ -35,15 +35,17 @@ class Evaluator(ABC):
         """Let go of any workers. They come back if they are needed."""
 
     def confirms(self, task: int, solutions: Solutions, costs: Costs) -> bool:
-        """Whether the task gives these costs for these solutions."""
+        """Whether the task gives these costs, the rows of an `Outcomes.table`, for these solutions."""
 
         def evaluate(rows: slice) -> Costs:
             batches: list[Solutions] = [solutions[rows] if index == task else [] for index in range(len(self.tasks))]
             ledger = Ledger(list(map(len, batches)), 0, next(self._probes))
+            if self.tasks[task].noisy:
+                ledger.draws[task] = np.arange(len(batches[task]))
             self.evaluate(batches, ledger, lambda: None)
-            found = as_outcomes(ledger.values(task), self.tasks[task].sign).costs
+            found = self.tasks[task].outcomes(ledger.values(task)).table
             found[ledger.failed(task)] = np.nan
-            return found
+            return found[:, 0] if found.ndim > costs.ndim else found  # A study's rows hold the first cost alone.
 
         return agrees(evaluate, costs)
 
@@ -72,7 +74,7 @@ class Inline(Evaluator):
     def _evaluate_batch(self, index: int, batch: Solutions, ledger: Ledger) -> bool:
         """False means that it failed, and that its solutions must be tried one by one to see which are to blame."""
         try:
-            values = self.tasks[index].measure(batch, is_first=ledger.number == 0)
+            values = self.tasks[index].measure(batch, ledger.keys(index), is_first=ledger.number == 0)
         except EvaluationError as error:
             self.interruption.check()
             if self.skips:
@@ -85,7 +87,7 @@ class Inline(Evaluator):
 
     def _evaluate_one(self, index: int, row: int, batch: Solutions, ledger: Ledger) -> None:
         try:
-            values = self.tasks[index].measure(batch[row : row + 1])
+            values = self.tasks[index].measure(batch[row : row + 1], ledger.keys(index, slice(row, row + 1)))
         except EvaluationError as error:
             self._fail(error, batch[row])
             values = None
@@ -104,7 +106,6 @@ class Told(Evaluator):
 
     def evaluate(self, solutions: list[Solutions], ledger: Ledger, pause: Callable[[], None]) -> None:
         ledger.batches = [
-            as_values(returned, len(batch), task.name)
-            for returned, batch, task in zip(self._told, solutions, self.tasks, strict=True)
+            task.told(returned, batch) for returned, batch, task in zip(self._told, solutions, self.tasks, strict=True)
         ]
         ledger.singles.clear()

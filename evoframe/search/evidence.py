@@ -12,7 +12,6 @@ from evoframe.search.blas import one_blas_thread
 from evoframe.search.budget import Budget
 from evoframe.search.evaluators import Evaluator
 from evoframe.search.loop import Loop, Setup
-from evoframe.tasks.outcomes import as_outcomes
 
 _MOST_PROBES, _MOST_PROBED_GENES = 30, 5000  # For a task, and over all tasks. Each task has at least two probes.
 _REPLAYED, _REPLAYED_WITH_TRAINING = 50, 2  # Generations.
@@ -33,15 +32,16 @@ class Probes:
         for index, task in enumerate(loop.tasks):
             rows = loop.ledger.succeeded(index)[: count if task.runs_users_code else 0]
             probes.genomes.append(loop.genomes[index][rows].tolist())
-            probes.costs.append(as_outcomes(loop.ledger.values(index), task.sign).costs[rows].tolist())
+            probes.costs.append(task.outcomes(loop.ledger.values(index)).table[rows].tolist())
         return probes
 
     def with_leaders(self, loop: Loop) -> Self:
         probes = type(self)(self.genomes.copy(), self.costs.copy())
-        for index, (task, leader) in enumerate(zip(loop.tasks, loop.leaders, strict=True)):
-            if task.runs_users_code and leader.genome is not None and leader.cost < np.inf:
-                probes.genomes[index] = [leader.genome.tolist(), *self.genomes[index]]
-                probes.costs[index] = [leader.cost, *self.costs[index]]
+        for index, lane in enumerate(loop.lanes):
+            genome, expected = lane.leader.genome, lane.leader.probe()
+            if lane.task.runs_users_code and genome is not None and expected is not None:
+                probes.genomes[index] = [genome.tolist(), *self.genomes[index]]
+                probes.costs[index] = [np.asarray(expected).tolist(), *self.costs[index]]
         return probes
 
     def first_changed(self, loop: Loop, evaluator: Evaluator, trusted: Collection[int]) -> int | None:
@@ -49,7 +49,7 @@ class Probes:
         encoding = loop.context.encoding
         for index, task in enumerate(loop.tasks):
             if self.costs[index] and task.can_evaluate and index not in trusted:
-                solutions = encoding.decode(np.array(self.genomes[index], encoding.lower.dtype), index)
+                solutions = loop.lanes[index].decode(np.array(self.genomes[index], encoding.lower.dtype))
                 if not evaluator.confirms(index, solutions, np.array(self.costs[index])):
                     return index
         return None
@@ -105,7 +105,7 @@ class Opening:
                 for task, size in enumerate(loop.ledger.sizes):
                     loop.ledger.batches[task], untold[task] = np.split(untold[task], [size])
                 loop.advance(loop.solutions())
-                loop.propose()
+                loop.prepare()
         return None
 
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from evoframe.errors import EvoframeError
 from evoframe.parts.population import Indices
+from evoframe.tasks.base import Keys
 from evoframe.tasks.outcomes import Values
 
 _NOTHING = np.empty(0)
@@ -18,10 +20,19 @@ class Ledger:
         self.sizes = sizes
         self.seed = seed
         self.number = number
+        self.draws: dict[int, Indices] = {}
+        """For each noisy task, which draw each solution gets."""
         self.batches: list[Values | None] = [None if size else _NOTHING for size in sizes]
         """For each task, the values of all its solutions, if one call gave them."""
         self.singles: dict[int, dict[int, Values | None]] = {}
         """Otherwise, by task and row, the values of each. None stands for an evaluation that failed."""
+
+    def keys(self, task: int, rows: slice = slice(None)) -> Keys | None:
+        draws = self.draws.get(task)
+        if draws is None:
+            return None
+        seeds = np.random.SeedSequence([self.seed, self.number, task])
+        return seeds.generate_state(int(draws[rows].max(initial=0)) + 1, np.uint64)[draws[rows]]  # type: ignore[return-value]
 
     def is_blank(self, task: int) -> bool:
         return self.batches[task] is None and task not in self.singles
@@ -53,6 +64,8 @@ class Ledger:
         finished = {row: values for row, values in self.singles.get(task, {}).items() if values is not None}
         if not finished:
             return np.full(self.sizes[task], np.nan)
+        if len({values.shape for values in finished.values()}) > 1:
+            raise EvoframeError(f"Task {task + 1} must give the same number of constraints for every solution.")
         stacked = np.concatenate(list(finished.values()))
         values = np.full((self.sizes[task], *stacked.shape[1:]), np.nan)
         values[list(finished)] = stacked

@@ -3,7 +3,7 @@
 import copy
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -14,17 +14,17 @@ from deap.tools import Logbook
 from evoframe.errors import EvoframeError, EvoframeWarning, check_number
 from evoframe.parts.assembly import Assembly
 from evoframe.parts.context import Context
-from evoframe.parts.contracts import Genomes, Spec, wishes
-from evoframe.parts.guards import GuardedAlgorithm
-from evoframe.parts.population import Indices, Population, Proposal, spans_by_task
+from evoframe.parts.contracts import Genomes, Spec
+from evoframe.parts.population import Indices, Population, Proposal, merged_details, spans_by_task
 from evoframe.parts.trainer_guard import Training
 from evoframe.search.budget import Budget, Spent
-from evoframe.search.leaders import Leader, leader_for
+from evoframe.search.lanes import Lane
 from evoframe.search.ledger import Ledger
-from evoframe.search.result import Best, Result, Transfers
+from evoframe.search.result import Result, Transfers
+from evoframe.search.retrials import Retried
+from evoframe.search.starts import as_starts
 from evoframe.storage.identity import Identity
 from evoframe.tasks.base import BaseTask, Solutions
-from evoframe.tasks.outcomes import Outcomes, as_outcomes
 
 _POPULATION_COPIES = 8  # Parents, children, and the copies that variation, decoding and selection make.
 _BYTES_PER_INDIVIDUAL = 200  # Costs and indices.
@@ -40,10 +40,14 @@ class Setup:
     budget: Budget
     settings: dict[str, Any] = field(default_factory=dict)
     workers: int = 1
+    start: Any = None
 
 
 class Loop:
-    """It always holds the next generation's proposal, so its size is known before any of it is spent."""
+    """It always holds the next round's genomes, so their number is known before any of it is spent.
+
+    A round is a generation, or else evaluates noisy leaders again while the algorithm's proposal waits.
+    """
 
     def __init__(self, setup: Setup) -> None:
         check_number("population", setup.population, 2, whole=True)
@@ -51,34 +55,38 @@ class Loop:
         self.tasks = setup.tasks
         self.spent = Spent()
         self.history = Logbook()
-        self.leaders = [leader_for(task) for task in self.tasks]
-        self.failures = [0] * len(self.tasks)
-        self._is_validated = [task.rule == "validated" for task in self.tasks]
+        self.watch: Callable[[Population], None] | None = None
+        """Shown each generation before the history is written."""
         self._has_warned = False
-
-        self.assembly = Assembly(self.tasks)
-        self.context = Context(self.assembly, int(setup.population), setup.budget.horizon, setup.workers)
-        self._algorithm = self.assembly.add(GuardedAlgorithm, "algorithm", setup.algorithm, setup.settings)
-        wanted = wishes(self._algorithm.part)
-        self.assembly.start_trainer(wanted.trainer, self.context)
-        self.assembly.start_encoding(wanted.encoding, self.context)
-        self._check_memory()
+        self._assemble()
+        targets = setup.budget.targets or [-math.inf] * len(self.tasks)
+        encoding = self.context.encoding
+        starts = as_starts(setup.start, self.tasks, encoding)
+        self.assembly.starts = [start.genomes if start else encoding.lower[None][:0] for start in starts]
+        self.lanes = [Lane(task, at, encoding, starts[at], targets[at]) for at, task in enumerate(self.tasks)]
+        self._retried = {at: lane.leader for at, lane in enumerate(self.lanes) if isinstance(lane.leader, Retried)}
+        self._is_validated = any(task.rule == "validated" for task in self.tasks)
+        self._is_ranked = any(task.is_constrained or task.objectives > 1 for task in self.tasks)
+        self._can_finish = all(lane.task.goal is not None or lane.seen for lane in self.lanes)
         self._algorithm.start(self.context)
 
     def begin(self, seed: int) -> None:
         self.seed = seed
         self.rng = np.random.default_rng(seed)
-        self.propose()
-        for task, genomes in zip(self.tasks, self.genomes, strict=True):
-            if not len(genomes):
+        self._hold(self._algorithm.ask(self.rng))
+        for task, proposed in zip(self.tasks, self._proposed, strict=True):
+            if not len(proposed):
                 raise self._algorithm.fault(f"proposed nothing for task {task.name!r} in its first generation.")
         if self.limit_reached():
             needed = self._charge / len(self.tasks)
             remedy = "train fewer children or epochs" if self.context.trainer else "lower the population"
             raise EvoframeError(f"The first generation needs {needed:,g} evaluations a task. Allow more, or {remedy}.")
 
-    def propose(self) -> None:
-        self._hold(self._algorithm.ask(self.rng))
+    def prepare(self) -> None:
+        """Hold the next round. Call it after `advance`."""
+        self._hold(self.proposal if self._is_retrial else self._algorithm.ask(self.rng))
+        if self._retried and not self._is_retrial:
+            self._begin_retrials()
 
     @property
     def needs_training(self) -> bool:
@@ -87,76 +95,78 @@ class Loop:
     def train(self) -> None:
         """Replace the proposed genomes by trained ones. They are then scored as stored, with dropout off."""
         assert self.assembly.trainer
-        training = self.assembly.trainer.train(self.proposal, self.solutions(), self.rng)
+        solutions = [self.context.encoding.decode(genomes, task) for task, genomes in enumerate(self._proposed)]
+        training = self.assembly.trainer.train(self.proposal, solutions, self.rng)
         self._hold(self.proposal._replace(genomes=training.genomes), training)
 
     def solutions(self) -> list[Solutions]:
-        decode = self.assembly.shared.encoding.decode
-        return [decode(genomes, task) for task, genomes in enumerate(self.genomes)]
+        return [lane.decode(genomes) for lane, genomes in zip(self.lanes, self.genomes, strict=True)]
 
-    def outcomes(self, task: int, solutions: Solutions) -> Outcomes:
-        """From the ledger's values."""
-        validation = self.tasks[task].validate(solutions) if self._is_validated[task] else None
-        return as_outcomes(self.ledger.values(task), self.tasks[task].sign, validation)
-
-    def advance(self, solutions: list[Solutions]) -> None:
-        """Finish the generation, whose ledger is full."""
-        proposal = self.proposal
-        costs = np.empty(len(proposal.skills))
-        for task, genomes in enumerate(self.genomes):
-            if len(genomes):
-                outcomes = self.outcomes(task, solutions[task])
-                self.leaders[task].consider(genomes, outcomes)
-                costs[self._rows[task]] = outcomes.costs
-                if not outcomes.are_finite:
-                    self._note_failures(task, outcomes)
-        if self._training:
-            costs[self._training.diverged] = np.inf
-            self.spent.evaluations += self._training.charge
-        self._algorithm.tell(Population(proposal.genomes, costs, proposal.skills), self.rng)
-        self.spent.generations += 1
-        self.spent.evaluations += len(costs) + proposal.charge
-        self._write_history()
+    def advance(self, solutions: list[Solutions]) -> bool:
+        """Finish the round, whose ledger is full, and say whether it was a generation."""
+        self.spent.rounds += 1
+        self.spent.evaluations += sum(self.ledger.sizes)
+        for task in self.ledger.singles:
+            self.lanes[task].failures += len(self.ledger.failed(task))
+        if self._is_retrial:
+            self._finish_retrial()
+        else:
+            self._finish_generation(solutions)
+        return not self._is_retrial
 
     def limit_reached(self) -> str | None:
-        return self.setup.budget.reached(self.spent, self._charge, [leader.lowest for leader in self.leaders])
+        if self._is_retrial:
+            return None
+        if self._can_finish and all(lane.solved_at is not None or lane.is_exhausted for lane in self.lanes):
+            return "solved" if all(self.assembly.solved) else "exhausted"
+        return self.setup.budget.reached(self.spent, self._charge, [lane.leader.lowest for lane in self.lanes])
 
     def result(self, stopped: str | None, *, with_ledger: bool = False) -> Result:
         """`with_ledger` also looks at what has finished of the generation under way."""
-        leaders = self._leaders_with_ledger() if with_ledger else self.leaders
+        leaders = [lane.leader for lane in self.lanes]
+        if with_ledger and not self._is_retrial:
+            for task, solutions in enumerate(self.solutions()):
+                if len(self.ledger.succeeded(task)):
+                    leaders[task] = copy.copy(leaders[task])
+                    outcomes = self.lanes[task].outcomes(solutions, self.ledger.values(task))
+                    leaders[task].consider(self.genomes[task], outcomes)
         history = Logbook()
         history.extend(self.history)
         return Result(
-            algorithm=self._algorithm.entry.name,
-            best=[self._best(task, leader) for task, leader in enumerate(leaders)],
+            algorithm=self._name,
+            best=[lane.best(leader) for lane, leader in zip(self.lanes, leaders, strict=True)],
             history=history,
             seed=self.seed,
             seconds=self.spent.seconds,
             stopped=stopped,
             parts={role: guard.part for role, guard in self.assembly.roles.items()},
             transfers=Transfers(*self.assembly.shared.records.transfers.copy()),
-            failures=self.failures.copy(),
+            failures=[lane.failures for lane in self.lanes],
+            fronts=[lane.front(leader) for lane, leader in zip(self.lanes, leaders, strict=True)],
         )
 
     def identity(self) -> Identity:
         """All the plain data that makes this run the one it is, except its seed and budget."""
         identity = Identity()
         identity.add("", {"population": self.context.population, "number of tasks": len(self.tasks)})
-        for number, task in enumerate(self.tasks, 1):
-            identity.add(f"task {number}", {"version": task.version} | task.identity())
+        for number, lane in enumerate(self.lanes, 1):
+            task = lane.task
+            traits = {"version": task.version, "goal": task.goal, "start": lane.start and lane.start.genomes}
+            traits |= {"kind": " and ".join(sorted(task.needs)) or None}
+            traits |= {"number of objectives": task.objectives if task.objectives > 1 else None}
+            identity.add(f"task {number}", traits | task.identity())
         for role, guard in self.assembly.roles.items():
             guard.identify(identity, role)
         return identity
 
     def saved(self) -> dict[str, Any]:
-        """All but the history."""
+        """All but the history, and the solutions that discrete tasks have seen."""
         records, trainer = self.assembly.shared.records, self.assembly.trainer
         return {
             "seed": self.seed,
             "generator": self.rng.bit_generator.state,
             "spent": asdict(self.spent),
-            "leaders": [leader.saved() for leader in self.leaders],
-            "failures": self.failures,
+            "lanes": [lane.saved() for lane in self.lanes],
             "proposal": self.proposal._asdict(),
             "training": (self._training[1:], trainer.memories) if self._training and trainer else None,
             "ledger": self.ledger.saved(),
@@ -171,10 +181,12 @@ class Loop:
         self.rng = np.random.default_rng(self.seed)
         self.rng.bit_generator.state = saved["generator"]
         self.spent = Spent(**saved["spent"])
-        self.failures = saved["failures"]
         self.history.extend(saved["history"])
-        for leader, kept in zip(self.leaders, saved["leaders"], strict=True):
-            leader.restore(kept)
+        for task, (lane, kept) in enumerate(zip(self.lanes, saved["lanes"], strict=True)):
+            lane.restore(kept)
+            self.assembly.solved[task] = lane.solved_at is not None
+            for seen in saved["seen"] if lane.seen else ():
+                lane.seen.add(**seen[task])  # type: ignore[union-attr]
         proposal = self._algorithm.checked(Proposal(**saved["proposal"]))
         training = None
         if saved["training"] and self.assembly.trainer:
@@ -188,53 +200,123 @@ class Loop:
             if role in saved["parts"]:  # Otherwise it is new in this release, and keeps the state that it started in.
                 guard.restore(saved["parts"][role], saved["revisions"][role])
 
+    def _assemble(self) -> None:
+        setup = self.setup
+        self.assembly = Assembly(self.tasks)
+        self.assembly.progress = lambda: setup.budget.progress(self.spent)
+        self.context = Context(self.assembly, int(setup.population), setup.budget.horizon, setup.workers)
+        self._name, self._algorithm = self.assembly.start_all_but_algorithm(
+            setup.algorithm, setup.settings, self.context
+        )
+        self._check_memory()
+
     def _hold(self, proposal: Proposal, training: Training | None = None) -> None:
         self.proposal = proposal
         self._training = training
         genomes, skills = proposal.genomes, proposal.skills
-        self._charge = len(skills) + proposal.charge
-        if self.assembly.trainer and proposal.train:
-            self._charge += self.assembly.trainer.reserve(skills)
         self._rows: Sequence[Indices | slice] = [slice(None)]
-        self.genomes: list[Genomes] = [genomes]
+        self._proposed: list[Genomes] = [genomes]
         if len(self.tasks) > 1:
             self._rows = spans_by_task(skills, len(self.tasks))
-            self.genomes = [genomes[rows] if isinstance(rows, slice) else genomes.take(rows, 0) for rows in self._rows]
-        self.ledger = Ledger([len(each) for each in self.genomes], self.seed, self.spent.generations + 1)
+            self._proposed = [
+                genomes[rows] if isinstance(rows, slice) else genomes.take(rows, 0) for rows in self._rows
+            ]
+        self.genomes = [lane.request(proposed) for lane, proposed in zip(self.lanes, self._proposed, strict=True)]
+        self.ledger = Ledger([len(each) for each in self.genomes], self.seed, self.spent.rounds)
+        self._charge = sum(self.ledger.sizes) + proposal.charge
+        if self.assembly.trainer and proposal.train:
+            self._charge += self.assembly.trainer.reserve(skills)
+            if not self.history:  # Training moves the known starts, which are then evaluated besides.
+                self._charge += sum(map(len, self.assembly.starts))
+        self._is_retrial = False
+        if self._retried:
+            self._hold_noise()
 
-    def _note_failures(self, task: int, outcomes: Outcomes) -> None:
-        failed = len(self.ledger.failed(task))
-        self.failures[task] += failed
-        if not self._has_warned and np.count_nonzero(outcomes.costs == np.inf) > failed:
+    def _hold_noise(self) -> None:
+        """Give noisy tasks their draws, and keep back enough of the budget for their last retrials."""
+        requests = {task: leader.request() for task, leader in self._retried.items() if leader.round}
+        self._is_retrial = bool(requests)
+        if requests:
+            self.genomes = [requests[at][0] if at in requests else each[:0] for at, each in enumerate(self.genomes)]
+            self.ledger = Ledger([len(each) for each in self.genomes], self.seed, self.spent.rounds)
+        for task, leader in self._retried.items():
+            size = self.ledger.sizes[task]
+            shared = requests[task][1] if task in requests else np.zeros(size, np.intp)
+            self.ledger.draws[task] = shared if self.tasks[task].shares_noise else np.arange(size)
+            if not self.assembly.solved[task]:
+                self._charge += leader.due_size(is_last=True, more=size)
+
+    def _begin_retrials(self) -> None:
+        reason = self.limit_reached()
+        if reason in ("solved", "target"):
+            return
+        leaders = [leader for task, leader in self._retried.items() if not self.assembly.solved[task]]
+        sizes = [leader.due_size(is_last=reason is not None) for leader in leaders]
+        if any(sizes) and self.setup.budget.affords(self.spent, sum(sizes) + (0 if reason else self._charge)):
+            for leader, size in zip(leaders, sizes, strict=True):
+                if size:
+                    leader.begin(size)
+            self._hold(self.proposal)
+
+    def _finish_generation(self, solutions: list[Solutions]) -> None:
+        proposal = self.proposal
+        costs = np.empty(len(proposal.skills))
+        found = {}
+        for task, lane in enumerate(self.lanes):
+            if len(self._proposed[task]):
+                found[task], is_gain = lane.settle(self.genomes[task], solutions[task], self.ledger.values(task))
+                costs[self._rows[task]] = found[task].costs
+                if is_gain:
+                    self._note_gain(task)
+                if not (found[task].are_finite or self._has_warned):
+                    self._warn_unless_failed(task)
+        if self._training:
+            costs[self._training.diverged] = np.inf
+            self.spent.evaluations += self._training.charge
+        details = None
+        if self._is_ranked:
+            details = merged_details(found, self._rows, len(costs), max(task.objectives for task in self.tasks))
+            costs = self.context.ranks(details, proposal.skills)
+        evaluated = Population(proposal.genomes, costs, proposal.skills, details)
+        self._algorithm.tell(evaluated, self.rng)
+        if self.watch:
+            self.watch(evaluated)
+        self.spent.generations += 1
+        self.spent.evaluations += proposal.charge
+        records = self.assembly.shared.records
+        self.history.append(self._standing() | records.pending)
+        records.pending = {}
+
+    def _finish_retrial(self) -> None:
+        for task in self._retried:
+            if self.ledger.sizes[task] and self.lanes[task].settle_retrial(self.ledger.values(task)):
+                self._note_gain(task)
+        self.history[-1] = self.history[-1] | self._standing()
+
+    def _note_gain(self, task: int) -> None:
+        self.spent.last_gain = self.spent.evaluations
+        self.assembly.solved[task] = self.lanes[task].solved_at is not None
+
+    def _warn_unless_failed(self, task: int) -> None:
+        """A failed evaluation has had its own warning."""
+        if not self.tasks[task].outcomes(self.ledger.values(task)[self.ledger.succeeded(task)]).are_finite:
             self._has_warned = True
             name = self.tasks[task].name
             message = f"Task {name!r} gave a NaN or infinite cost. Such solutions rank last. This is said once a run."
             warnings.warn(message, EvoframeWarning, stacklevel=1)
 
-    def _write_history(self) -> None:
-        records = self.assembly.shared.records
+    def _standing(self) -> dict[str, Any]:
+        """The loop's own entries in the history."""
         entry = {
             "generation": self.spent.generations,
             "evaluations": self.spent.evaluations / len(self.tasks),
-            "best": [leader.lowest for leader in self.leaders],
+            "best": [lane.leader.lowest for lane in self.lanes],
         }
-        if any(self._is_validated):
-            entry["validation"] = [leader.merit for leader in self.leaders]
-        self.history.append(entry | records.pending)
-        records.pending = {}
-
-    def _leaders_with_ledger(self) -> list[Leader]:
-        leaders = copy.deepcopy(self.leaders)
-        for task, solutions in enumerate(self.solutions()):
-            if len(self.ledger.succeeded(task)):
-                leaders[task].consider(self.genomes[task], self.outcomes(task, solutions))
-        return leaders
-
-    def _best(self, task: int, leader: Leader) -> Best:
-        if leader.genome is None:
-            return Best(self.tasks[task], math.inf, None, None)
-        solution = self.context.encoding.decode(leader.genome[None], task)[0]
-        return Best(self.tasks[task], leader.cost, solution, leader.genome.copy())
+        if self._is_validated:
+            entry["validation"] = [lane.leader.merit for lane in self.lanes]
+        if self.assembly.constraint_rule:
+            entry["violation"] = [lane.leader.violation for lane in self.lanes]
+        return entry
 
     def _check_memory(self) -> None:
         genome, population = self.context.encoding.lower, self.context.population

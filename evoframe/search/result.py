@@ -11,6 +11,7 @@ from deap.tools import Logbook
 from numpy.typing import NDArray
 
 from evoframe.parts.contracts import Genomes
+from evoframe.search.fronts import Front
 from evoframe.tasks.base import BaseTask, task_names
 
 if TYPE_CHECKING:
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
     from evoframe.plots.history import Course
 
 _DIGITS = "{:.6g}".format
+_ENDINGS = {
+    None: "running",
+    "interrupted": "interrupted",
+    "solved": "all solved",
+    "exhausted": "stopped with no new solutions left",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,11 +38,23 @@ class Best:
     solution: Any
     genome: Genomes | None
     """None, like `solution`, if the run failed before any evaluation of this task had finished."""
+    violation: float = 0.0
+    """The sum of its constraints' excesses. If no solution was feasible, this one has the least."""
+    standard_error: float | None = None
+    """For a noisy task, of `value`, which is a mean over draws that had no part in choosing it."""
+    solved_at: int | None = None
+    """If the task has reached its goal, the evaluations that it took."""
+    costs: NDArray[np.float64] | None = None
+    """With several objectives, one for each. `cost` is then the first."""
 
     @property
-    def value(self) -> float:
-        """The objective's value: the cost, or minus the cost if the task maximises."""
-        return self.task.sign * self.cost
+    def value(self) -> Any:
+        """The objective's value: the cost, or minus the cost if the task maximises. With several, an array."""
+        return self.task.sign * self.cost if self.costs is None else self.task.signs * self.costs
+
+    @property
+    def feasible(self) -> bool:
+        return self.violation == 0
 
     @cached_property
     def network(self) -> Any:
@@ -47,7 +66,14 @@ class Best:
         return {} if self.genome is None else self.task.scores(self.solution)
 
     def __repr__(self) -> str:
-        return f"Best(task={self.task.name!r}, {'value' if self.task.sign < 0 else 'cost'}={self.value:.6g})"
+        shown = f"{'value' if self.task.sign < 0 else 'cost'}={self.task.sign * self.cost:.6g}"
+        if self.costs is not None:
+            shown = f"value={np.array2string(self.value, precision=6)}"
+        if self.standard_error is not None:
+            shown += f" ± {self.standard_error:.2g}"
+        if not self.feasible:
+            shown += f", INFEASIBLE with violation {self.violation:.3g}"
+        return f"Best(task={self.task.name!r}, {shown})"
 
 
 class Transfers(NamedTuple):
@@ -71,6 +97,13 @@ class Result:
     transfers: Transfers
     failures: list[int]
     """For each task, the evaluations that failed and were skipped."""
+    fronts: list[Front | None]
+    """For each task with several objectives, its non-dominated solutions."""
+
+    @property
+    def feasible(self) -> bool:
+        """Whether every task's best is."""
+        return all(best.feasible for best in self.best)
 
     @property
     def generations(self) -> int:
@@ -88,19 +121,27 @@ class Result:
 
     @property
     def summary(self) -> str:
-        ending = {None: "running", "interrupted": "interrupted"}.get(self.stopped, f"stopped by {self.stopped}")
+        ending = _ENDINGS.get(self.stopped, f"stopped by {self.stopped}")
         spent = f"{self.generations:,} generations, {self.evaluations:,.0f} evaluations a task, {self.seconds:.2f} s"
-        return f"{self.algorithm}, seed {self.seed}: {spent}, {ending}"
+        summary = f"{self.algorithm}, seed {self.seed}: {spent}, {ending}"
+        infeasible = [name for name, best in zip(self.names, self.best, strict=True) if not best.feasible]
+        return f"{summary}. NO FEASIBLE SOLUTION was found for {', '.join(infeasible)}" if infeasible else summary
 
     def rows(self) -> list[dict[str, Any]]:
         """Each task's name, cost and scores."""
         rows = []
-        maximises = any(best.task.maximise for best in self.best)
+        maximises = any(best.task.sign < 0 for best in self.best)
         for name, best, failures in zip(self.names, self.best, self.failures, strict=True):
             words = {} if best.genome is None else best.task.describe(best.solution)
             row = {"task": name, **words, "cost": best.cost, **best.scores}
             if maximises:
-                row["value"] = best.value
+                row["value"] = best.task.sign * best.cost
+            if best.standard_error is not None:
+                row["standard_error"] = best.standard_error
+            if best.task.is_constrained:
+                row |= {"feasible": best.feasible, "violation": best.violation}
+            if best.task.goal is not None:
+                row["solved"] = best.solved_at is not None
             if any(self.failures):
                 row["failures"] = failures
             rows.append(row)
@@ -127,7 +168,8 @@ class Result:
         from evoframe.plots.history import Course
 
         signs = [best.task.sign for best in self.best]
-        return Course(f"{self.algorithm}, seed {self.seed}", self.history, self.names, signs)
+        title = f"{self.algorithm}, seed {self.seed}" + ("" if self.feasible else ": NO FEASIBLE SOLUTION for a task")
+        return Course(title, self.history, self.names, signs)
 
     def __repr__(self) -> str:
         return f"{self.summary}\n{self.to_frame().to_string(index=False, float_format=_DIGITS)}"

@@ -22,12 +22,16 @@ def run(
     generations: int | None = None,
     seconds: float | None = None,
     target: float | Sequence[float] | None = None,
+    patience: float | None = None,
+    start: Any = None,
     seed: int | None = None,
     checkpoint: str | PathLike[str] | None = None,
     jobs: int | None = None,
     executor: Executor | None = None,
     timeout: float | None = None,
     on_error: str = "raise",
+    stats: Any = None,
+    halloffame: Any = None,
     observers: Iterable[object] = (),
     progress: bool = False,
     **settings: Any,
@@ -41,12 +45,16 @@ def run(
         generations: After the first population.
         seconds: Checked after each generation.
         target: A value of the objective that every task must reach, or one for each.
+        patience: Stop after so many evaluations a task in which no task's best has improved.
+        start: For each task, a list of known solutions or None; or an earlier result. They are evaluated first.
         seed: Drawn if None. Either way it is in `result.seed`.
         checkpoint: A file to save to, and to resume from if it exists. A larger budget extends a finished run.
         jobs: For a costly objective: how many processes evaluate it, one solution at a time.
         executor: Or any `concurrent.futures` executor to evaluate it on.
         timeout: The seconds after which an evaluation has failed, and its process is killed.
         on_error: If an evaluation fails, "raise" an error that has `.solution` and `.result`, or "skip" the solution.
+        stats: A `deap.tools.Statistics`, compiled over each generation into the history.
+        halloffame: A `deap.tools.HallOfFame`, or one for each task.
         observers: Plugins whose observer hooks watch this run only.
         progress: Show a bar, on standard error or in the notebook.
         settings: The algorithm's, such as `rmp=0.3` or `crossover={"name": "sbx", "eta": 15}`.
@@ -66,12 +74,16 @@ def run(
             generations=generations,
             seconds=seconds,
             target=target,
+            patience=patience,
+            start=start,
             seed=seed,
             checkpoint=checkpoint,
             jobs=jobs,
             executor=executor,
             timeout=timeout,
             on_error=on_error,
+            stats=stats,
+            halloffame=halloffame,
             observers=observers,
             **settings,
         )

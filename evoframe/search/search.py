@@ -1,6 +1,5 @@
 """`ef.Search`: a loop with its evaluator, observers and checkpoint, a generation at a time."""
 
-import math
 import time
 import warnings
 from collections.abc import Iterable, Sequence
@@ -18,6 +17,7 @@ from evoframe.parts.registry import observer_hooks
 from evoframe.search.blas import one_blas_thread
 from evoframe.search.budget import LIMITS, Budget, Spent
 from evoframe.search.checkpoint import Checkpoint
+from evoframe.search.deap_watch import DeapWatch
 from evoframe.search.evaluators import Evaluator, Inline, Told
 from evoframe.search.evidence import Evidence, Opening
 from evoframe.search.loop import Loop, Setup
@@ -53,22 +53,28 @@ class Search:
         generations: int | None = None,
         seconds: float | None = None,
         target: float | Sequence[float] | None = None,
+        patience: float | None = None,
+        start: Any = None,
         seed: int | None = None,
         checkpoint: str | PathLike[str] | None = None,
         jobs: int | None = None,
         executor: Executor | None = None,
         timeout: float | None = None,
         on_error: str = "raise",
+        stats: Any = None,
+        halloffame: Any = None,
         observers: Iterable[object] = (),
         **settings: Any,
     ) -> None:
         check_number("seed", seed, 0, whole=True, optional=True)
         self.tasks = as_tasks(tasks)
         self.stopped: str | None = None
-        """Why the run ended: a budget's name, "observer" or "interrupted"."""
-        budget = Budget(self.tasks, evaluations, generations, seconds, target)
+        """Why the run ended: a budget's name, "solved", "exhausted", "observer" or "interrupted"."""
+        budget = Budget(self.tasks, evaluations, generations, seconds, target, patience)
         self._evaluator = evaluator_for(self.tasks, on_error, jobs, executor, timeout)
-        self._loop = Loop(Setup(algorithm, self.tasks, population, budget, settings, jobs or 1))
+        self._loop = Loop(Setup(algorithm, self.tasks, population, budget, settings, jobs or 1, start))
+        if stats is not None or halloffame is not None:
+            self._loop.watch = DeapWatch(self._loop.lanes, self._loop.context, stats, halloffame)
         self.context = self._loop.context
         self.history = self._loop.history
         self._hooks = observer_hooks(observers)
@@ -217,10 +223,10 @@ class Search:
         self._phase = _Phase.CHANGING
         self._evidence.note(loop)
         with one_blas_thread:
-            loop.advance(solutions)
+            is_generation = loop.advance(solutions)
             loop.spent.clock(time.perf_counter() - self._clock)
-            is_vetoed = self._is_observed and any(self._hooks.generation_finished(search=self))
-            loop.propose()
+            is_vetoed = is_generation and self._is_observed and any(self._hooks.generation_finished(search=self))
+            loop.prepare()
         self._phase = _Phase.PROPOSED
         self._stop_if("observer" if is_vetoed else loop.limit_reached())
         self._save_if_due()
@@ -254,10 +260,8 @@ class Search:
 
     def _barren_task(self) -> BaseTask | None:
         """One that the whole budget has found no finite cost for."""
-        barren = [
-            task for task, leader in zip(self.tasks, self._loop.leaders, strict=True) if leader.lowest == math.inf
-        ]
-        return barren[0] if barren and self.stopped in LIMITS else None
+        barren = [lane.task for lane in self._loop.lanes if lane.leader.has_found_nothing]
+        return barren[0] if barren and self.stopped in (*LIMITS, "exhausted") else None
 
     def _check_askable(self) -> None:
         if self.context.trainer:

@@ -1,32 +1,54 @@
 """What the search needs of any task."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvaluationError, EvoframeError
 from evoframe.tasks.descent import Descent
-from evoframe.tasks.outcomes import Values, as_values
+from evoframe.tasks.outcomes import Outcomes, Values, as_detailed_outcomes, as_outcomes, as_values
 
 Solutions: TypeAlias = Any
 """A batch that a task can evaluate: usually an array with a row for each solution."""
 
-Rule: TypeAlias = Literal["lowest", "validated"]
+Keys: TypeAlias = NDArray[np.uint64]
+"""For each solution of a noisy task, what its chance depends on. They come from the run's seed."""
+
+Rule: TypeAlias = Literal["lowest", "validated", "retried", "front"]
 
 
 class BaseTask(ABC):
     """For a kind of task of your own, define `evaluate` and set `default_encoding`."""
 
     name = "task"
-    default_encoding: ClassVar[object] = None
-    description: ClassVar[str] = "a task of its own kind"
-    maximise = False
+    default_encoding: object = None
+    description = "a task of its own kind"
+    maximise: bool | tuple[bool, ...] = False
+    objectives = 1
+    """How many columns `evaluate` gives."""
+    front: NDArray[np.float64] | None = None
+    """With several objectives, the values of points on the true Pareto front, if it is known."""
+    is_constrained = False
+    """If so, `measure` adds a column for each constraint g ≤ 0."""
+    noisy = False
+    """If so, `sample` gives its values. Its best is then chosen on fresh draws, and scored on others."""
+    shares_noise = False
+    """Whether all the members of a generation get one key, and so face the same chances."""
+    goal: float | None = None
+    """A value at which it is solved, and spends no more of the budget."""
+    is_discrete = False
+    """If so, `codes` tells its solutions apart, and none is evaluated twice."""
+    count = math.inf
+    """How many solutions a discrete task has."""
     batch = True
     """False has each solution evaluated by a call of its own, so that a failure loses no other."""
+    chunk = 1
+    """The most solutions that one call on a worker takes."""
     version: str | None = None
     """Your word that stored work of this name and version is this task's. Otherwise its solutions are tried again."""
 
@@ -34,15 +56,30 @@ class BaseTask(ABC):
     def evaluate(self, solutions: Solutions) -> NDArray[np.float64]:
         """The objective's value for each solution."""
 
+    def sample(self, solutions: Solutions, keys: Keys) -> NDArray[np.float64]:
+        """For a noisy task, `evaluate` with each value depending on its solution and its key alone."""
+        return self.evaluate(solutions)
+
     @property
     def sign(self) -> int:
-        """A value times this is a cost, and a cost times this a value."""
-        return -1 if self.maximise else 1
+        """A value times this is a cost, and a cost times this a value. With several objectives, it is the first's."""
+        return -1 if (self.maximise[0] if isinstance(self.maximise, tuple) else self.maximise) else 1
+
+    @property
+    def signs(self) -> NDArray[np.int64]:
+        """For each objective."""
+        return np.where(np.broadcast_to(self.maximise, self.objectives), -1, 1)
+
+    @property
+    def needs(self) -> frozenset[str]:
+        """What an algorithm must declare that it `supports`."""
+        needs = {"constraints": self.is_constrained, "objectives": self.objectives > 1, "noise": self.noisy}
+        return frozenset(name for name, is_needed in needs.items() if is_needed)
 
     @property
     def rule(self) -> Rule:
-        """How its best solution is chosen: by the lowest cost, or by the lowest that `validate` gives."""
-        return "lowest"
+        """How its best is chosen: by the lowest cost, by what `validate` gives, by evaluating again, or as a front."""
+        return "front" if self.objectives > 1 else "retried" if self.noisy else "lowest"
 
     @property
     def runs_users_code(self) -> bool:
@@ -62,15 +99,32 @@ class BaseTask(ABC):
         """As `identity`, for what decides only its `scores`."""
         return {}
 
-    def measure(self, solutions: Solutions, *, is_first: bool = False) -> Values:
+    def measure(self, solutions: Solutions, keys: Keys | None = None, *, is_first: bool = False) -> Values:
         """`evaluate` as a run calls it. `is_first` asks for any checks that are needed only once."""
         try:
-            returned = self.evaluate(solutions)
+            returned = self.evaluate(solutions) if keys is None else self.sample(solutions, keys)
         except EvoframeError:
             raise
         except Exception as error:
             raise EvaluationError(f"Evaluating task {self.name!r} raised {error!r}.") from error
-        return as_values(returned, len(solutions), self.name)
+        return as_values(returned, len(solutions), self.name, objectives=self.objectives)
+
+    def told(self, returned: Any, solutions: Solutions) -> Values:
+        """As `measure`, from what `Search.tell` was given for these solutions."""
+        return as_values(returned, len(solutions), self.name, objectives=self.objectives)
+
+    def outcomes(self, values: Values, validation: Values | None = None) -> Outcomes:
+        if self.is_constrained or self.objectives > 1:
+            return as_detailed_outcomes(values, self.signs)
+        return as_outcomes(values, self.sign, validation)
+
+    def known(self, given: Any) -> Solutions:
+        """A batch, from the one solution or the list of them that a user gave as a start."""
+        return np.atleast_2d(given)
+
+    def codes(self, solutions: Solutions) -> NDArray[np.int64]:
+        """For a discrete task, a row of whole numbers that tells each solution from all others."""
+        return np.asarray(solutions, np.int64)
 
     def validate(self, solutions: Solutions) -> NDArray[np.float64] | None:
         """Values on held-out data, if the task has any. They pick the result. Algorithms are not told them."""

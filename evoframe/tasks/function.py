@@ -1,88 +1,153 @@
 """A user's function as a task."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evoframe.errors import EvaluationError, EvoframeError, check_choice, name_of
-from evoframe.tasks.base import BaseTask, Solutions
-from evoframe.tasks.bounds import as_bounds, as_point
+from evoframe.errors import EvaluationError, EvoframeError, check_choice, check_number, name_of
+from evoframe.tasks.base import BaseTask, Keys, Solutions
+from evoframe.tasks.bounds import as_point
+from evoframe.tasks.constraints import Constraint, Constraints
 from evoframe.tasks.descent import Descent, FunctionObjective
-from evoframe.tasks.outcomes import Values, as_values
+from evoframe.tasks.outcomes import Values, as_reals, as_values
+from evoframe.tasks.spaces import Box, Named, as_space
+from evoframe.tasks.variables import Bits, Choice, Permutation, Real
+
+MOST_OBJECTIVES = 100
 
 _ONE_AT_A_TIME = " If it takes one solution at a time, say ef.Task(..., batch=False)."
 _A_ROW_EACH = f" An objective gets a row for each solution: reduce over axis=1.{_ONE_AT_A_TIME}"
 
 
 class Task(BaseTask):
-    """Minimise `objective`, which maps an (n, d) array to n values, between `lower` and `upper`.
+    """Minimise `objective`, which maps an (n, d) array to n values, between `lower` and `upper` or over a `space`.
 
     Args:
         objective: It may be None if its values come through `Search.tell`.
         lower: A value for each variable. One of the two bounds may be a single number.
-        batch: False for an objective, and a gradient, of one solution at a time.
-        maximise: Targets, `tell` and `best.value` keep the objective's sign, and a cost is minus the value.
+        space: Instead of bounds: `ef.Bits`, `ef.Permutation`, or a dict of named variables. With a dict, the
+            objective takes one solution at a time, as a dict.
+        batch: False for functions of one solution at a time.
+        objectives: How many values the objective gives for each solution.
+        maximise: For all objectives, or a list with one for each. A cost is then minus the value.
+        constraints: A function that gives a column for each g ≤ 0, or True if the objective returns (values, g).
+        equalities: Likewise, for each |h| ≤ `tolerance`. They come after any g.
+        noisy: Values vary by chance. A function with a parameter `rng` is then given a generator.
         integers: The variables that take whole numbers: their indices, a mask, or True for all.
-        gradient: For trainers. It maps the objective's input to its derivatives, in the same shape.
+        gradient: It maps the objective's input to its derivatives, in the same shape.
         optimum: The best solution, if it is known. Only `ef.Relatedness` looks at it.
+        front: Points of the true Pareto front, if it is known. Only scores look at it.
         version: Your word that stored work of this name and version is this task's. Otherwise it is tried again.
     """
 
-    default_encoding = "box"
-    description = "a function between bounds (ef.Task)"
+    description = Box.description
 
     def __init__(
         self,
-        objective: Callable[[NDArray[np.float64]], ArrayLike] | None,
-        lower: ArrayLike,
-        upper: ArrayLike,
+        objective: Callable[..., Any] | None,
+        lower: ArrayLike | None = None,
+        upper: ArrayLike | None = None,
         *,
+        space: Mapping[str, Real | Choice] | Bits | Permutation | None = None,
         batch: bool = True,
-        maximise: bool = False,
+        objectives: int = 1,
+        maximise: bool | Sequence[bool] = False,
+        constraints: Constraint = None,
+        equalities: Constraint = None,
+        tolerance: float = 1e-4,
+        noisy: bool = False,
         integers: ArrayLike = False,
         gradient: Callable[[NDArray[np.float64]], ArrayLike] | None = None,
         optimum: ArrayLike | None = None,
+        front: ArrayLike | None = None,
         name: str | None = None,
         version: str | None = None,
     ) -> None:
-        self.objective, self.gradient, self.version = objective, gradient, version
-        self.name = name or ("task" if objective is None else name_of(objective).strip("<>"))
         for role, function in ("objective", objective), ("gradient", gradient):
             if function is not None and not callable(function):
                 raise EvoframeError(f"A task's {role} must be a function, not {function!r}.")
         check_choice("batch", batch, (True, False))
-        check_choice("maximise", maximise, (True, False))
-        self.batch, self.maximise = batch, maximise
-        self.lower, self.upper, self.integers = as_bounds(self.name, lower, upper, integers)
-        self.optimum = None if optimum is None else as_point(self.name, optimum, self.lower, self.upper)
+        check_choice("noisy", noisy, (True, False))
+        check_number("objectives", objectives, 1, MOST_OBJECTIVES, whole=True)
+        self.name = name or ("task" if objective is None else name_of(objective).strip("<>"))
+        self.objective = objective
+        self.gradient = gradient
+        self.version = version
+        self.noisy = noisy
+        self.objectives = int(objectives)
+        self.maximise = _directions(maximise, self.objectives)
+        self.constraints = Constraints(constraints, equalities, tolerance)
+        self.is_constrained = bool(self.constraints.roles)
+        self.space = as_space(self.name, lower, upper, integers, space)
+        self.batch = batch and not isinstance(self.space, Named)
+        self.default_encoding = self.space.encoding
+        self.description = self.space.description
+        self.is_discrete = self.space.is_discrete
+        self.count = self.space.count
+        self.optimum = None
+        if isinstance(self.space, Box):
+            self.lower, self.upper, self.integers = self.space.lower, self.space.upper, self.space.integers
+            self.optimum = None if optimum is None else as_point(self.name, optimum, self.lower, self.upper)
+        if front is not None:
+            points = as_reals(front, f"The front of task {self.name!r}")
+            self.front = as_values(points, len(points), self.name, " That is its front.", self.objectives)
+        functions = {"objective": objective, **self.constraints.functions}
+        self._given_rng = {role for role, function in functions.items() if noisy and _takes_rng(function)}
 
     @property
     def dimension(self) -> int:
-        return len(self.lower)
+        return self.space.dimension
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return super().needs | self.space.needs
 
     @property
     def can_evaluate(self) -> bool:
-        return self.objective is not None or type(self).evaluate is not Task.evaluate
+        return self.objective is not None or self._has_own_evaluate
 
-    def evaluate(self, solutions: ArrayLike) -> NDArray[np.float64]:
-        if self.objective is None:
-            raise EvoframeError(f"Task {self.name!r} has no objective. Give it one, or use Search.ask and Search.tell.")
-        batch = self._as_batch(solutions, self.dimension, np.float64)
-        returned = self._call("objective", self.objective, batch)
-        return as_values(returned, len(batch), self.name, _A_ROW_EACH if self.batch else "")
+    def evaluate(self, solutions: Any) -> NDArray[np.float64]:
+        """The objective's values, without any constraints."""
+        return self._call_objective(solutions, None)[0]
 
-    def measure(self, solutions: Solutions, *, is_first: bool = False) -> Values:
-        if is_first and len(solutions) == self.dimension > 1:
-            # An objective written for one solution would reduce a square batch along the wrong axis, unnoticed.
-            return np.concatenate([super().measure(solutions[:1]), super().measure(solutions[1:])])
-        return super().measure(solutions)
+    def violations(self, solutions: Any) -> NDArray[np.float64]:
+        """For each solution, the sum of its constraints' excesses. It is 0 if the solution is feasible."""
+        details = self.outcomes(self.measure(solutions)).details
+        return np.zeros(len(solutions)) if details is None else details.violations
+
+    def measure(self, solutions: Solutions, keys: Keys | None = None, *, is_first: bool = False) -> Values:
+        if (
+            is_first
+            and len(solutions) > 1
+            and (len(solutions) in (self.dimension, self.objectives) or self.is_constrained)
+        ):
+            # Functions written for one solution, or with a row for each constraint, would fit a square batch unnoticed.
+            parts = slice(1), slice(1, None)
+            return np.concatenate([self.measure(solutions[at], None if keys is None else keys[at]) for at in parts])
+        if self._has_own_evaluate:
+            return self._with_constraints(super().measure(solutions, keys), {}, solutions, keys)
+        return self._with_constraints(*self._call_objective(solutions, keys), solutions, keys)
+
+    def told(self, returned: Any, solutions: Solutions) -> Values:
+        if not len(solutions):
+            return super().told([] if isinstance(returned, tuple) else returned, solutions)
+        values, found = self._split(returned, is_listed=self._is_listed(returned), may_hold_all=True)
+        return self._with_constraints(super().told(values, solutions), found, solutions, None)
+
+    def known(self, given: Any) -> Solutions:
+        return self.space.known(given)
+
+    def codes(self, solutions: Solutions) -> NDArray[np.int64]:
+        return self.space.codes(solutions)
 
     def descent(self, solution: ArrayLike, allowance: float, key: int = 0) -> Descent:
-        if self.gradient is None:
+        if self.gradient is None or not isinstance(self.space, Box):
             raise EvoframeError(
-                f"A trainer needs the gradient of task {self.name!r}. Give it as ef.Task(..., gradient=)."
+                f"A trainer needs the gradient of task {self.name!r}. Give it as ef.Task(..., gradient=), with bounds."
             )
         if self.integers.any():
             raise EvoframeError(f"A trainer cannot follow a gradient through the integers of task {self.name!r}.")
@@ -105,13 +170,93 @@ class Task(BaseTask):
         return Descent(FunctionObjective(value, slope, allowance), np.array(solution, np.float64), inside)
 
     def identity(self) -> dict[str, Any]:
-        return {"bounds": [self.lower, self.upper], "integers": self.integers, "maximise": self.maximise}
+        tolerance = self.constraints.tolerance if "equalities" in self.constraints.roles else None
+        return self.space.identity() | {"maximise": self.maximise, "tolerance": tolerance}
 
-    def _call(self, role: str, function: Any, batch: NDArray[np.float64]) -> Any:
+    def save_solution(self, solution: Any) -> dict[str, Any]:
+        if isinstance(self.space, Named):
+            return {"variables": self.space.to_plain(solution)}
+        return super().save_solution(solution)
+
+    def load_solution(self, saved: dict[str, Any]) -> Any:
+        if isinstance(self.space, Named):
+            return self.space.from_plain(saved["variables"])
+        return super().load_solution(saved)
+
+    def load_batch(self, saved: Sequence[dict[str, Any]]) -> Solutions:
+        return self.space.batch(list(map(self.load_solution, saved)))
+
+    @property
+    def _has_own_evaluate(self) -> bool:
+        return type(self).evaluate is not Task.evaluate
+
+    def _call_objective(self, solutions: Any, keys: Keys | None) -> tuple[Values, dict[str, Any]]:
+        """Its values, and any constraints that it returns with them."""
+        if self.objective is None:
+            raise EvoframeError(f"Task {self.name!r} has no objective. Give it one, or use Search.ask and Search.tell.")
+        returned = self._call("objective", self.objective, solutions, keys)
+        found: dict[str, Any] = {}
+        if self.constraints.returned:
+            returned, found = self._split(returned, is_listed=not self.batch)
+        if isinstance(returned, tuple) and self.objectives > 1:
+            raise EvoframeError(f"Task {self.name!r} needs a column for each objective, as from np.column_stack.")
+        return as_values(returned, len(solutions), self.name, _A_ROW_EACH if self.batch else "", self.objectives), found
+
+    def _is_listed(self, returned: Any) -> bool:
+        is_list_of_tuples = isinstance(returned, list) and all(isinstance(each, tuple) for each in returned)
+        return is_list_of_tuples and bool(self.constraints.returned)
+
+    def _split(self, returned: Any, *, is_listed: bool, may_hold_all: bool = False) -> tuple[Any, dict[str, Any]]:
+        """`is_listed` means that there is an answer for each solution, rather than one for the batch."""
+        if not is_listed:
+            return self.constraints.split(returned, self.name, may_hold_all=may_hold_all)
+        answers = [self.constraints.split(each, self.name) for each in returned]
+        found = {role: [each[role] for _, each in answers] for role in self.constraints.returned}
+        return [value for value, _ in answers], found
+
+    def _with_constraints(
+        self, values: Values, found: dict[str, Any], solutions: Solutions, keys: Keys | None
+    ) -> Values:
+        if not self.is_constrained:
+            return values
+        for role in self.constraints.roles:
+            if role not in found and role not in self.constraints.functions:
+                raise EvoframeError(f"Task {self.name!r} has its own evaluate, so give its {role} as a function.")
+            if role not in found:
+                found[role] = self._call(role, self.constraints.functions[role], solutions, keys)
+        return np.column_stack([values, *self.constraints.columns(found, len(solutions), self.name)])
+
+    def _call(self, role: str, function: Any, solutions: Any, keys: Keys | None = None) -> Any:
+        batch = self.space.batch(solutions)
         try:
-            return function(batch.copy()) if self.batch else [function(solution) for solution in batch.copy()]
+            if role in self._given_rng:
+                return self._call_with_rng(role, function, batch, keys)
+            return function(batch) if self.batch else [function(solution) for solution in batch]
         except Exception as error:
-            shape, hint = (batch.shape, _ONE_AT_A_TIME) if self.batch else (batch.shape[1:], "")
+            given, hint = (f"an array shaped {batch.shape}", _ONE_AT_A_TIME) if self.batch else ("one solution", "")
             raise EvaluationError(
-                f"The {role} of task {self.name!r}, given an array shaped {shape}, raised {error!r}.{hint}"
+                f"The {role} of task {self.name!r}, given {given}, raised {error!r}.{hint}"
             ) from error
+
+    def _call_with_rng(self, role: str, function: Any, batch: Solutions, keys: Keys | None) -> Any:
+        def generator(rows: slice) -> np.random.Generator:
+            return np.random.default_rng(None if keys is None else [*role.encode(), *keys[rows][:4].tolist()])
+
+        if self.batch:
+            return function(batch, rng=generator(slice(None)))
+        return [function(solution, rng=generator(slice(row, row + 1))) for row, solution in enumerate(batch)]
+
+
+def _directions(maximise: bool | Sequence[bool], objectives: int) -> bool | tuple[bool, ...]:
+    directions = np.ravel(np.asarray(maximise, object)).tolist()
+    for direction in directions:
+        check_choice("maximise", direction, (True, False))
+    if np.ndim(maximise) and len(directions) != objectives:
+        raise EvoframeError(f"maximise must be True, False, or a list of {objectives}, not {maximise!r}.")
+    return tuple(map(bool, directions)) if len(directions) > 1 else bool(directions[0])
+
+
+def _takes_rng(function: Callable[..., Any] | None) -> bool:
+    with suppress(TypeError, ValueError):  # It has no signature.
+        return function is not None and "rng" in inspect.signature(function).parameters
+    return False

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing, suppress
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import loky
 
@@ -16,8 +16,8 @@ from evoframe.search.evaluators import Evaluator, Inline
 from evoframe.search.ledger import Ledger
 from evoframe.search.workers.parcel import Opened, pack, this_process
 from evoframe.search.workers.pools import BorrowedPool, Call, Lost, OwnPool, Pool
-from evoframe.tasks.base import BaseTask, Solutions
-from evoframe.tasks.outcomes import Costs, Values, as_outcomes
+from evoframe.tasks.base import BaseTask, Keys, Solutions
+from evoframe.tasks.outcomes import Costs, Values
 
 _WINDOW = 4096
 _SMALL_PARCEL = 20_000  # Bytes. Sending it every time is quicker than finding out who needs it.
@@ -29,7 +29,8 @@ _opened: dict[str, Opened] = {}
 
 class _Evaluation(NamedTuple):
     task: int
-    row: int
+    first: int
+    end: int
 
 
 class _Delivery(NamedTuple):
@@ -47,7 +48,7 @@ class _Answer(NamedTuple):
 
 
 class OnWorkers(Evaluator):
-    """Each solution is a call of its own, so values depend neither on the workers nor on their order."""
+    """Each solution, or each of a task's chunks, is a call of its own, so values do not depend on the workers."""
 
     def __init__(
         self,
@@ -81,8 +82,8 @@ class OnWorkers(Evaluator):
 
     def evaluate(self, solutions: list[Solutions], ledger: Ledger, pause: Callable[[], None]) -> None:
         """After an error it waits for the evaluations that have started, so that they need not be repeated."""
-        waiting: deque[_Evaluation | _Delivery] = deque(
-            _Evaluation(task, row) for task in range(len(self.tasks)) for row in ledger.missing(task)
+        waiting = deque[_Evaluation | _Delivery](
+            job for task in range(len(self.tasks)) for job in self._jobs(task, ledger)
         )
         bounced: dict[tuple[str, int], list[_Evaluation]] = {}
         errors: list[EvoframeError] = []
@@ -97,6 +98,8 @@ class OnWorkers(Evaluator):
                         if answer.worker not in bounced:
                             waiting.appendleft(_Delivery(answer.worker))
                         bounced.setdefault(answer.worker, []).append(job)
+                    elif self.skips and job.end - job.first > 1 and (isinstance(answer, Lost) or answer.error):
+                        waiting.extend(_Evaluation(job.task, row, row + 1) for row in range(job.first, job.end))
                     else:
                         self._keep(job, answer, solutions[job.task], ledger)
                 except EvoframeError as error:
@@ -105,15 +108,21 @@ class OnWorkers(Evaluator):
         if errors:
             raise errors[0]
 
+    def _jobs(self, task: int, ledger: Ledger) -> list[_Evaluation]:
+        missing, size = ledger.missing(task), ledger.sizes[task]
+        chunk = self.tasks[task].chunk if len(missing) == size else 1
+        return [_Evaluation(task, row, min(row + chunk, size)) for row in missing[::chunk]]
+
     def _call(self, job: _Evaluation | _Delivery, solutions: list[Solutions], ledger: Ledger) -> Call:
         ticket = next(self._tickets)  # Dask takes two calls with equal arguments for one.
         if isinstance(job, _Delivery):
             return _deliver, self._token, self._parcel, ticket
-        solution = solutions[job.task][job.row : job.row + 1]
+        rows = slice(job.first, job.end)
+        work = solutions[job.task][rows], ledger.keys(job.task, rows)
         if self._pool.shares_memory:
-            return _measure, self.tasks[job.task], solution
+            return _measure, self.tasks[job.task], *work
         parcel = self._parcel if len(self._parcel) < _SMALL_PARCEL else None
-        return _measure_abroad, self._token, parcel, job.task, solution, (ledger.seed, ledger.number, *job), ticket
+        return _measure_abroad, self._token, parcel, job.task, work, (ledger.seed, ledger.number, *job), ticket
 
     def _keep(self, job: _Evaluation, answer: _Answer | Lost, batch: Solutions, ledger: Ledger) -> None:
         task = self.tasks[job.task]
@@ -121,13 +130,14 @@ class OnWorkers(Evaluator):
             error = EvaluationError(f"An evaluation of task {task.name!r} failed: {answer.cause}.")
             answer = _Answer(this_process(), error=error)
         if isinstance(answer.error, EvaluationError):
-            self._fail(answer.error, batch[job.row])
+            self._fail(answer.error, batch[job.first] if job.end - job.first == 1 else batch[job.first : job.end])
         elif answer.error:
             raise answer.error
         elif self._compares and answer.values is not None and (answer.worker[0], job.task) not in self._compared:
-            check_worker(task, batch[job.row : job.row + 1], as_outcomes(answer.values, task.sign).costs)
+            check_worker(task, batch[job.first : job.first + 1], task.outcomes(answer.values[:1]).table)
             self._compared.add((answer.worker[0], job.task))
-        ledger.keep(job.task, job.row, answer.values)
+        for at, row in enumerate(range(job.first, job.end)):
+            ledger.keep(job.task, row, None if answer.values is None else answer.values[at : at + 1])
 
 
 def check_worker(task: BaseTask, solution: Solutions, costs: Costs) -> None:
@@ -168,22 +178,22 @@ def _deliver(token: str, parcel: bytes, ticket: int) -> _Answer:
 
 
 def _measure_abroad(
-    token: str, parcel: bytes | None, task: int, solution: Solutions, key: Sequence[int], ticket: int
+    token: str, parcel: bytes | None, task: int, work: tuple[Solutions, Keys | None], key: Sequence[int], ticket: int
 ) -> _Answer:
     delivered = _deliver(token, parcel, ticket) if parcel else _Answer(this_process())
     opened = _opened.get(token)
     if opened is None:
         return delivered
     opened.reseed(key)
-    answer = _measure(opened.contents[task], solution)
+    answer = _measure(opened.contents[task], *work)
     if answer.error:  # Its cause does not survive the way back.
         answer.error.add_note("In the worker:\n" + "".join(traceback.format_exception(answer.error)))
     return answer
 
 
-def _measure(task: BaseTask, solution: Any) -> _Answer:
+def _measure(task: BaseTask, solutions: Solutions, keys: Keys | None) -> _Answer:
     try:
-        return _Answer(this_process(), task.measure(solution))
+        return _Answer(this_process(), task.measure(solutions, keys))
     except EvoframeError as error:
         return _Answer(this_process(), error=error)
     except SystemExit as error:

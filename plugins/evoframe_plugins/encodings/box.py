@@ -1,5 +1,7 @@
 """The unified space of MFEA (Gupta, Ong and Feng, 2016)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -11,7 +13,7 @@ class Box:
     """Genes in [0, 1]. A task reads the first ones, scaled to its bounds. Each whole number gets an equal share."""
 
     def start(self, context: ef.Context) -> None:
-        self.tasks = context.tasks_of(ef.Task, "The box encoding")
+        self.tasks = tasks_for(context, "box")
         self.genes = [np.arange(task.dimension) for task in self.tasks]
         length = max(map(len, self.genes))
         self.lower, self.upper = np.zeros(length), np.ones(length)
@@ -33,6 +35,15 @@ class Box:
         widths = box.upper - box.lower + box.integers
         np.divide(offsets, widths, out=encoded[:, : box.dimension], where=widths > 0)
         return encoded
+
+
+def tasks_for(context: ef.Context, encoding: str) -> list[Any]:
+    """The run's tasks, which must all be functions over the kind of space that this encoding holds."""
+    tasks = context.tasks_of(ef.Task, f"The {encoding} encoding")
+    for task in tasks:
+        if task.space.encoding != encoding:
+            raise ef.EvoframeError(f"The {encoding} encoding cannot hold task {task.name!r}, {task.description}.")
+    return tasks
 
 
 @ef.kernel

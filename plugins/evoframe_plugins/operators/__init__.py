@@ -4,6 +4,7 @@ from typing import Any
 
 import evoframe as ef
 from evoframe_plugins.operators.differential import DifferentialCrossover
+from evoframe_plugins.operators.discrete import BitFlip, Inversion, order_crossover, uniform_crossover
 from evoframe_plugins.operators.hybrid import HybridMutation, one_point
 from evoframe_plugins.operators.polynomial import PolynomialMutation
 from evoframe_plugins.operators.sbx import SBX
@@ -11,9 +12,15 @@ from evoframe_plugins.operators.sbx import SBX
 
 @ef.hookimpl
 def register_crossovers() -> dict[str, Any]:
-    return {"sbx": SBX, "de": DifferentialCrossover, "one-point": one_point}
+    return {
+        "sbx": SBX,
+        "de": DifferentialCrossover,
+        "one-point": one_point,
+        "uniform": uniform_crossover,
+        "order": order_crossover,
+    }
 
 
 @ef.hookimpl
 def register_mutations() -> dict[str, Any]:
-    return {"polynomial": PolynomialMutation, "hybrid": HybridMutation}
+    return {"polynomial": PolynomialMutation, "hybrid": HybridMutation, "bit-flip": BitFlip, "inversion": Inversion}

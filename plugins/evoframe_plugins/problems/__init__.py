@@ -3,7 +3,7 @@
 from typing import Any
 
 import evoframe as ef
-from evoframe_plugins.problems import cec17, generated, ravines, rules, uci
+from evoframe_plugins.problems import cec17, cmt, combinatorial, designs, generated, ravines, rules, uci
 
 
 @ef.hookimpl
@@ -24,5 +24,10 @@ def register_problems() -> dict[str, Any]:
         "rosenbrock": ravines.rosenbrock,
         "ravine": ravines.ravine,
         "generated": generated.generated,
+        "welded-beam": designs.welded_beam,
+        "pressure-vessel": designs.pressure_vessel,
+        "knapsack": combinatorial.knapsack,
+        "salesman": combinatorial.salesman,
+        **{f"cmt/{number}": cmt.loader(number) for number in cmt.PROBLEMS},
         **{f"cec17/{name}": cec17.loader(name) for name in cec17.PROBLEMS},
     }

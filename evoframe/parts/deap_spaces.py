@@ -1,0 +1,63 @@
+"""Which of DEAP's operators suit which genes. On the wrong kind they run without complaint, and ruin the search."""
+
+import random
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from evoframe.errors import EvoframeError
+from evoframe.parts.contracts import Encoding, EncodingAbilities
+from evoframe.tasks.base import BaseTask
+from evoframe.tasks.function import Task
+from evoframe.tasks.spaces import Box
+
+_FOR_ORDERS = ("cxOrdered", "cxPartialyMatched", "cxUniformPartialyMatched")
+_KEEP_ORDERS = (*_FOR_ORDERS, "mutShuffleIndexes", "mutInversion")
+_FOR_REALS = ("cxBlend", "cxSimulatedBinary", "cxSimulatedBinaryBounded", "mutGaussian", "mutPolynomialBounded")
+
+
+def suited(
+    name: str, operator: Callable[..., Any], encoding: Encoding, tasks: Sequence[BaseTask]
+) -> Callable[..., Any]:
+    """The operator of this name, or what does its job on these genes. It is an error if nothing does."""
+    abilities = EncodingAbilities.of(encoding)
+    is_real = encoding.lower.dtype.kind == "f"
+    is_binary = not is_real and bool((encoding.upper <= 1).all()) and not abilities.is_order
+    if name == "mutFlipBit" and not is_binary:
+        raise _wrong(name, "it needs genes that are bits", "Give the task space=ef.Bits(n)")
+    if name in _FOR_ORDERS and (is_real or abilities.bits):
+        raise _wrong(name, "it needs a genome that is an order", "Give the task space=ef.Permutation(n)")
+    if abilities.is_order and name not in _KEEP_ORDERS:
+        raise _wrong(name, "it would repeat numbers of an order", f"Use one of {', '.join(_KEEP_ORDERS)}")
+    if name in _FOR_REALS and not is_real:
+        raise _wrong(name, "it needs real genes", "For bits, use cxTwoPoint or cxUniform, and mutFlipBit")
+    if name == "mutUniformInt" and is_real:
+        return _redrawing(operator, tasks)
+    return operator
+
+
+def _redrawing(operator: Any, tasks: Sequence[BaseTask]) -> Callable[..., Any]:
+    """Each whole number has an equal share of its gene, so a uniform gene is a uniform integer."""
+    settings = operator.keywords if isinstance(operator, partial) else {}
+    for task in tasks:
+        if not (isinstance(task, Task) and isinstance(task.space, Box) and task.integers.all()):
+            raise _wrong("mutUniformInt", f"not all variables of task {task.name!r} are integers", "Say integers=True")
+        for name, bound in ("low", task.lower), ("up", task.upper):
+            if np.any(np.resize(settings.get(name, bound), len(bound)) != bound):
+                raise _wrong(
+                    "mutUniformInt", f"its {name} is not the bound of task {task.name!r}", "Leave out low and up"
+                )
+    return partial(_redraw, **{name: value for name, value in settings.items() if name not in ("low", "up")})
+
+
+def _redraw(individual: Any, indpb: float) -> tuple[Any]:
+    for place in range(len(individual)):
+        if random.random() < indpb:
+            individual[place] = random.random()
+    return (individual,)
+
+
+def _wrong(name: str, reason: str, remedy: str) -> EvoframeError:
+    return EvoframeError(f"DEAP's {name} would be wrong here: {reason}. {remedy}.")

@@ -1,0 +1,79 @@
+"""Solutions that the user already knows, to start from."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from evoframe.errors import EvoframeError
+from evoframe.parts.contracts import Genomes
+from evoframe.parts.guards import GuardedEncoding
+from evoframe.parts.population import Indices
+from evoframe.search.result import Result
+from evoframe.tasks.base import BaseTask, Solutions
+
+
+class Start:
+    """One task's known solutions, and their genomes."""
+
+    def __init__(self, task: BaseTask, index: int, given: Any, encoding: GuardedEncoding) -> None:
+        try:
+            self.solutions = task.known(given)
+        except EvoframeError:
+            raise
+        except (TypeError, ValueError) as error:
+            raise EvoframeError(f"The start of task {task.name!r} is no solution of it: {error}") from error
+        # Genes that the task does not read are filled in alike for every seed, as they are part of the run's identity.
+        hosts = encoding.sample(len(self.solutions), np.random.default_rng(index))
+        self.genomes = encoding.encode(self.solutions, hosts, index).copy()
+        self._rows = {genome.tobytes(): row for row, genome in enumerate(self.genomes)}
+        self._is_exact = task.is_discrete
+
+    def leading(self, proposed: Genomes) -> tuple[Genomes, Indices]:
+        """Its genomes and then the other proposed ones, with each proposed genome's place among those."""
+        places = np.array([self._rows.get(genome.tobytes(), -1) for genome in proposed], np.intp)
+        others = np.flatnonzero(places < 0)
+        places[others] = len(self.genomes) + np.arange(len(others))
+        return np.concatenate((self.genomes, proposed[others])), places
+
+    def made_exact(self, genomes: Genomes, solutions: Solutions) -> Solutions:
+        """Encoding rounds a solution, which could cost it a last bit, or carry it across a constraint."""
+        if self._is_exact:
+            return solutions
+        known = [(row, self._rows.get(genome.tobytes())) for row, genome in enumerate(genomes)]
+        known = [(row, place) for row, place in known if place is not None]
+        if known:
+            solutions = solutions.copy() if isinstance(solutions, np.ndarray) else list(solutions)
+        for row, place in known:
+            solutions[row] = self.solutions[place]
+        return solutions
+
+
+def as_starts(start: Any, tasks: Sequence[BaseTask], encoding: GuardedEncoding) -> list[Start | None]:
+    entries = _entries(start, len(tasks))
+    is_empty = [entry is None or (isinstance(entry, list | tuple | np.ndarray) and not len(entry)) for entry in entries]
+    return [
+        None if is_empty[index] else Start(task, index, entries[index], encoding) for index, task in enumerate(tasks)
+    ]
+
+
+def _entries(start: Any, tasks: int) -> list[Any]:
+    """One for each task."""
+    if start is None:
+        return [None] * tasks
+    if isinstance(start, Result):
+        pairs = zip(start.best, start.fronts, strict=True)
+        found = [front.solutions if front and len(front.costs) else _alone(best.solution) for best, front in pairs]
+        if len(found) != tasks:
+            raise EvoframeError(f"start is a result of {len(found)} tasks, and this run has {tasks}.")
+        return found
+    is_listed = isinstance(start, Sequence | np.ndarray) and len(start) == tasks
+    if is_listed:
+        return list(start)
+    if tasks == 1:
+        return [start]
+    raise EvoframeError(f"start must have an entry for each of the {tasks} tasks: a list of its solutions, or None.")
+
+
+def _alone(solution: Any) -> list[Any] | None:
+    return None if solution is None else [solution]

@@ -1,0 +1,221 @@
+"""Where a function's solutions lie: between bounds, over named variables, or among bits or orders."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evoframe.errors import EvoframeError
+from evoframe.tasks.base import Solutions
+from evoframe.tasks.bounds import as_bounds
+from evoframe.tasks.variables import Bits, Choice, Integer, Permutation, Real
+
+
+class Space(ABC):
+    encoding: ClassVar[str]
+    """The name of the one that holds its solutions."""
+    description: ClassVar[str]
+    needs: ClassVar[frozenset[str]] = frozenset()
+    task: str
+    dimension: int
+    count: float
+    """How many solutions it has, or infinity if they are very many."""
+    is_discrete = True
+
+    @abstractmethod
+    def batch(self, solutions: Any) -> Solutions:
+        """A copy, in the form that the objective takes."""
+
+    @abstractmethod
+    def complaint(self, solution: Any) -> str | None:
+        """Why it does not lie in this space, if it does not."""
+
+    @abstractmethod
+    def identity(self) -> dict[str, Any]: ...
+
+    def codes(self, solutions: Solutions) -> NDArray[np.int64]:
+        """For a discrete space, a row of whole numbers that tells each solution from all others."""
+        return np.asarray(solutions, np.int64)
+
+    def known(self, given: Any) -> Solutions:
+        """One solution or several, checked."""
+        solutions = self.batch(self._several(given))
+        for solution in solutions:
+            if complaint := self.complaint(solution):
+                raise EvoframeError(f"A start of task {self.task!r} is outside its space: {complaint}.")
+        return solutions
+
+    def _several(self, given: Any) -> Any:
+        return np.atleast_2d(given)
+
+    def _table(self, solutions: Any, dtype: type[np.number]) -> NDArray[Any]:
+        table = np.array(solutions, dtype)
+        if table.shape[1:] != (self.dimension,):
+            raise EvoframeError(f"Task {self.task!r} takes solutions shaped (n, {self.dimension}), not {table.shape}.")
+        return table
+
+
+class Box(Space):
+    encoding = "box"
+    description = "a function between bounds (ef.Task)"
+
+    def __init__(self, task: str, lower: ArrayLike, upper: ArrayLike, integers: ArrayLike) -> None:
+        self.task = task
+        self.lower, self.upper, self.integers = as_bounds(task, lower, upper, integers)
+        self.dimension = len(self.lower)
+        self.is_discrete = bool(self.integers.all() and np.abs([self.lower, self.upper]).max() < 2**53)
+        self.count = math.prod((self.upper - self.lower + 1).tolist()) if self.is_discrete else math.inf
+
+    def batch(self, solutions: Any) -> Solutions:
+        return self._table(solutions, np.float64)
+
+    def complaint(self, solution: Any) -> str | None:
+        is_allowed = (self.lower <= solution) & (solution <= self.upper) & ~(self.integers & (solution % 1 != 0))
+        if is_allowed.all():
+            return None
+        at = is_allowed.argmin()
+        kind = "a whole number" if self.integers[at] else "a number"
+        return f"at index {at} it has {solution[at]}, not {kind} from {self.lower[at]} to {self.upper[at]}"
+
+    def identity(self) -> dict[str, Any]:
+        return {"bounds": [self.lower, self.upper], "integers": self.integers}
+
+
+class Named(Space):
+    """A solution is a dict."""
+
+    encoding = "named"
+    description = "a function of named variables"
+
+    def __init__(self, task: str, variables: Mapping[str, Real | Choice]) -> None:
+        self.task = task
+        self.variables = dict(variables)
+        self.dimension = len(variables)
+        for name, variable in self.variables.items():
+            if not isinstance(name, str) or not isinstance(variable, Real | Choice):
+                raise EvoframeError(
+                    f"The space of task {task!r} maps names to ef.Real, ef.Integer or ef.Choice, "
+                    f"and has {name!r}: {variable!r:.80}."
+                )
+        counts = list(map(_count, self.variables.values()))
+        self.is_discrete = math.inf not in counts
+        self.count = math.prod(counts)
+
+    def batch(self, solutions: Any) -> Solutions:
+        if not all(isinstance(each, Mapping) and each.keys() == self.variables.keys() for each in solutions):
+            raise EvoframeError(
+                f"Task {self.task!r} takes a list of dicts of {list(self.variables)}, not {solutions!r:.120}."
+            )
+        return list(map(dict, solutions))
+
+    def complaint(self, solution: Any) -> str | None:
+        for name, variable in self.variables.items():
+            if not variable.allows(solution[name]):
+                return f"its {name} is {solution[name]!r:.80}, which {variable} does not allow"
+        return None
+
+    def known(self, given: Any) -> Solutions:
+        return [self.from_plain(self.to_plain(solution)) for solution in super().known(given)]
+
+    def codes(self, solutions: Solutions) -> NDArray[np.int64]:
+        rows = [list(self.to_plain(solution).values()) for solution in solutions]
+        return np.array(rows, np.int64).reshape(len(rows), self.dimension)
+
+    def to_plain(self, solution: Mapping[str, Any]) -> dict[str, Any]:
+        """With each choice as its place among the options."""
+        return {
+            name: variable.place(solution[name]) if isinstance(variable, Choice) else float(solution[name])
+            for name, variable in self.variables.items()
+        }
+
+    def from_plain(self, plain: Mapping[str, Any]) -> dict[str, Any]:
+        solution = {}
+        for name, variable in self.variables.items():
+            if isinstance(variable, Choice):
+                solution[name] = variable.options[plain[name]]
+            else:
+                solution[name] = int(plain[name]) if isinstance(variable, Integer) else plain[name]
+        return solution
+
+    def identity(self) -> dict[str, Any]:
+        identity: dict[str, Any] = {"variables": list(self.variables)}
+        for name, variable in self.variables.items():
+            if isinstance(variable, Choice):
+                identity |= {f"option {place + 1} of {name}": each for place, each in enumerate(variable.options)}
+            else:
+                identity[f"variable {name}"] = [type(variable).__name__, variable.lower, variable.upper, variable.log]
+        return identity
+
+    def _several(self, given: Any) -> Any:
+        return [given] if isinstance(given, Mapping) else given
+
+
+class _Whole(Space):
+    def __init__(self, task: str, size: int) -> None:
+        self.task = task
+        self.dimension = int(size)
+
+    def batch(self, solutions: Any) -> Solutions:
+        return self._table(solutions, np.int64)
+
+    def identity(self) -> dict[str, Any]:
+        return {"space": f"{self.encoding} of {self.dimension}"}
+
+    def _several(self, given: Any) -> Any:
+        table = np.atleast_2d(given)
+        if table.dtype.kind not in "biuf" or (table % 1 != 0).any():
+            raise EvoframeError(f"A start of task {self.task!r} must be whole numbers, not {given!r:.80}.")
+        return table
+
+
+class BitStrings(_Whole):
+    encoding = "bits"
+    description = "a function of bits"
+    needs = frozenset({"bits"})
+
+    def __init__(self, task: str, size: int) -> None:
+        super().__init__(task, size)
+        self.count = 2**size if size < 64 else math.inf
+
+    def complaint(self, solution: Any) -> str | None:
+        return None if np.isin(solution, (0, 1)).all() else "it holds more than zeros and ones"
+
+
+class Orders(_Whole):
+    encoding = "permutation"
+    description = "a function of an order"
+    needs = frozenset({"orders"})
+
+    def __init__(self, task: str, size: int) -> None:
+        super().__init__(task, size)
+        self.count = math.factorial(size) if size < 20 else math.inf
+
+    def complaint(self, solution: Any) -> str | None:
+        is_order = (np.sort(solution) == np.arange(self.dimension)).all()
+        return None if is_order else f"it does not hold each number from 0 to {self.dimension - 1} once"
+
+
+def as_space(task: str, lower: ArrayLike | None, upper: ArrayLike | None, integers: ArrayLike, space: object) -> Space:
+    if space is None and lower is not None and upper is not None:
+        return Box(task, lower, upper, integers)
+    if lower is None and upper is None and not np.any(integers) and not isinstance(integers, Sequence):
+        match space:
+            case Bits(size):
+                return BitStrings(task, size)
+            case Permutation(size):
+                return Orders(task, size)
+            case Mapping() if space:
+                return Named(task, space)
+    raise EvoframeError(
+        f"Task {task!r} needs either lower and upper, or else space=: ef.Bits, ef.Permutation, "
+        "or a dict from names to ef.Real, ef.Integer and ef.Choice."
+    )
+
+
+def _count(variable: Real | Choice) -> float:
+    if isinstance(variable, Choice):
+        return len(variable.options)
+    return variable.upper - variable.lower + 1 if isinstance(variable, Integer) else math.inf
