@@ -52,7 +52,7 @@ def _checked(sizes: Sequence[int], most: int, seed: int) -> tuple[list[int], np.
 
 
 def _total(chosen: NDArray[Any], each: Reals, less: float) -> Reals:
-    return chosen @ each - less
+    return chosen @ each - less  # type: ignore[no-any-return]
 
 
 def _tour_lengths(orders: NDArray[Any], distances: Reals) -> Reals:

@@ -79,7 +79,7 @@ def _beam_limits(x: Reals, load: float) -> Reals:
         deflection / _MOST_DEFLECTION,
         load / buckling_load,
     )
-    return np.column_stack(ratios) - 1
+    return np.column_stack([ratio - 1 for ratio in ratios])
 
 
 def _vessel_cost(x: Reals) -> Reals:
@@ -91,4 +91,5 @@ def _vessel_cost(x: Reals) -> Reals:
 def _vessel_limits(x: Reals, volume: float) -> Reals:
     shell, head, radius, length = (x * [_PLATE, _PLATE, 1, 1]).T
     capacity = np.pi * radius**2 * (length + 4 / 3 * radius)
-    return np.column_stack((0.0193 * radius / shell, 0.00954 * radius / head, volume / capacity)) - 1
+    ratios = 0.0193 * radius / shell, 0.00954 * radius / head, volume / capacity
+    return np.column_stack([ratio - 1 for ratio in ratios])
