@@ -63,7 +63,7 @@ def test_plain_attributes_beside_state_resume_too(path):
 
 
 def test_a_version_lets_a_mended_objective_go_on(path):
-    ef.run("ea", ef.Task(lambda x: sphere(x) + 1, [0], [1]), generations=2, checkpoint=path)
+    ef.run("ea", ef.Task(lambda x: sphere(x) + 1, [0], [1], name="sphere"), generations=2, checkpoint=path)
     with pytest.raises(ef.EvoframeError, match="version='1'"):
         ef.run("ea", ef.Task(sphere, [0], [1]), checkpoint=path)
     assert len(ef.Search("ea", ef.Task(sphere, [0], [1], version="1"), checkpoint=path).history) == 3

@@ -69,6 +69,8 @@ EDITS = {
     "one corner of the box": lambda floor: lambda x: sphere(x) + floor * (x[:, 0] > 3),
     "a noisy objective": noisy,
     "a small term": lambda floor: lambda x: sphere(x) + 1e-7 * floor,
+    "an offset": lambda floor: lambda x: 1e9 + sphere(x - floor / 1000),
+    "a huge penalty": lambda floor: lambda x: np.where(x[:, :2].min(axis=1) > 0, floor + sphere(x).round(), 1e20),
     "NaN everywhere": lambda floor: lambda x: sphere(x) * (np.nan if floor else 1),
 }
 
@@ -163,10 +165,10 @@ def test_a_change_that_only_another_split_shows_is_noticed(study):
 
 
 PART = """
-STEP = {step}
+STEP = [{step}]
 def nudge(genomes, encoding, rng):
     {comment}
-    return (genomes + STEP * rng.standard_normal(genomes.shape)).clip(0, 1)
+    return (genomes + STEP[0] * rng.standard_normal(genomes.shape)).clip(0, 1)
 """
 
 
@@ -228,8 +230,9 @@ def test_workers_see_a_modules_variables_as_they_are_here(module, study):
     with pytest.warns(ef.EvoframeWarning, match="2 runs failed.*A worker and this process give different costs"):
         runs = study(problems, jobs=1)
     assert runs.cost.tolist() == [ef.run("de", task, generations=4, seed=seed).best[0].cost for seed in (0, 1)]
-    with pytest.raises(ef.EvoframeError, match="different costs for task 'imports_it'"):
-        ef.run("de", problems, generations=1, jobs=1)
+    for options in {"jobs": 1}, {"timeout": 60, "on_error": "skip"}:
+        with pytest.raises(ef.EvoframeError, match="different costs for task 'imports_it'"):
+            ef.run("de", problems, generations=1, **options)
 
 
 def test_a_seed_gives_one_result_for_any_number_of_blas_threads():
@@ -280,3 +283,64 @@ def test_deviations_neither_underflow_nor_overflow(study, tmp_path):
     rows = [row for row in (tmp_path / "study/tables.md").read_text().splitlines() if "times" in row and "±" in row]
     deviations = [float(row.split("±")[1].strip(" |").replace("\\", "")) for row in rows]
     assert deviations == pytest.approx(np.array([1, 1e-200, 1e300]) * deviations[0], rel=1e-6, abs=0)
+
+
+def test_told_values_are_checked_against_the_objective_if_it_works(tmp_path):
+    def search(objective):
+        return ef.Search("de", ef.Task(objective, [-5] * 3, 5), checkpoint=tmp_path / "run")
+
+    costs = [sphere(search(sphere).ask()[0])]
+    search(sphere).tell(costs)
+    assert len(search(None).history) == len(search(lambda x: 1 / 0).history) == 1
+    with pytest.raises(ef.EvoframeError, match="objective changed"):
+        search(lambda x: sphere(x) + 1)
+
+
+def test_an_edited_gradient_is_noticed(resume):
+    resume(ef.Task(sphere, [-5] * 3, 5, gradient=lambda x: -2 * x), "gradient")
+    with pytest.raises(ef.EvoframeError, match="the gradient changed"):
+        resume(ef.Task(sphere, [-5] * 3, 5, gradient=lambda x: 2 * x), "gradient")
+
+
+def test_a_constant_that_a_part_uses_only_late_is_noticed(resume):
+    def staged(switch, started):
+        return lambda population, rng: float(started > 0 and len(population) > switch)
+
+    resume(spheres(2, 2), "mfea", rmp=staged(1000, time.time()))
+    resume(spheres(2, 2), "mfea", rmp=staged(1000, time.perf_counter() + np.pi))
+    with pytest.raises(ef.EvoframeError, match=r"rmp's code .* changed"):
+        resume(spheres(2, 2), "mfea", rmp=staged(2000, time.time()))
+
+
+def test_a_study_checks_every_stored_best_and_takes_no_failures_where_none_may_be(study):
+    def wells(x):
+        return sphere(np.abs(x) - 3)
+
+    study([ef.Task(wells, [-5] * 6, 5)], seeds=4, generations=40)
+    third = ef.run("de", ef.Task(wells, [-5] * 6, 5), generations=40, seed=2).best[0]
+    fenced = ef.Task(lambda x: wells(x) + 1000 * (x == third.solution).all(axis=1), [-5] * 6, 5, name="wells")
+    assert study([fenced], seeds=4, generations=40).cost[2] != third.cost
+    with pytest.warns(ef.EvoframeWarning):
+        study([ef.Task(lambda x: x.sum() if x[0] > 0 else 1 / 0, [-5], [5], batch=False)], on_error="skip")
+    assert "failures" not in study([ef.Task(lambda x: x.sum(), [-5], [5], batch=False)])
+
+
+def test_noise_hides_no_other_problem(study):
+    def task(deviation):
+        rng = np.random.default_rng()
+        return ef.Task(lambda x: sphere(x) + rng.normal(0, deviation, len(x)), [-5] * 3, 5, name=f"noise {deviation}")
+
+    first = study([task(0.01)])
+    assert study([task(0.01)]).equals(first)
+    assert not set(study([task(5)]).cost) & set(first.cost)
+
+
+def test_an_observer_can_save_and_stop(tmp_path):
+    class Stopper:
+        @ef.hookimpl
+        def generation_finished(self, search):
+            if len(search.history) == 4:
+                search.stop("enough")
+
+    assert ef.run("de", spheres(2), checkpoint=tmp_path / "run", observers=Stopper).stopped == "enough"
+    assert len(ef.Search("de", spheres(2), checkpoint=tmp_path / "run").history) == 4

@@ -75,10 +75,7 @@ class Guard:
                 identity.add(role, {name: value for name, value in given.items() if name != "state"})
             identity.add(role, {"origin": self.entry.origin})
             identity.add(role, {"revision": self.revision}, optional=self.revision == 1)
-
-    def identify_code(self, identity: Identity, role: str) -> None:
-        """Add the bytecode of a user's part. Another version of Python has other bytecode, and does not compare it."""
-        if not self.is_built_in:
+            # Another version of Python has other bytecode, and so does not compare it.
             name = f"code on Python {sys.version_info.major}.{sys.version_info.minor}"
             identity.add(role, {name: instructions(unwrap(self.entry.factory))}, optional=True)
 

@@ -71,10 +71,6 @@ class Entry:
             parameters if self._is_constructor else parameters[len(contract_methods(self.kind).get("__call__", ())) :]
         )
 
-    @property
-    def problem_settings(self) -> dict[str, Any]:
-        return dict(contracts.wishes(self.factory).problem_settings)
-
     def default(self, setting: inspect.Parameter) -> Any:
         """A dataclass's signature hides a default that a factory makes."""
         factory = unwrap(self.factory)

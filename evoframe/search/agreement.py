@@ -2,60 +2,83 @@
 
 import time
 from collections.abc import Callable
+from enum import Enum, auto
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evoframe.errors import EvaluationError
 from evoframe.tasks.outcomes import Costs
 
 _FEW = 3  # Solutions that are tried whatever they cost.
 _CHEAP = 0.1  # Seconds. If those took less, all the rest are tried too.
-_REPEATS_TO_SEE_NOISE, _REPEATS_TO_MEASURE_IT = 6, 12
+_EVALUATIONS_TO_SEE_NOISE, _EVALUATIONS_TO_MEASURE_IT = 6, 12
 _DEVIATIONS = 7
 
 
-def agrees(evaluate: Callable[[slice], Costs], expected: Costs) -> bool:
+class IfNoisy(Enum):
+    """What to conclude if a task differs from itself."""
+
+    JUDGE = auto()
+    """It agrees if the expected costs lie within its noise."""
+    ACCEPT = auto()
+    REFUSE = auto()
+
+
+def agrees(evaluate: Callable[[slice], Costs], expected: Costs, if_noisy: IfNoisy = IfNoisy.JUDGE) -> bool:
     """`evaluate` gives the costs of these solutions anew, with NaN for an evaluation that failed."""
+    tolerance = _tolerance(expected)
+
+    def agrees_on(rows: slice) -> bool:
+        return _agrees(lambda: evaluate(rows), expected[rows], tolerance[rows], if_noisy)
+
     started = time.monotonic()
-    if not _agrees_on(evaluate, expected, slice(_FEW)):
+    if not agrees_on(slice(_FEW)):
         return False
     is_cheap = time.monotonic() - started < _CHEAP
-    return len(expected) <= _FEW or not is_cheap or _agrees_on(evaluate, expected, slice(_FEW, None))
+    return len(expected) <= _FEW or not is_cheap or agrees_on(slice(_FEW, None))
 
 
-def _agrees_on(evaluate: Callable[[slice], Costs], all_expected: Costs, rows: slice) -> bool:
-    """Other costs mean another task, unless the task differs as much from itself: then it is noisy."""
-    expected, tolerance = all_expected[rows], _tolerance(all_expected)[rows]
-    draws = evaluate(rows)[None]
-    if draws.shape[1:] != expected.shape:
-        return False
-    while True:
-        is_close = _is_close(draws[-1], expected, tolerance)
-        has_failed = np.isnan(draws[-1])
-        if (is_close | has_failed).all() and is_close.any():
-            return True
-        repeats = (len(draws) - 1) * len(expected)
-        if not np.isnan(draws).all() and (~_is_close(draws, draws[0], tolerance) & ~np.isnan(draws)).any():
-            if _is_within_noise(draws, expected):
-                return True
-            if repeats >= _REPEATS_TO_MEASURE_IT:
-                return False
-        elif repeats >= _REPEATS_TO_SEE_NOISE:
-            if np.isnan(draws).all():
-                raise EvaluationError("Every stored solution now fails, so it cannot be seen whose work this is.")
+def _agrees(evaluate: Callable[[], Costs], expected: Costs, tolerance: Costs, if_noisy: IfNoisy) -> bool:
+    """Other costs mean another task, unless it differs as much from itself. Only repeating can show which."""
+    draws = np.empty((0, *expected.shape))
+    is_noisy = False
+    while (len(draws) - 1) * len(expected) < (_EVALUATIONS_TO_MEASURE_IT if is_noisy else _EVALUATIONS_TO_SEE_NOISE):
+        found = evaluate()
+        if found.shape != expected.shape:
             return False
-        draws = np.concatenate((draws, evaluate(rows)[None]))
+        is_close = _is_close(found, expected, tolerance)
+        if is_close.any() and (is_close | np.isnan(found)).all():
+            return True
+        draws = np.concatenate((draws, found[None]))
+        is_noisy = bool((~_is_close(draws, draws[0], tolerance) & ~np.isnan(draws) & ~np.isnan(draws[0])).any())
+        if is_noisy and if_noisy is not IfNoisy.JUDGE:
+            return if_noisy is IfNoisy.ACCEPT
+        if is_noisy and _is_within_noise(draws, expected):
+            return True
+    if np.isnan(draws).all():
+        raise EvaluationError("Every stored solution now fails, so it cannot be seen whose work this is.")
+    return False
 
 
 def _tolerance(costs: Costs) -> Costs:
-    """Last bits differ between CPUs, and between a batch and one solution. Near an optimum they are all there is."""
-    sizes = np.abs(np.where(np.isfinite(costs), costs, 0))
+    """Last bits differ between CPUs, and between a batch and one solution. Near an optimum they are all there is.
+
+    Each allowance has a cap, so that a huge penalty or offset hides no real difference.
+    """
+    finite = np.where(np.isfinite(costs), costs, 0)
+    sizes = np.abs(finite)
+    usual = np.median(sizes, axis=0)
     with np.errstate(over="ignore"):
-        is_float32 = (sizes.astype(np.float32) == sizes).all()
-    return 1e-6 * sizes + (1e-5 if is_float32 else 1e-13) * np.median(sizes, axis=0)  # type: ignore[no-any-return]
+        is_float32 = (sizes.astype(np.float32) == sizes).all() and (sizes % 1).any()
+        spread = np.ptp(finite, axis=0)
+    if is_float32:
+        return 1e-5 * sizes + np.minimum(1e-5 * usual, 1e-4)  # type: ignore[no-any-return]
+    relative = np.minimum(1e-6 * sizes, np.maximum(1e-3 * spread, 1e-2) + 1e-12 * sizes)
+    return relative + np.minimum(1e-13 * usual, 1e-9)  # type: ignore[no-any-return]
 
 
-def _is_close(found: Costs, expected: Costs, tolerance: Costs) -> np.ndarray[tuple[int, ...], np.dtype[np.bool_]]:
+def _is_close(found: Costs, expected: Costs, tolerance: Costs) -> NDArray[np.bool_]:
     with np.errstate(invalid="ignore", over="ignore"):
         return (found == expected) | (np.abs(found - expected) <= tolerance)  # type: ignore[no-any-return]
 

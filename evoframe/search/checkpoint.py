@@ -5,14 +5,14 @@ import math
 import os
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from evoframe.errors import EvoframeError
+from evoframe.errors import EvaluationError, EvoframeError
 from evoframe.parts.population import Proposal
 from evoframe.search.evaluators import Evaluator
-from evoframe.search.evidence import Evidence
+from evoframe.search.evidence import Evidence, users_code_in_parts
 from evoframe.search.loop import Loop
 from evoframe.storage import archives, journal
 from evoframe.storage.identity import from_version_1
@@ -41,6 +41,9 @@ class Checkpoint:
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
+
+    def make_due(self) -> None:
+        self._due = 0.0
 
     def save(self, evidence: Evidence, is_asked: bool) -> None:
         started = time.monotonic()
@@ -76,7 +79,7 @@ class Checkpoint:
         with self._reading():
             loop.restore(saved)
             evidence = Evidence.restored(saved["evidence"])
-            trusted = self._vouched_for(saved["identity"], saved["names"])
+            trusted = self._vouched_for(saved["names"])
             is_asked = saved["asked"]
             excess = loop.setup.budget.excess(loop.spent, loop.history)
         if excess:
@@ -89,25 +92,23 @@ class Checkpoint:
 
     def _check_behaviour(self, evidence: Evidence, evaluator: Evaluator, trusted: list[int]) -> None:
         loop = self._loop
-        changed = evidence.all_probes(loop).first_changed(loop, evaluator, trusted)
+        changed = None
+        with suppress(EvaluationError) if evidence.is_told else nullcontext():
+            changed = evidence.all_probes(loop).first_changed(loop, evaluator, trusted)
         if changed is not None:
             raise self._refusal(
                 f"task {changed + 1}'s objective changed, and gives other costs for the stored solutions",
-                " To go on from the stored costs all the same, say ef.Task(..., version='1').",
+                " To go on from the stored costs all the same, keep its name and say ef.Task(..., version='1').",
             )
         departure = evidence.opening.first_departure(loop.setup) if evidence.opening else None
         if departure is not None:
-            own = " or ".join(guard.entry.label for guard in loop.assembly.roles.values() if not guard.is_built_in)
+            own = " or ".join(users_code_in_parts(loop))
             raise self._refusal(f"the {own} changed, and makes generation {departure} differently")
 
-    def _vouched_for(self, stored: dict[str, str], names: Sequence[str] | None) -> list[int]:
-        """The tasks with a version: one that they were given since, or the stored one under the stored name."""
-        return [
-            index
-            for index, task in enumerate(self._loop.tasks)
-            if task.version is not None
-            and (stored.get(f"task {index + 1}'s version", "None") == "None" or not names or names[index] == task.name)
-        ]
+    def _vouched_for(self, names: Sequence[str] | None) -> list[int]:
+        """The tasks that have a version, and the name that they were stored under. Version 1 stored no names."""
+        tasks = enumerate(self._loop.tasks)
+        return [at for at, task in tasks if task.version is not None and (names is None or names[at] == task.name)]
 
     def _refusal(self, differences: str, remedy: str = "") -> EvoframeError:
         complaint = f"The checkpoint {self.path} belongs to another run: {differences}."

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evoframe.errors import EvaluationError, EvoframeError, EvoframeWarning, check_choice
-from evoframe.search.agreement import agrees
+from evoframe.search.agreement import IfNoisy, agrees
 from evoframe.search.interruption import Interruption
 from evoframe.search.ledger import Ledger
 from evoframe.tasks.base import BaseTask, Solutions
@@ -34,7 +34,7 @@ class Evaluator(ABC):
     def close(self) -> None:  # noqa: B027
         """Let go of any workers. They come back if they are needed."""
 
-    def confirms(self, task: int, solutions: Solutions, costs: Costs) -> bool:
+    def confirms(self, task: int, solutions: Solutions, costs: Costs, if_noisy: IfNoisy = IfNoisy.JUDGE) -> bool:
         """Whether the task gives these costs, the rows of an `Outcomes.table`, for these solutions."""
 
         def evaluate(rows: slice) -> Costs:
@@ -47,7 +47,7 @@ class Evaluator(ABC):
             found[ledger.failed(task)] = np.nan
             return found[:, 0] if found.ndim > costs.ndim else found  # A study's rows hold the first cost alone.
 
-        return agrees(evaluate, costs)
+        return agrees(evaluate, costs, if_noisy)
 
     def _fail(self, error: EvaluationError, solution: object) -> None:
         """Raise the error, or else let the solution rank last."""

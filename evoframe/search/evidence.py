@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from evoframe.errors import EvoframeWarning
+from evoframe.search.agreement import IfNoisy
 from evoframe.search.blas import one_blas_thread
 from evoframe.search.budget import Budget
 from evoframe.search.evaluators import Evaluator
@@ -44,13 +45,15 @@ class Probes:
                 probes.costs[index] = [np.asarray(expected).tolist(), *self.costs[index]]
         return probes
 
-    def first_changed(self, loop: Loop, evaluator: Evaluator, trusted: Collection[int]) -> int | None:
+    def first_changed(
+        self, loop: Loop, evaluator: Evaluator, trusted: Collection[int], if_noisy: IfNoisy = IfNoisy.JUDGE
+    ) -> int | None:
         """The first task that now gives other costs, if any does."""
         encoding = loop.context.encoding
         for index, task in enumerate(loop.tasks):
             if self.costs[index] and task.can_evaluate and index not in trusted:
                 solutions = loop.lanes[index].decode(np.array(self.genomes[index], encoding.lower.dtype))
-                if not evaluator.confirms(index, solutions, np.array(self.costs[index])):
+                if not evaluator.confirms(index, solutions, np.array(self.costs[index]), if_noisy):
                     return index
         return None
 
@@ -71,7 +74,7 @@ class Opening:
 
     @classmethod
     def of(cls, loop: Loop) -> Self | None:
-        if all(guard.is_built_in for guard in loop.assembly.roles.values()):
+        if not users_code_in_parts(loop):
             return None
         return cls(loop.seed, loop.setup.budget.limits, loop.setup.workers, loop.assembly.revisions)
 
@@ -92,6 +95,8 @@ class Opening:
     def first_departure(self, setup: Setup) -> int | None:
         """The first generation that these parts now make differently, if any. It evaluates nothing."""
         loop = Loop(replace(setup, budget=Budget(setup.tasks, **self.limits), workers=self.workers))
+        if not users_code_in_parts(loop):
+            return None
         if loop.assembly.revisions != self.revisions:
             return None  # A built-in part has changed, so a departure would say nothing about the user's.
         untold = list(self.values)
@@ -115,7 +120,7 @@ class Evidence:
     """None before the first generation has ended."""
     opening: Opening | None = None
     is_told: bool = False
-    """Values that came through `tell` are the user's word, and the task's own objective need not give them."""
+    """Whether values came through `tell`. The task's own objective then need not work."""
 
     def note(self, loop: Loop) -> None:
         """Call it when the ledger is full."""
@@ -125,8 +130,6 @@ class Evidence:
             self.opening.note(loop)
 
     def all_probes(self, loop: Loop) -> Probes:
-        if self.is_told:
-            return Probes([[]] * len(loop.tasks), [[]] * len(loop.tasks))
         return (self.probes or Probes.from_ledger(loop)).with_leaders(loop)
 
     def saved(self) -> dict[str, Any]:
@@ -144,6 +147,13 @@ class Evidence:
         return cls(probes, opening, saved["is_told"])
 
 
+def users_code_in_parts(loop: Loop) -> list[str]:
+    """In words, what of the user's has a say in the proposals."""
+    own = [guard.entry.label for guard in loop.assembly.roles.values() if not guard.is_built_in]
+    descends_users_code = any(task.runs_users_code and task.version is None for task in loop.tasks)
+    return [*own, "gradient"] if loop.assembly.trainer and descends_users_code else own
+
+
 def _mark(loop: Loop) -> list[float]:
     """A few numbers that change with the proposal, but hardly with its last bits. The first is their scale."""
     genomes = np.nan_to_num(loop.proposal.genomes.astype(np.float64), posinf=0, neginf=0).ravel()
@@ -151,5 +161,6 @@ def _mark(loop: Loop) -> list[float]:
     scale = float(np.sqrt((genomes**2).sum()))
     rates = np.asarray(loop.assembly.shared.records.pending.get("rmp", 0), np.float64)
     weights = np.cos(np.arange(max(len(genomes), len(skills))))
-    projections = [float((values * weights[: len(values)]).sum()) for values in (genomes, skills)]
-    return [scale, *projections, max(scale, 1) * len(skills), max(scale, 1) * float(rates.mean())]
+    genes_sum, skills_sum = (float((values * weights[: len(values)]).sum()) for values in (genomes, skills))
+    size, mean_rate = (max(scale, 1) * number for number in (len(skills), float(rates.mean())))
+    return [scale, genes_sum, skills_sum, size, mean_rate]

@@ -1,18 +1,24 @@
 """Ctrl-C and SIGTERM, heard at a moment when the run can be saved."""
 
+import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
+
+_USUAL_HANDLERS: dict[int, Any] = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+_taken_over: list[int] = []
 
 
 class Interruption:
     def __init__(self) -> None:
-        self.signal: int | None = None
+        self.signals: set[int] = set()
 
     def check(self) -> None:
         """Also after an evaluation: if the objective caught the interrupt, its values may be spoilt."""
-        if self.signal:
+        if self.signals:
             raise KeyboardInterrupt
 
     @contextmanager
@@ -23,22 +29,30 @@ class Interruption:
         """
 
         def hear(number: int, _: object) -> None:
-            is_urgent = self.signal is not None or may_abandon()
-            self.signal = max(number, self.signal or 0)
+            is_urgent = bool(self.signals) or may_abandon()
+            self.signals.add(number)
             if is_urgent:
                 raise KeyboardInterrupt
 
-        defaults = {signal.SIGINT: signal.default_int_handler} | (
-            {signal.SIGTERM: signal.SIG_DFL} if to_sigterm else {}
-        )
+        wanted = [signal.SIGINT, signal.SIGTERM] if to_sigterm else [signal.SIGINT]
         in_main_thread = threading.current_thread() is threading.main_thread()
-        heard = [number for number in defaults if in_main_thread and signal.getsignal(number) == defaults[number]]
+        heard = [number for number in wanted if in_main_thread and signal.getsignal(number) == _USUAL_HANDLERS[number]]
         for number in heard:
             signal.signal(number, hear)
+            _taken_over.append(number)
         try:
             yield
         finally:
-            for number in heard:
-                signal.signal(number, defaults[number])
-            if self.signal == signal.SIGTERM:
+            _give_back(list(heard))
+            if signal.SIGTERM in self.signals:
                 signal.raise_signal(signal.SIGTERM)
+
+
+def _give_back(numbers: list[int]) -> None:
+    for number in set(numbers) & set(_taken_over):
+        signal.signal(number, _USUAL_HANDLERS[number])
+        _taken_over.remove(number)
+
+
+if sys.platform != "win32":  # A child that an objective forks must die when it is told to.
+    os.register_at_fork(after_in_child=lambda: _give_back(_taken_over))

@@ -76,6 +76,12 @@ class Search:
         if stats is not None or halloffame is not None:
             self._loop.watch = DeapWatch(self._loop.lanes, self._loop.context, stats, halloffame)
         self.context = self._loop.context
+        if (
+            self.context.trainer
+            and (on_error == "skip" or timeout)
+            and any(task.runs_users_code for task in self.tasks)
+        ):
+            raise EvoframeError("A trainer calls the objective itself, which timeout and on_error='skip' cannot cover.")
         self.history = self._loop.history
         self._hooks = observer_hooks(observers)
         self._is_observed = bool(self._hooks.generation_finished.get_hookimpls())
@@ -146,7 +152,7 @@ class Search:
         has_work_to_save = self._checkpoint is not None or not isinstance(self._evaluator, Inline)
         with interruption.listening(lambda: self._phase is _Phase.EVALUATING, to_sigterm=has_work_to_save):
             try:
-                while not self.done and not interruption.signal:
+                while not self.done and not interruption.signals:
                     self.step()
             except KeyboardInterrupt:
                 if self._result_so_far() is None:
@@ -159,12 +165,13 @@ class Search:
 
     def stop(self, reason: str = "interrupted") -> None:
         """End the run now, keeping the best so far."""
-        if not self.done:
-            self._stop_if(reason)
+        self._stop_if(reason)
 
     def save(self) -> None:
         """Write the checkpoint now, if there is one. The run also does so by itself."""
-        if self._checkpoint and self._phase is not _Phase.CHANGING:
+        if self._checkpoint and self._phase is _Phase.CHANGING:
+            self._checkpoint.make_due()  # An observer asks for it, and the generation ends first.
+        elif self._checkpoint:
             self._checkpoint.save(self._evidence, is_asked=self._phase is _Phase.ASKED)
 
     def result(self) -> Result:
@@ -232,7 +239,7 @@ class Search:
         self._save_if_due()
 
     def _stop_if(self, reason: str | None) -> None:
-        if reason:
+        if reason and not self.done:
             self.stopped = reason
             self._try_saving()
             self._evaluator.close()

@@ -1,11 +1,12 @@
 """Tells whether stored work was done with the same settings and data. Code is judged by what it does, elsewhere."""
 
+import dis
 import hashlib
 import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -68,9 +69,27 @@ def fingerprint(value: object) -> str:
 
 
 def instructions(part: object) -> list[Any]:
-    """The bytecode of a function, or of a class's own methods. Comments, docstrings and local names leave no trace."""
+    """The bytecode of a function or of a class's own methods, and the constants that it reads from around it.
+
+    Comments, docstrings and the names of local variables leave no trace.
+    """
     members = vars(part).values() if inspect.isclass(part) else [part]
-    return [_instructions(each.__code__, each.__doc__) for each in members if inspect.isfunction(each)]
+    functions = [each for each in members if inspect.isfunction(each)]
+    return [[_instructions(each.__code__, each.__doc__), _constants_around(each)] for each in functions]
+
+
+def _constants_around(function: FunctionType) -> dict[str, Any]:
+    """Numbers that someone typed. A clock's reading has too many digits for one, and a counter is assigned to."""
+    assigned = {step.argval for step in dis.get_instructions(function) if step.opname.startswith("STORE")}
+    try:
+        around = inspect.getclosurevars(function)
+    except ValueError:  # One of them is not assigned yet.
+        return {}
+    return {
+        name: value
+        for name, value in {**around.globals, **around.nonlocals}.items()
+        if isinstance(value, int | float) and float(f"{value:.6g}") == value and name not in assigned
+    }
 
 
 def _instructions(code: CodeType, docstring: str | None = None) -> list[Any]:

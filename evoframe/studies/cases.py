@@ -63,7 +63,6 @@ class Case:
         self.revisions = loop.assembly.revisions
         self.identity = self._identify(loop)
         self.task_names = task_names(loop.tasks)
-        self.runs_users_code = any(task.runs_users_code for task in loop.tasks)
         self.metrics = {name: sign for task in loop.tasks for name, sign in task.metrics().items()}
 
     @property
@@ -88,6 +87,4 @@ class Case:
             identity.add("", {"timeout": self.options.get("timeout")})
         for number, task in enumerate(loop.tasks, 1):
             identity.add(f"task {number}", task.held_out(), optional=True)
-        for role, guard in loop.assembly.roles.items():
-            guard.identify_code(identity, role)
         return identity

@@ -7,11 +7,9 @@ from contextlib import closing
 from itertools import groupby
 from typing import NamedTuple
 
-import numpy as np
-
 from evoframe.errors import EvoframeError
 from evoframe.parts.registry import registry
-from evoframe.search.workers.evaluator import check_worker
+from evoframe.search.workers.comparison import check_worker
 from evoframe.search.workers.parcel import pack
 from evoframe.search.workers.pools import Call, Lost, Pool
 from evoframe.studies.cases import Case
@@ -97,12 +95,15 @@ class Queue:
         self._advance(self._done)
 
     def _checked(self, job: Job, trial: Trial) -> Trial | Mishap:
-        """A run is stored only if this process gets the same costs for its best solutions."""
-        if self._pool.shares_memory or job.case.expects_failures or not job.case.runs_users_code:
+        """A run is stored only if this process gets the same costs for its samples."""
+        if self._pool.shares_memory or not trial.samples:
             return trial
+        tasks = job.case.problem.tasks(job.seed)
+        seconds = trial.seconds / max(trial.evaluations, 1)
         try:
-            for task, solution, row in zip(job.case.problem.tasks(job.seed), trial.solutions, trial.tasks, strict=True):
-                check_worker(task, task.load_batch([solution]), np.array([row["cost"]]))
+            for index, solutions, costs in trial.samples:
+                batch = tasks[index].load_batch(solutions)
+                check_worker(tasks[index], batch, costs, seconds=seconds, may_crash=job.case.expects_failures)
         except EvoframeError as error:
             return Mishap(str(error))
         return trial

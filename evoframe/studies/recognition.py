@@ -7,6 +7,7 @@ from contextlib import closing
 import numpy as np
 
 from evoframe.errors import EvoframeError
+from evoframe.search.agreement import IfNoisy
 from evoframe.search.evaluators import Evaluator
 from evoframe.search.evidence import Evidence
 from evoframe.search.loop import Loop
@@ -17,7 +18,7 @@ from evoframe.studies.plan import Plan
 from evoframe.studies.store import FILE, Store, StoredCase
 from evoframe.studies.trial import EVIDENCE_FORMAT
 
-_RUNS_PROBED = 3
+_RUNS_SCORED, _MOST_RUNS_PROBED = 3, 1000
 
 
 def adopt_stored_runs(plan: Plan, store: Store, *, may_isolate: bool) -> None:
@@ -41,6 +42,15 @@ def adopt_stored_runs(plan: Plan, store: Store, *, may_isolate: bool) -> None:
                 case.key = found.key
                 case.is_outdated = found.revisions != case.revisions
                 store.update_case(case.key, case.labels, case.identity.prints)
+                if same_labels and not set(plan.seeds) <= set(store.digests(case.key)):
+                    _gather_twins(case, candidates[candidates.index(found) + 1 :], store)
+
+
+def _gather_twins(case: Case, others: list[StoredCase], store: Store) -> None:
+    """Two commands that start one case at the same time each file it under a key of their own."""
+    for other in others:
+        if other.revisions == case.revisions and _Claim(case, other, store, case.expects_failures).holds([]):
+            store.move_runs(other.key, case.key)
 
 
 class _Claim:
@@ -59,6 +69,8 @@ class _Claim:
         if case.identity.differences(stored.settings):
             return False
         digests = self._store.digests(stored.key)
+        if not digests or (case.options.get("on_error") != "skip" and self._store.has_failures(stored.key)):
+            return False
         if stored.revisions != case.revisions and not all(seed in digests for seed in seeds):
             return False  # New runs must not be mixed with those of an earlier revision.
         try:
@@ -77,7 +89,7 @@ class _Claim:
         if problem.resplits and any(digest and digest != problem.digest(seed) for seed, digest in digests.items()):
             return False
         unhashed = [seed for seed, digest in digests.items() if digest is None]
-        return all(map(self._gives_stored_scores, unhashed[:_RUNS_PROBED]))
+        return all(map(self._gives_stored_scores, unhashed[:_RUNS_SCORED]))
 
     def _behaves_the_same(self, seeds: list[int]) -> bool:
         trusted = self._vouched_for(seeds[0])
@@ -86,9 +98,16 @@ class _Claim:
             return False
         if len(trusted) == len(self._case.task_names):
             return True
-        if self._case.problem.resplits:
-            return all(self._gives_stored_costs([seed], trusted) for seed in seeds)
-        return packed is not None or self._gives_stored_costs(seeds[:_RUNS_PROBED], trusted)
+        # A noisy run's best is its luckiest draw, so it is judged only where nothing else was stored.
+        if_noisy = self._if_noisy(seeds[0]) if packed is None else IfNoisy.ACCEPT
+        groups = [[seed] for seed in seeds] if self._case.problem.resplits else [seeds[:_MOST_RUNS_PROBED]]
+        return all(self._gives_stored_costs(group, trusted, if_noisy) for group in groups)
+
+    def _if_noisy(self, seed: int) -> IfNoisy:
+        """Noise can hide a difference, so a noisy problem must at least keep its label or its tasks' names."""
+        names = [row["task"] for row in self._store.run(self._stored.key, seed).tasks]
+        is_named_alike = self._stored.labels[0] == self._case.problem_label or names == self._case.task_names
+        return IfNoisy.JUDGE if is_named_alike else IfNoisy.REFUSE
 
     def _vouched_for(self, seed: int) -> set[int]:
         """The tasks that need no probes. A version is the user's word for one named task of one problem."""
@@ -108,18 +127,23 @@ class _Claim:
             seed, evidence = saved["seed"], Evidence.restored(saved["evidence"])
         if evidence.probes and len(trusted) < len(self._case.task_names):
             with closing(self._evaluator(seed)) as evaluator:
-                if evidence.probes.first_changed(Loop(self._case.setup(seed)), evaluator, trusted) is not None:
+                if (
+                    evidence.probes.first_changed(
+                        Loop(self._case.setup(seed)), evaluator, trusted, self._if_noisy(seed)
+                    )
+                    is not None
+                ):
                     return False
         return evidence.opening is None or evidence.opening.first_departure(self._case.setup(seed)) is None
 
-    def _gives_stored_costs(self, seeds: list[int], trusted: set[int]) -> bool:
+    def _gives_stored_costs(self, seeds: list[int], trusted: set[int], if_noisy: IfNoisy) -> bool:
         """For these runs' best solutions. The seeds share one split."""
         runs = [self._store.run(self._stored.key, seed) for seed in seeds]
         with closing(self._evaluator(seeds[0])) as evaluator:
             for index, task in enumerate(evaluator.tasks):
                 solutions = task.load_batch([run.solutions[index] for run in runs])
                 costs = np.array([run.tasks[index]["cost"] for run in runs])
-                if index not in trusted and not evaluator.confirms(index, solutions, costs):
+                if index not in trusted and not evaluator.confirms(index, solutions, costs, if_noisy):
                     return False
         return True
 

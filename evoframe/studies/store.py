@@ -96,6 +96,16 @@ class Store:
                     ),
                 )
 
+    def move_runs(self, source: str, target: str) -> None:
+        """Those whose seeds the target lacks."""
+        with self._db:
+            self._db.execute("UPDATE OR IGNORE runs SET key = ? WHERE key = ?", (target, source))
+
+    def has_failures(self, key: str) -> bool:
+        """Whether any of its runs skipped a failed evaluation."""
+        query = """SELECT 1 FROM runs WHERE key = ? AND instr(tasks, '"failures": ')"""
+        return self._db.execute(query, (key,)).fetchone() is not None
+
     def evidence(self, key: str) -> bytes | None:
         return self._db.execute("SELECT evidence FROM cases WHERE key = ?", (key,)).fetchone()[0]  # type: ignore[no-any-return]
 

@@ -24,6 +24,7 @@ from evoframe.storage.identity import fingerprint
 from evoframe.tasks.base import BaseTask
 
 CURVE_POINTS = 100
+_SAMPLES = 3
 EVIDENCE_FORMAT = "evoframe evidence", 1
 
 
@@ -55,6 +56,8 @@ class Trial(NamedTuple):
     data: str | None = None
     """A hash of the tasks' data, which a seed may split in its own way."""
     evidence: bytes | None = None
+    samples: Sequence[tuple[int, list[dict[str, Any]], Any]] = ()
+    """For the study's process to compare: a task's index, some of its first solutions, and their costs."""
 
 
 class Mishap(NamedTuple):
@@ -95,7 +98,8 @@ def run_order(order: Order) -> Trial | Mishap:
             [best.task.save_solution(best.solution) for best in result.best],
             _versions(),
             data_digest(order.tasks),
-            _evidence(search) if order.wants_evidence else None,
+            samples=_samples(search),
+            evidence=_evidence(search) if order.wants_evidence else None,
         )
     except (Exception, SystemExit) as error:
         return Mishap(str(error) if isinstance(error, EvoframeError) else repr(error), traceback.format_exc())
@@ -110,6 +114,18 @@ def data_digest(tasks: Sequence[BaseTask]) -> str:
             if value is not None
         ]
     )
+
+
+def _samples(search: Search) -> list[tuple[int, list[dict[str, Any]], Any]]:
+    """Not its best, which is the luckiest draw if the task is noisy."""
+    loop, probes = loop_of(search), evidence_of(search).probes
+    samples = []
+    for index, lane in enumerate(loop.lanes):
+        if probes and probes.costs[index]:
+            genomes = np.array(probes.genomes[index][:_SAMPLES], loop.context.encoding.lower.dtype)
+            solutions = [lane.task.save_solution(solution) for solution in lane.decode(genomes)]
+            samples.append((index, solutions, np.array(probes.costs[index][:_SAMPLES])))
+    return samples
 
 
 def _evidence(search: Search) -> bytes:

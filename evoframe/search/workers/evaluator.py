@@ -1,26 +1,29 @@
 """A costly objective, spread over workers."""
 
+import time
 import traceback
 import uuid
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import count
 from typing import NamedTuple
 
 import loky
 
 from evoframe.errors import EvaluationError, EvoframeError, check_number
-from evoframe.search.evaluators import Evaluator, Inline
+from evoframe.search.evaluators import Evaluator
 from evoframe.search.ledger import Ledger
+from evoframe.search.workers.comparison import check_worker
 from evoframe.search.workers.parcel import Opened, pack, this_process
 from evoframe.search.workers.pools import BorrowedPool, Call, Lost, OwnPool, Pool
 from evoframe.tasks.base import BaseTask, Keys, Solutions
-from evoframe.tasks.outcomes import Costs, Values
+from evoframe.tasks.outcomes import Values
 
 _WINDOW = 4096
 _SMALL_PARCEL = 20_000  # Bytes. Sending it every time is quicker than finding out who needs it.
+_MOST_BOUNCES = 4  # Some executors start a new process for every call.
 _PARCELS_KEPT = 8
 
 _opened: dict[str, Opened] = {}
@@ -40,11 +43,16 @@ class _Delivery(NamedTuple):
 
 
 class _Answer(NamedTuple):
-    """With neither values nor an error, it says that the worker lacks the parcel."""
-
     worker: tuple[str, int]
     values: Values | None = None
     error: EvoframeError | None = None
+    seconds: float = 0
+
+
+class _Bounce(NamedTuple):
+    """The answer of a worker that lacks the parcel."""
+
+    worker: tuple[str, int]
 
 
 class OnWorkers(Evaluator):
@@ -73,8 +81,8 @@ class OnWorkers(Evaluator):
         else:
             self._pool = BorrowedPool(executor, _WINDOW)
             self._parcel = b"" if self._pool.shares_memory else pack(tasks, "A task")
-        # Where evaluations are expected to hang or crash, this process must not risk one.
-        self._compares = not (self._pool.shares_memory or self.skips or timeout)
+        self._may_crash = self.skips or timeout is not None
+        self._bounces = Counter[_Evaluation]()
         self._compared: set[tuple[str, int]] = set()
 
     def close(self) -> None:
@@ -86,6 +94,7 @@ class OnWorkers(Evaluator):
             job for task in range(len(self.tasks)) for job in self._jobs(task, ledger)
         )
         bounced: dict[tuple[str, int], list[_Evaluation]] = {}
+        self._bounces.clear()
         errors: list[EvoframeError] = []
         with closing(self._pool.results(waiting, lambda job: self._call(job, solutions, ledger), pause)) as results:
             for job, answer in results:
@@ -94,7 +103,8 @@ class OnWorkers(Evaluator):
                     if isinstance(job, _Delivery):
                         _check_delivery(answer)
                         waiting.extend(bounced.pop(job.worker))
-                    elif isinstance(answer, _Answer) and answer.values is None and answer.error is None:
+                    elif isinstance(answer, _Bounce):
+                        self._bounces[job] += 1
                         if answer.worker not in bounced:
                             waiting.appendleft(_Delivery(answer.worker))
                         bounced.setdefault(answer.worker, []).append(job)
@@ -121,7 +131,8 @@ class OnWorkers(Evaluator):
         work = solutions[job.task][rows], ledger.keys(job.task, rows)
         if self._pool.shares_memory:
             return _measure, self.tasks[job.task], *work
-        parcel = self._parcel if len(self._parcel) < _SMALL_PARCEL else None
+        is_enclosed = len(self._parcel) < _SMALL_PARCEL or self._bounces[job] >= _MOST_BOUNCES
+        parcel = self._parcel if is_enclosed else None
         return _measure_abroad, self._token, parcel, job.task, work, (ledger.seed, ledger.number, *job), ticket
 
     def _keep(self, job: _Evaluation, answer: _Answer | Lost, batch: Solutions, ledger: Ledger) -> None:
@@ -133,26 +144,17 @@ class OnWorkers(Evaluator):
             self._fail(answer.error, batch[job.first] if job.end - job.first == 1 else batch[job.first : job.end])
         elif answer.error:
             raise answer.error
-        elif self._compares and answer.values is not None and (answer.worker[0], job.task) not in self._compared:
-            check_worker(task, batch[job.first : job.first + 1], task.outcomes(answer.values[:1]).table)
-            self._compared.add((answer.worker[0], job.task))
+        elif answer.values is not None and not self._pool.shares_memory:
+            self._compare_once(job, answer.worker[0], batch, answer.values, answer.seconds)
         for at, row in enumerate(range(job.first, job.end)):
             ledger.keep(job.task, row, None if answer.values is None else answer.values[at : at + 1])
 
-
-def check_worker(task: BaseTask, solution: Solutions, costs: Costs) -> None:
-    """Evaluate here what a worker has evaluated. An objective that only workers can run has nothing to differ from."""
-    if not task.runs_users_code or task.version is not None:
-        return
-    is_same = True
-    with suppress(EvoframeError):
-        is_same = Inline([task]).confirms(0, solution, costs)
-    if not is_same:
-        raise EvoframeError(
-            f"A worker and this process give different costs for task {task.name!r}. Workers import a module afresh "
-            "if the objective imports it or it is installed, and read their own files. Pass such values to the "
-            "objective, or restart this process if a file was edited."
-        )
+    def _compare_once(self, job: _Evaluation, machine: str, batch: Solutions, values: Values, seconds: float) -> None:
+        if (machine, job.task) not in self._compared:
+            task = self.tasks[job.task]
+            solution, costs = batch[job.first : job.first + 1], task.outcomes(values[:1]).table
+            check_worker(task, solution, costs, seconds=seconds, may_crash=self._may_crash)
+            self._compared.add((machine, job.task))
 
 
 def _check_delivery(answer: _Answer | Lost) -> None:
@@ -179,11 +181,12 @@ def _deliver(token: str, parcel: bytes, ticket: int) -> _Answer:
 
 def _measure_abroad(
     token: str, parcel: bytes | None, task: int, work: tuple[Solutions, Keys | None], key: Sequence[int], ticket: int
-) -> _Answer:
-    delivered = _deliver(token, parcel, ticket) if parcel else _Answer(this_process())
+) -> _Answer | _Bounce:
+    if parcel and (delivered := _deliver(token, parcel, ticket)).error:
+        return delivered
     opened = _opened.get(token)
     if opened is None:
-        return delivered
+        return _Bounce(this_process())
     opened.reseed(key)
     answer = _measure(opened.contents[task], *work)
     if answer.error:  # Its cause does not survive the way back.
@@ -192,8 +195,9 @@ def _measure_abroad(
 
 
 def _measure(task: BaseTask, solutions: Solutions, keys: Keys | None) -> _Answer:
+    started = time.monotonic()
     try:
-        return _Answer(this_process(), task.measure(solutions, keys))
+        return _Answer(this_process(), task.measure(solutions, keys), seconds=time.monotonic() - started)
     except EvoframeError as error:
         return _Answer(this_process(), error=error)
     except SystemExit as error:

@@ -35,6 +35,8 @@ class Opened:
         except Exception as error:
             raise EvoframeError(f"A worker could not load what it was sent: {error!r}.") from error
         self.is_abroad = sender != this_process()
+        if self.is_abroad:
+            self._generators += _generators_of_modules()
         self._entropies = [_draw(generator) for generator in self._generators]
 
     def reseed(self, key: Sequence[int]) -> None:
@@ -43,6 +45,8 @@ class Opened:
             seeds = np.random.SeedSequence([*key, number, entropy])
             if isinstance(generator, random.Random):
                 generator.seed(seeds.generate_state(4).tobytes())
+            elif isinstance(generator, np.random.RandomState):
+                generator.set_state(np.random.RandomState(seeds.generate_state(4)).get_state())
             else:
                 generator.state = type(generator)(seeds).state
         if self.is_abroad:  # Forked workers share the states of the global generators too.
@@ -87,8 +91,16 @@ def _dumps(contents: object) -> bytes:
     return file.getvalue()
 
 
+def _generators_of_modules() -> list[Any]:
+    """A module that could not go by value was imported here, and has seeded them as in every other worker."""
+    variables = [value for name in _users_modules() for value in vars(sys.modules[name]).values()]
+    generators = [each.bit_generator for each in variables if type(each) is np.random.Generator]
+    return generators + [each for each in variables if type(each) in (random.Random, np.random.RandomState)]
+
+
 def _draw(generator: Any) -> int:
-    return generator.getrandbits(64) if isinstance(generator, random.Random) else int(generator.random_raw())
+    is_bare = isinstance(generator, np.random.BitGenerator)
+    return int(generator.random_raw() if is_bare else generator.random() * 2**53)
 
 
 @contextmanager
