@@ -13,7 +13,14 @@ from .jit import jitable as jitable
 from .jit import kernel as kernel
 from .networks.architecture import Architecture as Architecture
 from .networks.building import network_tasks as network_tasks
+from .networks.fitness_task import FitnessTask as FitnessTask
+from .networks.fitness_task import fitness_tasks as fitness_tasks
 from .networks.network import Network as Network
+from .networks.policies.building import policy_tasks as policy_tasks
+from .networks.policies.environment import Environment as Environment
+from .networks.policies.policy import Policy as Policy
+from .networks.policies.policy import load_policy as load_policy
+from .networks.policies.task import PolicyTask as PolicyTask
 from .networks.task import NetworkTask as NetworkTask
 from .networks.task import OpenNetworkTask as OpenNetworkTask
 from .parts.context import Context as Context

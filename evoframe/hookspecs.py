@@ -68,6 +68,11 @@ def register_algorithms() -> Parts:
 
 
 @hookspec
+def register_environments() -> Parts:
+    """Subclasses of `ef.Environment`, as `ef.policy_tasks` names them."""
+
+
+@hookspec
 def register_problems() -> Parts:
     """Functions from settings to a sequence of tasks, as `ef.load_problem` names them.
 

@@ -2,24 +2,30 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
 import evoframe as ef
 from evoframe.cli.output import INTERRUPTED, AsJson, print_json, print_records
-from evoframe.errors import EvoframeError, check_choice
+from evoframe.errors import EvoframeError, check_choice, check_number
 from evoframe.storage.files import atomic_write
 
+if TYPE_CHECKING:
+    from evoframe.parts.registry import Entry
+
 _USUAL_ALGORITHM = {"uda": "mfea-uda", "hybrid": "mgadnn", "box": "auto"}
+_POLICY = "For an environment"
 _BUDGET = "Budget: the first one reached, or else 30,000 evaluations"
 
 
 def run(
-    problem: Annotated[str, typer.Argument(help="A table's file, or a name from `evoframe plugins`, such as parity8.")],
+    problem: Annotated[
+        str, typer.Argument(help="A table's file, a Gymnasium id, or a name from `evoframe plugins`, such as parity8.")
+    ],
     algorithm: Annotated[
-        str | None, Option("--algorithm", "-a", help="By default mfea-uda for networks, and auto for functions.")
+        str | None, Option("--algorithm", "-a", help="By default mfea-uda for networks on rows, and else auto.")
     ] = None,
     hidden: Annotated[
         list[str] | None, Option(metavar="WIDTHS", help="One network's hidden widths, as 6,2. Repeat it for each task.")
@@ -45,21 +51,32 @@ def run(
     timeout: Annotated[float | None, Option(help="The seconds after which an evaluation has failed.")] = None,
     on_error: Annotated[str, Option(help="If an evaluation fails: raise, or skip its solution.")] = "raise",
     plot: Annotated[Path | None, Option(help="Draw the run to this .png, .pdf or .svg file.")] = None,
+    save: Annotated[Path | None, Option(help="Write the best policy to this file.", rich_help_panel=_POLICY)] = None,
+    animate: Annotated[
+        Path | None, Option(help="Draw an episode of it to this .gif file.", rich_help_panel=_POLICY)
+    ] = None,
+    task: Annotated[int, Option(help="Whose policy, counted from 1.", rich_help_panel=_POLICY)] = 1,
     as_json: AsJson = False,
 ) -> None:
     """Solve a problem's tasks together, and print the best of each."""
     from evoframe.parts.contracts import wishes
     from evoframe.parts.registry import registry
-    from evoframe.tables.problems import find_problem, is_table
+    from evoframe.tables.problems import is_table
 
     if plot:
         check_choice("picture format", plot.suffix.lower(), (".png", ".pdf", ".svg"))
+    if animate:
+        check_choice("animation format", animate.suffix.lower(), [".gif"])
     presets: dict[str, Any] = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
     if algorithm and not hidden:
         presets = dict(wishes(registry().find("algorithm", algorithm).factory).problem_settings)
     presets |= {"verbose": True} if is_table(problem) else {}
-    tasks = find_problem(problem).create(presets | _assignments(problem_settings or []))
-    name = algorithm or _USUAL_ALGORITHM.get(tasks[0].default_encoding, "mfea")
+    tasks = _problem(problem).create(presets | _assignments(problem_settings or []))
+    check_number("--task", task, 1, len(tasks), whole=True)
+    shown = tasks[task - 1]
+    if (save or animate) and not isinstance(shown, ef.PolicyTask):
+        raise EvoframeError(f"--save and --animate are for policies, and task {shown.name!r} is {shown.description}.")
+    name = algorithm or _usual_algorithm(tasks[0])
     chosen = _assignments(settings or [])
     if options := sorted({"population", "evaluations", "generations", "seconds", "target", "seed"} & set(chosen)):
         raise EvoframeError(f"{options[0]} is not a setting of the algorithm. Use --{options[0]}.")
@@ -84,11 +101,32 @@ def run(
     else:
         print(f"{problem} by {result.summary}\n")
         print_records(result.rows())
+    if save:
+        result.best[task - 1].network.save(save)
     if plot:
         with atomic_write(plot) as file:
             result.plot().savefig(file, format=plot.suffix[1:].lower(), dpi=150)
+    if animate:
+        shown.animate(result.best[task - 1].solution, animate)
     if result.stopped == "interrupted":
         raise typer.Exit(INTERRUPTED)
+
+
+def _problem(name: str) -> "Entry":
+    """An environment that has no problem of its name stands for the task of finding its policy."""
+    from evoframe.networks.policies.building import is_environment
+    from evoframe.parts.registry import Entry, registry
+    from evoframe.tables.problems import find_problem
+
+    if is_environment(name) and name not in registry().entries("problem") and not Path(name).is_file():
+        return Entry("problem", name, ef.policy_tasks, presets={"environments": name})
+    return find_problem(name)
+
+
+def _usual_algorithm(task: Any) -> str:
+    if task.default_encoding == "uda" and not isinstance(task, ef.NetworkTask):
+        return "auto"
+    return _USUAL_ALGORITHM.get(task.default_encoding, "mfea")
 
 
 def _widths(text: str) -> tuple[int, ...]:

@@ -16,11 +16,15 @@ MAX_WEIGHTS = 20_000_000
 
 @dataclass(frozen=True)
 class Architecture:
-    """Layer sizes from inputs to outputs, the hidden layers' activation, and the output layer's."""
+    """Layer sizes from inputs to outputs, the hidden layers' activation, and the output layer's.
+
+    With `biases=False`, the biases keep their places in the flat weights, and a search holds them at zero.
+    """
 
     sizes: tuple[int, ...]
     activation: str = "sigmoid"
     output: str = "sigmoid"
+    biases: bool = True
 
     def __post_init__(self) -> None:
         if len(self.sizes) < 2:
@@ -30,6 +34,7 @@ class Architecture:
         object.__setattr__(self, "sizes", tuple(map(int, self.sizes)))
         check_choice("activation", self.activation, ACTIVATIONS)
         check_choice("output activation", self.output, OUTPUTS)
+        check_choice("biases", self.biases, (True, False))
         if self.output == "softmax" and self.sizes[-1] == 1:
             raise EvoframeError("A softmax over one output is always 1. Use a sigmoid.")
         if self.weight_count > MAX_WEIGHTS:
@@ -48,6 +53,14 @@ class Architecture:
     def weight_count(self) -> int:
         """Weights and biases together: the length of the flat vector."""
         return sum((inputs + 1) * units for inputs, units in pairwise(self.sizes))
+
+    @cached_property
+    def is_bias(self) -> NDArray[np.bool_]:
+        """For each of the flat weights."""
+        marks = np.zeros(self.weight_count, bool)
+        for layer in self.layers(marks):
+            layer[-1] = True
+        return marks
 
     @cached_property
     def initial_limits(self) -> NDArray[np.float64]:

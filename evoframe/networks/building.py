@@ -5,10 +5,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from evoframe.errors import EvoframeError, check_choice
+from evoframe.errors import EvoframeError
 from evoframe.networks.architecture import Architecture
-from evoframe.networks.kernels.layers import LOSSES
 from evoframe.networks.rows import Rows, as_rows, by_name, column_names, find_classes
+from evoframe.networks.scores import Loss, check_loss, positive_class
 from evoframe.networks.task import NetworkTask, OpenNetworkTask
 
 Hidden = Iterable[int | Sequence[int]]
@@ -20,7 +20,7 @@ def network_tasks(
     hidden: Hidden | None,
     *,
     activation: str = "sigmoid",
-    loss: str = "mse",
+    loss: Loss = "mse",
     output: str | None = None,
     regression: bool | None = None,
     weights: ArrayLike | None = None,
@@ -33,8 +33,10 @@ def network_tasks(
     `validation` and `test` are `(X, y)` or `(X, y, weights)`. The best network is picked on the validation
     rows, if any. Test rows are only scored. Unless `regression` says otherwise, text, two values or
     up to 20 whole numbers in `y` are classes.
+
+    `loss` is "mse" or "cross-entropy", which trainers can follow, or else "mae", a score to maximise ("accuracy",
+    "balanced-accuracy", "f1" or "auc"), or your own `loss(targets, outputs)`, which gives a cost.
     """
-    check_choice("loss", loss, LOSSES)
     classes = find_classes(y, regression)
     train = as_rows("", X, y, weights, classes=classes)
     held_out = {
@@ -42,22 +44,24 @@ def network_tasks(
         for role, arrays in [("validation", validation), ("test", test)]
     }
     inputs, outputs = train.X.shape[1], train.targets.shape[1]
-    natural = "identity" if classes is None else "softmax" if loss == "cross-entropy" and outputs > 1 else "sigmoid"
+    check_loss(loss, classes, {"training": train, **held_out})
+    natural = "identity" if classes is None else "softmax" if loss not in ("mse", "mae") and outputs > 1 else "sigmoid"
     if loss == "cross-entropy" and (classes is None or output not in (None, natural)):
         raise EvoframeError(
             "Cross-entropy needs classes, and a sigmoid output for two or a softmax for more. Use loss='mse'."
         )
     shapes = [
         Architecture((inputs, *widths, outputs), activation, output or natural)
-        for widths in _widths([()] if hidden is None else hidden)
+        for widths in hidden_widths([()] if hidden is None else hidden)
     ]
     shared: dict[str, Any] = {"loss": loss, "classes": classes, "features": column_names(X), "train": train, **held_out}
+    shared["positive"] = positive_class(classes, train)
     if hidden is None:
         return [OpenNetworkTask(name=f"{inputs}-?-{outputs}", activation=activation, output=shapes[0].output, **shared)]
     return [NetworkTask(name=str(shape), architecture=shape, **shared) for shape in shapes]
 
 
-def _widths(hidden: Hidden) -> list[tuple[int, ...]]:
+def hidden_widths(hidden: Hidden) -> list[tuple[int, ...]]:
     entries = [] if isinstance(hidden, str) or not isinstance(hidden, Iterable) else list(hidden)
     nested = [entry for entry in entries if isinstance(entry, Iterable)]
     if not entries or (len(entries) > 1 and len(nested) < len(entries)):

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evoframe.errors import EvoframeError
+from evoframe.errors import EvoframeError, name_of
 from evoframe.networks.architecture import Architecture
-from evoframe.networks.kernels.fitness import population_loss
+from evoframe.networks.kernels.layers import LOSSES
 from evoframe.networks.kernels.threads import map_on_threads
 from evoframe.networks.network import Network
 from evoframe.networks.rows import Rows
+from evoframe.networks.scores import is_maximised, scorer
 from evoframe.networks.training import network_objective
 from evoframe.tasks.base import BaseTask, Rule, Solutions
 from evoframe.tasks.descent import Descent
@@ -23,15 +24,21 @@ from evoframe.tasks.descent import Descent
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _FittingTask(BaseTask):
-    """Minimise a network's loss on the training rows. `network_tasks` makes these."""
+    """Minimise a network's loss on the training rows, or maximise its score. `network_tasks` makes these."""
 
     name: str
-    loss: str
+    loss: Any
+    """A name, or a user's function."""
     classes: NDArray[Any] | None
     features: list[Any] | None
     train: Rows
     validation: Rows | None = None
     test: Rows | None = None
+    positive: int = 1
+    """Of two classes, the index of the one whose F1 counts."""
+
+    def __post_init__(self) -> None:
+        self.maximise = is_maximised(self.loss)
 
     @abstractmethod
     def network(self, solution: Any) -> Network: ...
@@ -48,7 +55,7 @@ class _FittingTask(BaseTask):
 
     @property
     def runs_users_code(self) -> bool:
-        return type(self).__module__ != __name__
+        return type(self).__module__ != __name__ or callable(self.loss)
 
     def evaluate(self, solutions: Solutions) -> NDArray[np.float64]:
         return self._losses(solutions, self.train)
@@ -73,13 +80,19 @@ class _FittingTask(BaseTask):
         With `standardise`, the trainer works on the same network as it would be for inputs of mean 0 and deviation 1.
         `loss` replaces the task's, and `emphasis` multiplies the rows' weights. `held_out` takes the validation rows.
         """
+        followed = loss or self.loss
+        if not isinstance(followed, str) or followed not in LOSSES:
+            raise EvoframeError(
+                f"A trainer needs a gradient, and has none for the loss {self._loss_name!r} of task {self.name!r}. "
+                f"Use an algorithm without a trainer, such as auto, or the loss {' or '.join(LOSSES)}."
+            )
         start, rows = self.network(solution), self.train.standardised if standardise else self.train
         if held_out and self.validation:
             rows = self.validation.scaled(*self.train.moments) if standardise else self.validation
         if emphasis is not None:
             rows = replace(rows, weights=rows.weights * emphasis)
         shape = start.architecture
-        objective = network_objective(shape, loss or self.loss, rows, allowance, key, **settings)
+        objective = network_objective(shape, followed, rows, allowance, key, **settings)
         if not standardise:
             return Descent(objective, start.weights.copy(), partial(self._as_solution, start))
         point = self.standardised(shape, start.weights)
@@ -94,12 +107,13 @@ class _FittingTask(BaseTask):
         return shape.for_inputs(weights, -mean / deviation, 1 / deviation)
 
     def scores(self, solution: Any) -> dict[str, float]:
-        """Accuracy, or R² for regression, on each set of rows."""
+        """On each set of rows: accuracy, or R² for regression, and the loss if it is no loss for trainers."""
         network = self.network(solution)
-        return {name: _score(network, rows) for name, rows in self._scored_rows().items()}
+        scores = {name: _score(network, rows) for name, rows in self._scored_rows().items()}
+        return scores | {name: self._loss_of(network, rows) for name, rows in self._rows_with_own_score().items()}
 
     def metrics(self) -> dict[str, int]:
-        return dict.fromkeys(self._scored_rows(), -1)
+        return dict.fromkeys(self._scored_rows(), -1) | dict.fromkeys(self._rows_with_own_score(), self.sign)
 
     def parameters(self, solution: Any) -> NDArray[Any]:
         return solution.weights if isinstance(solution, Network) else np.asarray(solution)
@@ -113,14 +127,30 @@ class _FittingTask(BaseTask):
     def held_out(self) -> dict[str, Any]:
         return {"test rows": _data(self.test)}
 
+    @property
+    def _loss_name(self) -> str:
+        return self.loss if isinstance(self.loss, str) else name_of(self.loss)
+
+    def _loss_of(self, network: Network, rows: Rows) -> float:
+        return scorer(self.loss, rows, self.positive)(network.architecture, network.weights[None]).item()
+
     def _scored_rows(self) -> dict[str, Rows]:
-        metric = "r2" if self.classes is None else "accuracy"
+        return self._rows_for("r2" if self.classes is None else "accuracy")
+
+    def _rows_with_own_score(self) -> dict[str, Rows]:
+        if self.loss in LOSSES:
+            return {}
+        return self._rows_for(self.loss.replace("-", "_") if isinstance(self.loss, str) else "loss")
+
+    def _rows_for(self, metric: str) -> dict[str, Rows]:
         parts = {"train": self.train, "validation": self.validation, "test": self.test}
         return {f"{role}_{metric}": rows for role, rows in parts.items() if rows is not None}
 
     def _identity(self, sizes: str | None, activation: str, output: str) -> dict[str, Any]:
         data = {"training rows": _data(self.train), "validation rows": _data(self.validation)}
-        return {"sizes": sizes, "activation": activation, "output": output, "loss": self.loss, **data}
+        loss = {"loss": self.loss if isinstance(self.loss, str) else "a function"}
+        positive = {"positive class": self.positive if self.loss == "f1" else None}
+        return {"sizes": sizes, "activation": activation, "output": output, **loss, **positive, **data}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -161,9 +191,8 @@ class NetworkTask(_FittingTask):
         return weights
 
     def _losses(self, solutions: ArrayLike, rows: Rows) -> NDArray[np.float64]:
-        shape = self.architecture
-        weights = self._as_batch(solutions, shape.weight_count, np.float32)
-        return population_loss(weights, shape.sizes, shape.activation, shape.output, self.loss, rows.tiled)
+        weights = self._as_batch(solutions, self.dimension, np.float32)
+        return scorer(self.loss, rows, self.positive)(self.architecture, weights)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -202,13 +231,14 @@ class OpenNetworkTask(_FittingTask):
         return trained
 
     def _losses(self, solutions: Sequence[Network], rows: Rows) -> NDArray[np.float64]:
-        def loss(member: int) -> float:
-            shape, weights = networks[member].architecture, networks[member].weights
-            return population_loss(weights[None], shape.sizes, shape.activation, shape.output, self.loss, tiled).item()
+        networks, score = list(map(self.network, solutions)), scorer(self.loss, rows, self.positive)
 
-        networks, tiled = list(map(self.network, solutions)), rows.tiled
+        def loss(member: int) -> float:
+            return score(networks[member].architecture, networks[member].weights[None]).item()
+
         work = len(rows) * sum(len(network.weights) for network in networks)
-        return np.array(map_on_threads(loss, len(networks), work), np.float64)
+        # A user's function may not be safe on threads.
+        return np.array(map_on_threads(loss, len(networks), 0 if callable(self.loss) else work), np.float64)
 
 
 def _data(rows: Rows | None) -> list[NDArray[Any]] | None:

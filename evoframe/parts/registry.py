@@ -35,6 +35,7 @@ KINDS = {
     "constraint rule": Kind("register_constraint_rules", contracts.ConstraintRule),
     "trainer": Kind("register_trainers", contracts.Trainer),
     "solver": Kind("register_solvers", Solver),
+    "environment": Kind("register_environments", None),
     "problem": Kind("register_problems", None),
 }
 OBSERVER_HOOKS = ("run_started", "generation_finished", "run_finished")
@@ -80,7 +81,7 @@ class Entry:
 
     @property
     def _is_constructor(self) -> bool:
-        return inspect.isclass(unwrap(self.factory)) or self.kind == "problem"
+        return inspect.isclass(unwrap(self.factory)) or self.kind in ("environment", "problem")
 
     def create(self, settings: Mapping[str, Any]) -> Any:
         settings, parameters = {**self.presets, **settings}, self.parameters

@@ -10,7 +10,17 @@ from numpy.typing import NDArray
 
 from evoframe.jit import frozen, inlined, kernel
 from evoframe.networks.kernels.board import Board, attend, claim
-from evoframe.networks.kernels.layers import FEW_ROWS, LOSSES, OUTPUTS, activate, forward, forward_few, strip_loss
+from evoframe.networks.kernels.layers import (
+    FEW_ROWS,
+    MEASURES,
+    MISTAKES,
+    OUTPUTS,
+    activate,
+    forward,
+    forward_few,
+    strip_loss,
+    strip_mistakes,
+)
 from evoframe.networks.kernels.simd import TILE, Pointer, address, advance, broadcast, load, store
 from evoframe.networks.kernels.threads import aligned, map_on_threads, new_scratch, share
 from evoframe.networks.kernels.tiles import TiledRows, as_tiles
@@ -45,7 +55,7 @@ def _plan(sizes: tuple[int, ...], activation: str, output: str, loss: str = "mse
     strip = max(min(_LAYER_FLOATS // (widest * TILE), _INPUT_FLOATS // (sizes[0] * TILE), 32) // 4 * 4, 4)
     buffer = (strip * widest + FEW_ROWS) * TILE
     codes = frozen(
-        [strip, buffer, OUTPUTS.index(activation), OUTPUTS.index(output), LOSSES.index(loss), *sizes], np.int64
+        [strip, buffer, OUTPUTS.index(activation), OUTPUTS.index(output), MEASURES.index(loss), *sizes], np.int64
     )
     return _Plan(codes, weights, TILE * (weights + _UNIT_WORK * sum(sizes[1:])), 2 * buffer, widest > 2 * FEW_ROWS)
 
@@ -62,19 +72,25 @@ def _divide(kind: tuple[tuple[int, ...], str, str, str], rows: int, members: int
     work = members * (work + _CALL_WORK)
     items = min(2 + work // _ITEM_WORK, _MOST_ITEMS)
     group = min(-(-blocks * members // items), _GROUP_FLOATS // weights, _LARGEST_GROUP) or 1
-    return codes, weights, blocks, group, is_few, work, scratch + 2 * _LARGEST_GROUP + is_few * (weights + TILE)
+    tallies = 2 * kind[0][-1] if codes[_LOSS] == MISTAKES else 1
+    scratch += 2 * _LARGEST_GROUP * tallies + is_few * (weights + TILE)
+    return codes, weights, blocks, group, is_few, work, scratch, tallies
 
 
 def population_loss(
     population: Floats, sizes: tuple[int, ...], activation: str, output: str, loss: str, rows: TiledRows
 ) -> NDArray[np.float64]:
-    """The mean loss of each row of flat weights, or NaN where a weight is not finite."""
+    """The mean loss of each row of flat weights, or NaN where a weight is not finite.
+
+    For "mistakes", each network has the tallies of `strip_mistakes` in place of one number.
+    """
     (inputs, targets, shares, count), population = rows, frozen(population, np.float32)
     members, given = population.shape
-    codes, weights, blocks, group, is_few, work, scratch = _divide((sizes, activation, output, loss), count, members)
+    kind = sizes, activation, output, loss
+    codes, weights, blocks, group, is_few, work, scratch, tallies = _divide(kind, count, members)
     if given != weights or inputs.shape[1] != sizes[0] or targets.shape[1] != sizes[-1]:
         raise ValueError(f"The weights or the rows do not fit a network of sizes {sizes}.")
-    costs = np.empty((blocks, members))
+    costs = np.empty((blocks, members * tallies))
     share(_losses, blocks * members, work, scratch, codes, population, inputs, targets, shares, group, is_few, costs)
     # Unlike sum, cumsum adds the blocks in one order for any number of networks.
     return (costs.cumsum(axis=0) if blocks > 1 else costs)[-1]  # type: ignore[no-any-return]
@@ -82,8 +98,13 @@ def population_loss(
 
 def network_outputs(weights: Floats, sizes: tuple[int, ...], activation: str, output: str, inputs: Floats) -> Floats:
     """The output layer's values, shaped (rows, outputs)."""
-    plan, weights, tiles = _plan(sizes, activation, output), frozen(weights, np.float32), as_tiles(inputs)
-    if (weights.shape, inputs.shape[1]) != ((plan.weights,), sizes[0]):
+    return tiled_outputs(weights, sizes, activation, output, as_tiles(inputs))[: len(inputs)]
+
+
+def tiled_outputs(weights: Floats, sizes: tuple[int, ...], activation: str, output: str, tiles: Floats) -> Floats:
+    """As `network_outputs`, with rows for the last tile's padding too."""
+    plan, weights = _plan(sizes, activation, output), frozen(weights, np.float32)
+    if (weights.shape, tiles.shape[1]) != ((plan.weights,), sizes[0]):
         raise ValueError(f"The weights or the rows do not fit a network of sizes {sizes}.")
     outputs = np.empty((len(tiles), sizes[-1], TILE), np.float32)
 
@@ -92,7 +113,7 @@ def network_outputs(weights: Floats, sizes: tuple[int, ...], activation: str, ou
         _outputs(new_scratch(plan.scratch), plan.codes, weights, tiles[rows], outputs[rows])
 
     map_on_threads(fill, -(-len(tiles) // _OUTPUT_TILES), len(tiles) * plan.work_per_tile)
-    return outputs.transpose(0, 2, 1).reshape(-1, sizes[-1])[: len(inputs)]
+    return outputs.transpose(0, 2, 1).reshape(-1, sizes[-1])
 
 
 @inlined
@@ -144,9 +165,11 @@ def _take_items(
     seat = claim(counters, _SEATS)
     if seat >= len(scratch):
         return False
-    (blocks, members), count, strip, units = costs.shape, population.shape[1], codes[_STRIP], codes[-1]
+    (members, count), blocks, strip, units = population.shape, len(costs), codes[_STRIP], codes[-1]
+    tallies = 2 * units if codes[_LOSS] == MISTAKES else 1
     # Sums are kept apart until an item ends, as neighbouring costs share a cache line between threads.
-    sums, front = scratch[seat, : 2 * _LARGEST_GROUP].view(np.float64), aligned(scratch[seat, 2 * _LARGEST_GROUP :])
+    sums = scratch[seat, : 2 * _LARGEST_GROUP * tallies].view(np.float64)
+    front = aligned(scratch[seat, 2 * len(sums) :])
     strips, groups = (len(inputs) + strip - 1) // strip, max((members + group - 1) // group, 1)
     while True:
         block, turn = divmod(claim(counters, _TICKETS), groups)
@@ -155,7 +178,8 @@ def _take_items(
         start, end = turn * members // groups, (turn + 1) * members // groups
         for member in range(start, end):  # A saturated sigmoid would hide an infinite weight.
             is_sound = block or _all_finite(advance(address(population), member * count), count)
-            sums[member - start] = 0 if is_sound else np.nan
+            for tally in range(tallies):
+                sums[(member - start) * tallies + tally] = 0 if is_sound else np.nan
         for first in range(block * strips // blocks * strip, (block + 1) * strips // blocks * strip, strip):
             tiles = min(strip, len(inputs) - first)
             wanted, parts = advance(address(targets), first * units * TILE), advance(address(shares), first * TILE)
@@ -165,9 +189,13 @@ def _take_items(
                     logits = _forward_few(codes, weights, count, inputs, front)
                 else:
                     logits = _forward(codes, weights, inputs, first, tiles, front)
-                sums[member - start] += strip_loss(codes[_LOSS], codes[_OUTPUT], logits, wanted, parts, units, tiles)
-        for member in range(start, end):
-            costs[block, member] = sums[member - start]
+                own = advance(address(sums), (member - start) * tallies)
+                if codes[_LOSS] == MISTAKES:
+                    strip_mistakes(codes[_OUTPUT], logits, wanted, parts, units, tiles, own)
+                else:
+                    own[0] += strip_loss(codes[_LOSS], codes[_OUTPUT], logits, wanted, parts, units, tiles)
+        for index in range((end - start) * tallies):
+            costs[block, start * tallies + index] = sums[index]
 
 
 @kernel

@@ -20,7 +20,8 @@ ACTIVATIONS = ("identity", "step", "sigmoid", "tanh", "relu")
 OUTPUTS = (*ACTIVATIONS, "softmax")
 IDENTITY, STEP, SIGMOID, TANH, RELU, SOFTMAX = range(len(OUTPUTS))
 LOSSES = ("mse", "cross-entropy")
-MSE, CROSS_ENTROPY = range(len(LOSSES))
+MEASURES = (*LOSSES, "mae", "mistakes")
+MSE, CROSS_ENTROPY, MAE, MISTAKES = range(len(MEASURES))
 FEW_ROWS = 4
 
 
@@ -154,6 +155,15 @@ def _squared_error(outputs: Pointer, targets: Pointer, units: int) -> Vector:
 
 
 @inlined
+def _absolute_error(outputs: Pointer, targets: Pointer, units: int) -> Vector:
+    error = broadcast(0)
+    for unit in range(units):
+        difference = load(outputs, unit) - load(targets, unit)
+        error = error + maximum(difference, 0 - difference)
+    return error
+
+
+@inlined
 def _cross_entropy(logits: Pointer, targets: Pointer, units: int) -> Vector:
     """Of a sigmoid for one unit, else of a softmax. Working on logits keeps a confident mistake finite."""
     if units == 1:
@@ -170,12 +180,51 @@ def _cross_entropy(logits: Pointer, targets: Pointer, units: int) -> Vector:
 def strip_loss(
     loss: int, output: int, sums: Pointer, targets: Pointer, shares: Pointer, units: int, tiles: int
 ) -> float:
-    """These rows' part of the loss, from the output layer's sums. MSE activates those in place."""
-    if loss == MSE:
+    """These rows' part of the loss, from the output layer's sums. MSE and MAE activate those in place."""
+    if loss != CROSS_ENTROPY:
         activate(output, sums, units, tiles)
     errors = broadcast(0)
     for tile in range(tiles):
         got, wanted = advance(sums, tile * units * TILE), advance(targets, tile * units * TILE)
-        error = _squared_error(got, wanted, units) if loss == MSE else _cross_entropy(got, wanted, units)
+        if loss == MSE:
+            error = _squared_error(got, wanted, units)
+        elif loss == MAE:
+            error = _absolute_error(got, wanted, units)
+        else:
+            error = _cross_entropy(got, wanted, units)
         errors = errors + error * load(shares, tile)
     return total(errors)  # type: ignore[no-any-return]
+
+
+@inlined
+def _choose(outputs: Pointer, units: int) -> None:
+    """Write each row's class over its first output. A tie goes to the first class."""
+    largest, chosen = load(outputs, 0), broadcast(0)
+    for unit in range(1, units):
+        chosen = if_less(largest, load(outputs, unit), unit, chosen)
+        largest = maximum(load(outputs, unit), largest)
+    store(outputs, 0, chosen)
+
+
+@kernel
+def strip_mistakes(
+    output: int, sums: Pointer, targets: Pointer, weights: Pointer, units: int, tiles: int, tallies: Pointer
+) -> None:
+    """For each output's class, add to two tallies: the weight of its rows that were missed, and of false alarms."""
+    if output != SOFTMAX:  # It would change no order.
+        activate(output, sums, units, tiles)
+    for tile in range(tiles if units > 1 else 0):
+        _choose(advance(sums, tile * units * TILE), units)
+    for unit in range(units):
+        misses = alarms = broadcast(0)
+        for tile in range(tiles):
+            first, weight = load(sums, tile * units), load(weights, tile)
+            if units == 1:
+                claimed = if_less(0.5, first, weight, 0)
+            else:
+                claimed = if_less(first, unit, 0, if_less(unit, first, 0, weight))
+            wanted = load(targets, tile * units + unit)
+            misses = misses + wanted * (weight - claimed)
+            alarms = alarms + (1 - wanted) * claimed
+        tallies[2 * unit] += total(misses)
+        tallies[2 * unit + 1] += total(alarms)

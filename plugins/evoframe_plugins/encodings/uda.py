@@ -1,13 +1,17 @@
 """UDA: one genome for networks of different width and depth."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import evoframe as ef
+
+_BIAS_SHARE = 0.1  # Of a weight's starting range. With none, a difference of two genomes could never move a bias.
 
 
 class Blocks:
@@ -39,7 +43,7 @@ class Blocks:
 class UDA:
     """Networks share the corners of one unified network. A gene in [0, 1] is a weight within ±limit.
 
-    With a trainer, genes are unbounded and start small.
+    With a trainer, genes are unbounded and start small. They start small for policies and fitness tasks too.
     """
 
     limit: float = 5.0
@@ -48,15 +52,29 @@ class UDA:
         ef.check_number("limit", self.limit, 1e-6, 1e6)
 
     def start(self, context: ef.Context) -> None:
-        architectures = [task.architecture for task in context.tasks_of(ef.NetworkTask, "The UDA encoding")]
-        self.blocks = Blocks([architecture.sizes for architecture in architectures])
-        self.genes = [self.blocks.genes(architecture.sizes) for architecture in architectures]
-        self._runs = [_as_runs(genes) for genes in self.genes]
-        self.lower, self.upper = np.zeros(len(self.blocks), np.float32), np.ones(len(self.blocks), np.float32)
-        self.span = self.upper - self.lower
+        architectures = list(map(_architecture, context.tasks))
+        self.blocks = Blocks([shape.sizes for shape in architectures])
+        unified = ef.Architecture(self.blocks.widths, architectures[0].activation)
+        is_kept = ~unified.is_bias | any(shape.biases for shape in architectures)
+        renumbered = is_kept.cumsum() - 1
+        self._places = [np.flatnonzero(~shape.is_bias | shape.biases) for shape in architectures]
+        """For each task, the flat weights that have a gene."""
+        self.genes = [
+            renumbered[self.blocks.genes(shape.sizes)[places]]
+            for shape, places in zip(architectures, self._places, strict=True)
+        ]
+        self._runs = list(map(_as_runs, self._places, self.genes))
+        self._weight_counts = [shape.weight_count for shape in architectures]
+
+        count = int(is_kept.sum())
+        self.lower, self.upper = np.zeros(count, np.float32), np.ones(count, np.float32)
+        self.span: NDArray[np.float32] = self.upper - self.lower
         if context.trainer:
             self.lower[:], self.upper[:] = -np.inf, np.inf
-            self.span[:] = ef.Architecture(self.blocks.widths, architectures[0].activation).initial_limits / self.limit
+            self.span[:] = unified.initial_limits[is_kept] / self.limit
+        elif not any(isinstance(task, ef.NetworkTask) for task in context.tasks):
+            limits = unified.initial_limits * np.where(unified.is_bias, _BIAS_SHARE, 1)
+            self.span[:] = np.minimum(limits[is_kept] / self.limit, 1)
 
     def sample(self, count: int, rng: np.random.Generator) -> ef.Genomes:
         return 0.5 + (rng.random((count, len(self.lower)), np.float32) - 0.5) * self.span
@@ -64,12 +82,15 @@ class UDA:
     def decode(self, genomes: ef.Genomes, task: int) -> NDArray[np.float32]:
         if genomes.shape[1:] != self.lower.shape:
             raise ef.EvoframeError(f"Genomes must be shaped (n, {len(self.lower)}), not {genomes.shape}.")
-        weights = np.empty((len(genomes), len(self.genes[task])), np.float32)
+        count = self._weight_counts[task]
+        weights = np.empty((len(genomes), count), np.float32)
+        if count > len(self.genes[task]):
+            weights.fill(0)
         _gather(ef.frozen(genomes, np.float32), self._runs[task], float(self.limit), weights)
         return weights
 
     def encode(self, solutions: ArrayLike, genomes: ef.Genomes, task: int) -> ef.Genomes:
-        genes = np.asarray(solutions) / (2 * self.limit) + 0.5
+        genes = np.asarray(solutions)[..., self._places[task]] / (2 * self.limit) + 0.5
         if genes.min(initial=0) < self.lower[0] or genes.max(initial=1) > self.upper[0]:
             raise ef.EvoframeError(f"The UDA encoding holds weights within ±{self.limit}. Raise its limit.")
         encoded = genomes.copy()
@@ -77,10 +98,20 @@ class UDA:
         return encoded
 
 
-def _as_runs(genes: NDArray[np.intp]) -> NDArray[np.uintp]:
+def _architecture(task: Any) -> ef.Architecture:
+    with suppress(AttributeError):
+        if isinstance(task.architecture, ef.Architecture):
+            return task.architecture
+    raise ef.EvoframeError(
+        f"The UDA encoding is for a network of a given architecture, and task {task.name!r} is {task.description}. "
+        "Algorithms with no encoding of their own, such as mfea and ea, take any kind."
+    )
+
+
+def _as_runs(places: NDArray[np.intp], genes: NDArray[np.intp]) -> NDArray[np.uintp]:
     """(first weight, first gene, length) for each stretch of adjacent genes, which can be copied by vectors."""
-    starts = np.flatnonzero(np.diff(genes, prepend=-2) != 1)
-    return np.column_stack([starts, genes[starts], np.diff(starts, append=len(genes))]).astype(np.uintp)
+    starts = np.flatnonzero((np.diff(genes, prepend=-2) != 1) | (np.diff(places, prepend=-2) != 1))
+    return np.column_stack([places[starts], genes[starts], np.diff(starts, append=len(genes))]).astype(np.uintp)
 
 
 @ef.kernel

@@ -1,0 +1,96 @@
+"""From a network's outputs to an action that an environment takes as it is."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evoframe.errors import EvoframeError, check_number
+
+_UNBOUNDED = 1e30  # Some environments write float32's largest number for infinity.
+
+
+@dataclass(frozen=True)
+class Discrete:
+    """The action with the largest output. Of two actions, the second is taken if the one output is positive."""
+
+    count: int
+    first: int = 0
+
+    output = "identity"
+
+    def __post_init__(self) -> None:
+        check_number("The number of actions", self.count, 2, 10_000, whole=True)
+
+    @property
+    def width(self) -> int:
+        return 1 if self.count == 2 else self.count
+
+    def choose(self, outputs: NDArray[np.float32]) -> NDArray[Any]:
+        """An action for each row."""
+        chosen: NDArray[Any] = outputs[:, 0] > 0 if self.count == 2 else outputs.argmax(axis=1)
+        return chosen + self.first  # type: ignore[no-any-return]
+
+    def listed(self, actions: NDArray[Any]) -> list[Any]:
+        """One by one, as `step` takes them."""
+        return actions.tolist()  # type: ignore[no-any-return]
+
+    def trace(self, outputs: Sequence[Any]) -> Any:
+        """`choose` in the arithmetic of a compiled environment."""
+        if self.count == 2:
+            return outputs[0] > 0
+        chosen: Any = 0
+        largest = outputs[0]
+        for index in range(1, self.count):
+            is_larger = outputs[index] > largest
+            chosen = np.where(is_larger, index, chosen)
+            largest = np.where(is_larger, outputs[index], largest)
+        return chosen
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"count": int(self.count), "first": int(self.first)}
+
+
+class Box:
+    """Outputs within ±1 are stretched to the bounds. If any bound is infinite, they are only clipped."""
+
+    def __init__(self, low: ArrayLike, high: ArrayLike, dtype: Any = np.float32) -> None:
+        self.low = np.array(low, dtype)
+        self.high = np.array(high, dtype)
+        if self.low.shape != self.high.shape or not self.low.size or not (self.low <= self.high).all():
+            raise EvoframeError(f"An action's bounds must be in order, not from {self.low} to {self.high}.")
+        lows, highs = self.low.astype(np.float64).ravel(), self.high.astype(np.float64).ravel()
+        is_bounded = max(abs(lows).max(), abs(highs).max()) < _UNBOUNDED
+        self.width = self.low.size
+        self.output = "tanh" if is_bounded else "identity"
+        self.middle = (lows + highs) / 2 if is_bounded else np.zeros(self.width)
+        self.reach = (highs - lows) / 2 if is_bounded else np.ones(self.width)
+        self.is_whole = self.low.dtype.kind != "f"
+
+    def choose(self, outputs: NDArray[np.float32]) -> NDArray[Any]:
+        """An action for each row."""
+        actions = (self.middle + self.reach * outputs).reshape(-1, *self.low.shape)
+        if self.is_whole:
+            actions = np.rint(actions)
+        return np.minimum(np.maximum(actions, self.low), self.high).astype(self.low.dtype)  # type: ignore[no-any-return]
+
+    def listed(self, actions: NDArray[Any]) -> list[Any]:
+        """One by one, as `step` takes them."""
+        return list(actions)
+
+    def trace(self, outputs: Sequence[Any]) -> Any:
+        """`choose` in the arithmetic of a compiled environment."""
+        numbers = zip(outputs, self.middle, self.reach, self.low, self.high, strict=True)
+        return tuple(np.clip(middle + reach * output, low, high) for output, middle, reach, low, high in numbers)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"low": self.low.tolist(), "high": self.high.tolist(), "dtype": self.low.dtype.name}
+
+
+Actions = Discrete | Box
+
+
+def actions_from_dict(contents: Mapping[str, Any]) -> Actions:
+    return Discrete(**contents) if "count" in contents else Box(**contents)

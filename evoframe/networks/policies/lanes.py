@@ -1,0 +1,212 @@
+"""Numbers that write code: arithmetic on `Lanes` emits the instructions that do it for TILE episodes at once.
+
+An environment's methods are called once, with these in place of floats. Python runs their loops and helpers, and
+works out whatever depends on settings alone. What is left is straight vector code.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
+from numbers import Real
+from typing import Any, NoReturn
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from evoframe.errors import EvoframeError
+from evoframe.networks.kernels.simd import TILE
+
+FLOATS = ir.VectorType(ir.FloatType(), TILE)
+WORDS = ir.VectorType(ir.IntType(32), TILE)
+
+_PI_HEAD = 3.140625  # It has so few bits that its multiples are exact.
+_SINE = [(-1) ** n / math.factorial(2 * n + 1) for n in range(6)]  # Taylor's series, good to 6e-8 within ±π/2.
+_COSINE = [(-1) ** n / math.factorial(2 * n) for n in range(7)]
+_LARGEST_UNROLLED_POWER = 8
+
+
+class Lanes(NDArrayOperatorsMixin):
+    """A float32 for each episode. A truth value is 1 or 0."""
+
+    def __init__(self, builder: ir.IRBuilder, value: ir.Value) -> None:
+        self.builder = builder
+        self.value = value
+
+    @classmethod
+    def of(cls, builder: ir.IRBuilder, number: Any) -> "Lanes":
+        if isinstance(number, Lanes):
+            return number
+        if isinstance(number, np.ndarray) and not number.ndim:
+            number = number.item()
+        if not isinstance(number, Real | np.bool_):
+            raise EvoframeError(f"A compiled environment works on one number at a time, not on {number!r:.60}.")
+        return cls(builder, FLOATS([float(number)] * TILE))
+
+    @property
+    def is_true(self) -> ir.Value:
+        return self.builder.fcmp_unordered("!=", self.value, FLOATS(None))
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
+        options.pop("out", None)  # So `x += y` makes a new number, as it does for a float.
+        if (
+            ufunc is np.power
+            and isinstance(operands[1], int | float)
+            and operands[1] in range(1, _LARGEST_UNROLLED_POWER + 1)
+        ):
+            return reduce(operator.mul, [self] * int(operands[1]))
+        return self._apply(ufunc, operands, is_plain=method == "__call__" and not options)
+
+    def __array_function__(self, function: Any, types: Any, operands: Any, options: Any) -> Any:
+        return self._apply(function, operands, is_plain=not options)
+
+    def _apply(self, function: Any, operands: Any, is_plain: bool) -> Any:
+        if function not in _FUNCTIONS or not is_plain:
+            known = ", ".join(sorted(each.__name__ for each in _FUNCTIONS))
+            raise EvoframeError(f"A compiled environment cannot use np.{function.__name__} like this. It has: {known}.")
+        return _FUNCTIONS[function](*(Lanes.of(self.builder, operand) for operand in operands))
+
+    def __bool__(self) -> NoReturn:
+        raise EvoframeError(
+            "Many episodes take each step together, so if, and, or, not, min and max cannot look at the state. "
+            "Use np.where, &, |, ~, np.minimum and np.maximum."
+        )
+
+    def __float__(self) -> NoReturn:
+        raise EvoframeError(
+            "Many episodes take each step together, so the state is no plain number. "
+            "Use np.sin in place of math.sin, and np.where in place of an index."
+        )
+
+    __index__ = __float__
+
+
+class LaneGenerator:
+    """Stands in for NumPy's generator. A draw is a hash of the episode's key, its step and the place in the code."""
+
+    def __init__(self, key_low: Lanes, key_high: Lanes, step: Lanes) -> None:
+        self.draws = 0
+        self._builder = step.builder
+        self._low = self._builder.bitcast(key_low.value, WORDS)
+        self._high = self._builder.bitcast(key_high.value, WORDS)
+        self._step = self._builder.fptosi(step.value, WORDS)
+
+    def random(self) -> Any:
+        """Strictly between 0 and 1."""
+        builder = self._builder
+        self.draws += 1
+        bits = self._mix(builder.add(self._low, builder.mul(self._step, _words(0x9E3779B9))))
+        bits = self._mix(builder.xor(bits, builder.add(self._high, _words(self.draws * 0x7F4A7C15))))
+        return (Lanes(builder, builder.sitofp(builder.lshr(bits, _words(9)), FLOATS)) + 0.5) * 2.0**-23
+
+    def uniform(self, low: Any = 0.0, high: Any = 1.0) -> Any:
+        return low + (high - low) * self.random()
+
+    def normal(self, loc: Any = 0.0, scale: Any = 1.0) -> Any:
+        """By Box and Muller's transform."""
+        return loc + scale * np.sqrt(-2 * np.log(self.random())) * np.cos(2 * math.pi * self.random())
+
+    def _mix(self, bits: ir.Value) -> ir.Value:
+        """MurmurHash3's finaliser."""
+        builder = self._builder
+        for shift, factor in (16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1):
+            bits = builder.mul(builder.xor(bits, builder.lshr(bits, _words(shift))), _words(factor))
+        return bits
+
+
+def _words(number: int) -> ir.Constant:
+    return WORDS([number % 2**32] * TILE)
+
+
+def _arithmetic(instruction: Callable[..., ir.Value], a: Lanes, b: Lanes) -> Lanes:
+    return Lanes(a.builder, instruction(a.builder, a.value, b.value, flags=["contract"]))
+
+
+def _truth(builder: ir.IRBuilder, bits: ir.Value) -> Lanes:
+    return Lanes(builder, builder.uitofp(bits, FLOATS))
+
+
+def _comparison(symbol: str, a: Lanes, b: Lanes) -> Lanes:
+    return _truth(a.builder, a.builder.fcmp_ordered(symbol, a.value, b.value))
+
+
+def _logic(instruction: Callable[..., ir.Value], *operands: Lanes) -> Lanes:
+    builder = operands[0].builder
+    return _truth(builder, instruction(builder, *(operand.is_true for operand in operands)))
+
+
+def _where(condition: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
+    return Lanes(then.builder, then.builder.select(condition.is_true, then.value, otherwise.value))
+
+
+def _intrinsic(name: str, x: Lanes) -> Lanes:
+    kind = ir.FunctionType(FLOATS, [FLOATS])
+    function = cgutils.get_or_insert_function(x.builder.module, kind, f"llvm.{name}.v{TILE}f32")
+    return Lanes(x.builder, x.builder.call(function, [x.value]))
+
+
+def _from_c(name: str, *operands: Lanes) -> Lanes:
+    """A function of the C library, called lane by lane."""
+    builder, result = operands[0].builder, FLOATS(None)
+    kind = ir.FunctionType(ir.FloatType(), [ir.FloatType()] * len(operands))
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    for lane in map(ir.IntType(32), range(TILE)):
+        scalars = [builder.extract_element(operand.value, lane) for operand in operands]
+        result = builder.insert_element(result, builder.call(function, scalars), lane)
+    return Lanes(builder, result)
+
+
+def _wave(is_sine: bool, x: Any) -> Any:
+    """With x = kπ + r, it is (-1)ᵏ times the series in r."""
+    k = np.rint(x * (1 / math.pi))
+    r = x - k * _PI_HEAD - k * (math.pi - _PI_HEAD)
+    sign = 1 - 2 * k + 4 * np.floor(0.5 * k)
+    square = r * r
+    series = reduce(lambda total, term: total * square + term, reversed(_SINE if is_sine else _COSINE))
+    return series * (sign * r if is_sine else sign)
+
+
+_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    np.add: partial(_arithmetic, ir.IRBuilder.fadd),
+    np.subtract: partial(_arithmetic, ir.IRBuilder.fsub),
+    np.multiply: partial(_arithmetic, ir.IRBuilder.fmul),
+    np.divide: partial(_arithmetic, ir.IRBuilder.fdiv),
+    np.floor_divide: lambda a, b: np.floor(a / b),
+    np.remainder: lambda a, b: a - b * (a // b),
+    np.negative: lambda x: -1 * x,
+    np.positive: lambda x: x,
+    np.square: lambda x: x * x,
+    np.hypot: lambda a, b: np.sqrt(a * a + b * b),
+    np.less: partial(_comparison, "<"),
+    np.less_equal: partial(_comparison, "<="),
+    np.greater: partial(_comparison, ">"),
+    np.greater_equal: partial(_comparison, ">="),
+    np.equal: partial(_comparison, "=="),
+    np.not_equal: lambda a, b: ~(a == b),
+    **dict.fromkeys([np.bitwise_and, np.logical_and], partial(_logic, ir.IRBuilder.and_)),
+    **dict.fromkeys([np.bitwise_or, np.logical_or], partial(_logic, ir.IRBuilder.or_)),
+    **dict.fromkeys([np.invert, np.logical_not], partial(_logic, ir.IRBuilder.not_)),
+    np.where: _where,
+    np.sign: lambda x: np.where(x > 0, 1, np.where(x < 0, -1, x)),
+    np.minimum: lambda a, b: np.where((a < b) | (a != a), a, b),  # NaN comes through, as in NumPy.
+    np.maximum: lambda a, b: np.where((a > b) | (a != a), a, b),
+    np.clip: lambda x, low, high: np.where(x < low, low, np.where(x > high, high, x)),
+    np.absolute: partial(_intrinsic, "fabs"),
+    np.sqrt: partial(_intrinsic, "sqrt"),
+    np.floor: partial(_intrinsic, "floor"),
+    np.ceil: partial(_intrinsic, "ceil"),
+    np.rint: partial(_intrinsic, "rint"),
+    np.sin: partial(_wave, True),
+    np.cos: partial(_wave, False),
+    np.tan: lambda x: np.sin(x) / np.cos(x),
+    np.exp: partial(_from_c, "expf"),
+    np.log: partial(_from_c, "logf"),
+    np.power: partial(_from_c, "powf"),
+    np.tanh: partial(_from_c, "tanhf"),
+    np.arcsin: partial(_from_c, "asinf"),
+    np.arccos: partial(_from_c, "acosf"),
+    np.arctan: partial(_from_c, "atanf"),
+    np.arctan2: partial(_from_c, "atan2f"),
+}

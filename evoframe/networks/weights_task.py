@@ -1,0 +1,52 @@
+"""Tasks that judge a network of a given architecture by anything but rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evoframe.networks.architecture import Architecture
+from evoframe.networks.network import Network
+from evoframe.tasks.base import BaseTask
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class WeightsTask(BaseTask):
+    """A solution is a row of flat weights."""
+
+    name: str
+    architecture: Architecture
+    goal: float | None = None
+    version: str | None = None
+
+    default_encoding = "uda"
+
+    @property
+    def dimension(self) -> int:
+        return self.architecture.weight_count
+
+    def network(self, solution: ArrayLike) -> Network:
+        return Network(self.architecture, solution)
+
+    def start_from(self, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
+        """Small weights and no biases: large ones saturate the units, and then most changes change nothing."""
+        limits = self.architecture.initial_limits * ~self.architecture.is_bias
+        return rng.uniform(-limits, limits, (count, len(limits))).astype(np.float32)
+
+    def identity(self) -> dict[str, Any]:
+        shape = self.architecture
+        return {"sizes": str(shape), "activation": shape.activation, "output": shape.output, "biases": shape.biases}
+
+    def save_solution(self, solution: Any) -> dict[str, Any]:
+        return self.network(solution).to_dict()
+
+    def load_solution(self, saved: dict[str, Any]) -> Network:
+        return Network.from_dict(saved)
+
+    def load_batch(self, saved: Sequence[dict[str, Any]]) -> NDArray[np.float32]:
+        return np.array([each["weights"] for each in saved], np.float32)
+
+    def _weights(self, solutions: ArrayLike) -> NDArray[np.float32]:
+        return self._as_batch(solutions, self.dimension, np.float32)
