@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -180,6 +181,62 @@ def test_the_command_saves_and_animates_the_chosen_policy(evoframe, tmp_path):
     assert (status, "by auto" in output) == (0, True)
     assert str(ef.load_policy(tmp_path / "policy.evo").architecture) == "6-10-1"
     assert (tmp_path / "policy.gif").read_bytes().startswith(b"GIF")
-    assert evoframe("run", "CartPole-v1", "--evaluations", 60, "--hidden", 2, "--with", "steps=5")[0] == 0
+    assert (
+        evoframe("run", "CartPole-v1", "-a", "mfea", "--evaluations", 100, "--hidden", 2, "--with", "steps=5")[0] == 0
+    )
     status, _, errors = evoframe("run", "parity3", *files)
     assert (status, "are for policies" in errors) == (2, True)
+
+
+def test_the_command_fails_if_no_solution_is_feasible(evoframe):
+    task = ef.Task(lambda x: x[:, 0], [0], 1, constraints=lambda x: x + 1)
+    ef.register(SimpleNamespace(register_problems=ef.hookimpl(lambda: {"hopeless": lambda: [task]})), name="mine")
+    assert evoframe("run", "hopeless", "-a", "ea", "--generations", 1)[0] == 1
+
+
+def test_the_reported_return_is_not_the_luckiest_draw():
+    (task,) = ef.policy_tasks("pendulum", episodes=1)
+    best = ef.run("ea", task, evaluations=3000, seed=0).best[0]
+    assert abs(best.value - task.returns([best.solution], 2000, seed=1).mean()) < 4 * best.standard_error
+
+
+def test_a_solved_task_spends_no_more_and_its_policy_can_start_a_run():
+    tasks = ef.load_problem("cartpole", half_length=0.5)
+    result = ef.run("ea", tasks, seed=0)
+    assert (result.stopped, result.best[0].value) == ("solved", 500)
+    assert result.best[0].solved_at == result.evaluations < 30_000
+    np.testing.assert_allclose(tasks[0].known(result.best[0].network)[0], result.best[0].solution, atol=1e-5)
+
+
+@pytest.mark.parametrize("environment", ["pendulum", "Pendulum-v1"])
+def test_workers_and_resuming_change_nothing(environment, tmp_path):
+    run = partial(ef.run, "mfea-uda", ef.policy_tasks(environment, [(2,), (3,)], steps=5), population=10, seed=0)
+    whole = run(generations=3)
+
+    class Stop:
+        @ef.hookimpl
+        def generation_finished(self, search):
+            if len(search.history) == 2:
+                raise KeyboardInterrupt
+
+    with pytest.warns(ef.EvoframeWarning, match="Interrupted"):
+        run(generations=3, checkpoint=tmp_path / "run", observers=[Stop])
+    resumed = run(generations=3, checkpoint=tmp_path / "run", jobs=2)
+    assert [best.value for best in resumed.best] == [best.value for best in whole.best]
+
+
+def test_a_late_failure_loses_nothing(tmp_path):
+    steps_left = [1500]
+
+    def tiring(*outcome):
+        steps_left[0] -= 1
+        assert steps_left[0] > 0
+        return outcome
+
+    tasks = ef.policy_tasks(partial(Corridor, fault=tiring))
+    run = partial(ef.run, "ea", tasks, population=10, generations=12, seed=0)
+    with pytest.raises(ef.EvoframeError, match="raised AssertionError") as caught:
+        run(checkpoint=tmp_path / "run")
+    assert caught.value.result.best[0].network.act([3, 3]) in range(3)
+    steps_left[0] = np.inf
+    assert run(checkpoint=tmp_path / "run").best[0].value == run().best[0].value

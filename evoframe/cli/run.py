@@ -58,7 +58,7 @@ def run(
     task: Annotated[int, Option(help="Whose policy, counted from 1.", rich_help_panel=_POLICY)] = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Solve a problem's tasks together, and print the best of each."""
+    """Solve a problem's tasks together, and print the best of each. The exit status is 1 if one is infeasible."""
     from evoframe.parts.contracts import wishes
     from evoframe.parts.registry import registry
     from evoframe.tables.problems import is_table
@@ -110,6 +110,8 @@ def run(
         shown.animate(result.best[task - 1].solution, animate)
     if result.stopped == "interrupted":
         raise typer.Exit(INTERRUPTED)
+    if not result.feasible:
+        raise typer.Exit(1)
 
 
 def _problem(name: str) -> "Entry":

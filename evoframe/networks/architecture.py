@@ -1,6 +1,6 @@
 """The shape of a network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -24,7 +24,7 @@ class Architecture:
     sizes: tuple[int, ...]
     activation: str = "sigmoid"
     output: str = "sigmoid"
-    biases: bool = True
+    biases: bool = field(default=True, compare=False)
 
     def __post_init__(self) -> None:
         if len(self.sizes) < 2:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from evoframe.errors import EvaluationError, EvoframeError, check_choice, check_number, name_of
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.weights_task import WeightsTask
+from evoframe.tasks.base import Keys
 from evoframe.tasks.outcomes import as_values
 
 
@@ -32,7 +33,7 @@ class FitnessTask(WeightsTask):
         weights = self._weights(solutions)
         return self.sample(weights, np.zeros(len(weights), np.uint64))
 
-    def sample(self, solutions: ArrayLike, keys: NDArray[np.uint64]) -> NDArray[np.float64]:
+    def sample(self, solutions: ArrayLike, keys: Keys) -> NDArray[np.float64]:
         returned = [self._call(weights, int(key)) for weights, key in zip(self._weights(solutions), keys, strict=True)]
         return as_values(returned, len(returned), self.name, " A score gives one number for a network.")
 

@@ -18,6 +18,7 @@ from evoframe.networks.network import Network
 from evoframe.networks.rows import Rows
 from evoframe.networks.scores import is_maximised, scorer
 from evoframe.networks.training import network_objective
+from evoframe.networks.weights_task import WeightsTask
 from evoframe.tasks.base import BaseTask, Rule, Solutions
 from evoframe.tasks.descent import Descent
 
@@ -154,30 +155,13 @@ class _FittingTask(BaseTask):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class NetworkTask(_FittingTask):
+class NetworkTask(_FittingTask, WeightsTask):
     """Find the weights of a given architecture. A solution is a row of flat weights."""
 
-    architecture: Architecture
-
-    default_encoding = "uda"
     description = "a network of a given architecture"
-
-    @property
-    def dimension(self) -> int:
-        return self.architecture.weight_count
 
     def network(self, solution: ArrayLike) -> Network:
         return Network(self.architecture, solution, self.classes, self.features)
-
-    def known(self, given: Any) -> NDArray[np.float32]:
-        networks = [given] if isinstance(given, Network) or (np.ndim(given) == 1 and np.isscalar(given[0])) else given
-        for each in networks:
-            if isinstance(each, Network) and each.architecture != self.architecture:
-                raise EvoframeError(f"A start of task {self.name!r} is another network: {each}.")
-        return np.array([self.network(self.parameters(each)).weights for each in networks])
-
-    def load_batch(self, saved: Sequence[dict[str, Any]]) -> NDArray[np.float32]:
-        return np.array([each["weights"] for each in saved], np.float32)
 
     def start_from(self, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
         """Small random weights, fitted to where the inputs lie."""
@@ -191,8 +175,7 @@ class NetworkTask(_FittingTask):
         return weights
 
     def _losses(self, solutions: ArrayLike, rows: Rows) -> NDArray[np.float64]:
-        weights = self._as_batch(solutions, self.dimension, np.float32)
-        return scorer(self.loss, rows, self.positive)(self.architecture, weights)
+        return scorer(self.loss, rows, self.positive)(self.architecture, self._weights(solutions))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

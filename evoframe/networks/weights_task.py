@@ -1,4 +1,4 @@
-"""Tasks that judge a network of a given architecture by anything but rows."""
+"""The base of the tasks that find the weights of a given architecture."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evoframe.errors import EvoframeError
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.network import Network
 from evoframe.tasks.base import BaseTask
@@ -30,6 +31,14 @@ class WeightsTask(BaseTask):
     def network(self, solution: ArrayLike) -> Network:
         return Network(self.architecture, solution)
 
+    def known(self, given: Any) -> NDArray[np.float32]:
+        starts = [given] if isinstance(given, Network) or (np.ndim(given) == 1 and np.isscalar(given[0])) else given
+        for each in starts:
+            if isinstance(each, Network) and each.architecture != self.architecture:
+                raise EvoframeError(f"A start of task {self.name!r} is another network: {each}.")
+        rows = [self._solution_for(each) if isinstance(each, Network) else each for each in starts]
+        return np.array([Network(self.architecture, row).weights for row in rows])
+
     def start_from(self, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
         """Small weights and no biases: large ones saturate the units, and then most changes change nothing."""
         limits = self.architecture.initial_limits * ~self.architecture.is_bias
@@ -47,6 +56,9 @@ class WeightsTask(BaseTask):
 
     def load_batch(self, saved: Sequence[dict[str, Any]]) -> NDArray[np.float32]:
         return np.array([each["weights"] for each in saved], np.float32)
+
+    def _solution_for(self, network: Network) -> NDArray[np.float32]:
+        return network.weights
 
     def _weights(self, solutions: ArrayLike) -> NDArray[np.float32]:
         return self._as_batch(solutions, self.dimension, np.float32)

@@ -26,7 +26,8 @@ from evoframe.networks.kernels.tiles import empty_tiles
 from evoframe.networks.policies.actions import Actions, Box, Discrete
 from evoframe.networks.policies.environment import Environment
 from evoframe.networks.policies.lanes import FLOATS, LaneGenerator, Lanes
-from evoframe.networks.policies.simulator import MAX_STEPS, Keys, Simulator, Weights
+from evoframe.networks.policies.simulator import MAX_STEPS, Simulator, Weights
+from evoframe.tasks.base import Keys
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -14,7 +14,8 @@ from evoframe.errors import EvaluationError, EvoframeError, check_number
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.policies.actions import Actions, Box, Discrete
 from evoframe.networks.policies.policy import Actors
-from evoframe.networks.policies.simulator import MAX_STEPS, Keys, Simulator, Weights
+from evoframe.networks.policies.simulator import MAX_STEPS, Simulator, Weights
+from evoframe.tasks.base import Keys
 
 try:
     import gymnasium

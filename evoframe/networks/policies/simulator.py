@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from evoframe.errors import EvaluationError
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.policies.actions import Actions
+from evoframe.tasks.base import Keys
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 Weights = NDArray[np.float32]
-Keys = NDArray[np.uint64]
 
 MAX_STEPS = 10_000_000  # A lane counts its steps in a float32.
 

@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError, check_choice, check_number
+from evoframe.networks.network import Network
 from evoframe.networks.policies.policy import Policy
 from evoframe.networks.policies.simulator import Simulator
 from evoframe.networks.weights_task import WeightsTask
 from evoframe.storage.files import atomic_write
+from evoframe.tasks.base import Keys
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -38,7 +40,7 @@ class PolicyTask(WeightsTask):
         """On one fixed set of starts. A run draws new ones for each generation."""
         return self.returns(solutions).mean(axis=1)  # type: ignore[no-any-return]
 
-    def sample(self, solutions: ArrayLike, keys: NDArray[np.uint64]) -> NDArray[np.float64]:
+    def sample(self, solutions: ArrayLike, keys: Keys) -> NDArray[np.float64]:
         return self._returns(self._weights(solutions), keys, self.episodes).mean(axis=1)  # type: ignore[no-any-return]
 
     def returns(self, solutions: ArrayLike, episodes: int | None = None, seed: int = 0) -> NDArray[np.float64]:
@@ -77,7 +79,7 @@ class PolicyTask(WeightsTask):
     def load_batch(self, saved: Sequence[dict[str, Any]]) -> NDArray[np.float32]:
         return np.array([each["values"] for each in saved], np.float32)
 
-    def _returns(self, weights: NDArray[np.float32], keys: NDArray[np.uint64], episodes: int) -> NDArray[np.float64]:
+    def _returns(self, weights: NDArray[np.float32], keys: Keys, episodes: int) -> NDArray[np.float64]:
         if len(keys) != len(weights):
             raise EvoframeError(f"Task {self.name!r} needs a key for each of {len(weights)} solutions.")
         is_sound = np.isfinite(weights).all(axis=1)  # Otherwise the environment would be blamed for the NaN.
@@ -85,6 +87,9 @@ class PolicyTask(WeightsTask):
         population = self._unscaled(weights[is_sound])
         returns[is_sound] = self.simulator.returns(self.architecture, population, np.asarray(keys)[is_sound], episodes)
         return returns
+
+    def _solution_for(self, network: Network) -> NDArray[np.float32]:
+        return self.architecture.for_inputs(network.weights, self.simulator.centres, self.simulator.scales)
 
     def _unscaled(self, weights: NDArray[np.float32]) -> NDArray[np.float32]:
         centres, scales = self.simulator.centres, self.simulator.scales
