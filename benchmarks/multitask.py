@@ -6,7 +6,7 @@ DDMTOLab evaluates our compiled functions, which are quicker than its own. It dr
 import os
 import sys
 import time
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 
@@ -46,16 +46,26 @@ def solve(algorithm, problem, seed, budget=BUDGET):
     if algorithm == "auto alone":
         return [best.cost for best in ef.run("auto", tasks, transfer=False, seed=seed, **budget).best]
     if not algorithm.startswith("DDMTOLab"):
-        return [best.cost for best in ef.run(algorithm, tasks, seed=seed, **budget).best]
+        return [best.cost if best.feasible else np.inf for best in ef.run(algorithm, tasks, seed=seed, **budget).best]
     from ddmtolab.Methods.mtop import MTOP
 
     name, theirs = PEERS[algorithm.split()[1]], MTOP()
     for task in tasks:
-        theirs.add_task(task.objective, dim=task.dimension, lower_bound=task.lower, upper_bound=task.upper)
+        limits = partial(constraint_columns, task) if task.is_constrained else None
+        theirs.add_task(task.objective, task.dimension, limits, task.lower, task.upper)
     optimiser = getattr(import_module(f"ddmtolab.Algorithms.MTSO.{name}"), name)
     np.random.seed(seed)  # noqa: NPY002
     result = optimiser(theirs, n=budget["population"], max_nfes=budget["evaluations"], save_data=False).optimize()
-    return [min(map(np.min, generations)) for generations in result.all_objs]
+    if not tasks[0].is_constrained:
+        return [min(map(np.min, generations)) for generations in result.all_objs]
+    # Its own best ignores feasibility.
+    tables = zip(map(np.concatenate, result.all_objs), map(np.concatenate, result.all_cons), strict=True)
+    return [values[(limits <= 0).all(axis=1)].min(initial=np.inf) for values, limits in tables]
+
+
+def constraint_columns(task, x):
+    found = {role: function(x) for role, function in task.constraints.functions.items()}
+    return np.column_stack(task.constraints.columns(found, len(x), task.name))
 
 
 @cache
@@ -104,6 +114,34 @@ def unrelated():
     )
 
 
+def related():
+    """Each task's error with transfer, at 100 evaluations a variable, against that without it at 100 and at 200."""
+    for relatedness in 0.9, 0.99, 0.999, 1:
+        settings = ("count", 10), ("dimension", 10), ("relatedness", relatedness)
+        problems = [("generated", (*settings, ("seed", seed))) for seed in range(3000, 3003)]
+        runs = ("auto", 1000), ("auto alone", 1000), ("auto alone", 2000)
+        errors = [[solve(name, each, 0, {"evaluations": budget}) for each in problems] for name, budget in runs]
+        means = 10 ** np.log10(np.maximum(errors, SOLVED)).mean(axis=(1, 2))
+        print(f"relatedness {relatedness}: geometric mean {means[0]:.2g}; alone {means[1]:.2g}, doubled {means[2]:.2g}")
+
+
+def constrained():
+    problems = tuple((f"cmt/{number}", ()) for number in range(1, 10))
+    found = {name: costs(name, problems, range(3)) for name in ["auto", *RIVALS]}
+    medians = pd.DataFrame({name: np.median(table, axis=1) for name, table in found.items()})
+    print(medians.to_string(float_format="{:.6g}".format))
+    print("infeasible runs:", {name: int(np.isinf(table).sum()) for name, table in found.items()})
+    print("auto is as good as the better on", sum(medians.auto <= medians[RIVALS].min(axis=1) + SOLVED), "of 18 tasks")
+
+
+def designs():
+    for name, best_known in ("welded-beam", 1.724852), ("pressure-vessel", 6059.714):
+        task, target = ef.load_problem(name)[0], 1.001 * best_known
+        runs = [ef.run("auto", task, evaluations=5000, target=target, seed=seed) for seed in range(30)]
+        spent = [run.evaluations for run in runs if run.stopped == "target"]
+        print(f"{name}: {len(spent)} of 30 runs are within 0.1%, after a median of {np.median(spent):.0f} evaluations")
+
+
 def speed():
     for name in PEERS:
         seconds = {name: [], f"DDMTOLab {name}": []}
@@ -128,6 +166,9 @@ def scale():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, scale, organisers, quality, untuned, unrelated)}
+    parts = {
+        part.__name__: part
+        for part in (speed, scale, organisers, quality, untuned, unrelated, related, constrained, designs)
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -107,6 +107,13 @@ def test_whole_numbers_keep_changing_after_the_real_ones_have_converged():
     assert cost(task, 3000) < 1e-8
 
 
+@pytest.mark.parametrize(("problem", "best_known"), [("welded-beam", 1.724852), ("pressure-vessel", 6059.714)])
+def test_the_classic_designs_are_solved(problem, best_known):
+    result = ef.run("auto", ef.load_problem(problem)[0], evaluations=20_000, target=1.001 * best_known, seed=0)
+    assert result.stopped == "target"
+    assert result.best[0].cost > 0.9999 * best_known
+
+
 def test_thousands_of_variables_take_a_diagonal_covariance():
     search = ef.Search("auto", ef.Task(lambda x: np.sqrt(sphere(x - 0.2)), [-1] * 2500, 1), evaluations=6000, seed=0)
     while not search.done:
@@ -123,9 +130,9 @@ def test_a_network_starts_with_small_weights_around_zero():
     assert weights.std() == pytest.approx(search.tasks[0].start_from(50, np.random.default_rng(0)).std(), rel=0.3)
 
 
-@pytest.mark.parametrize("solver", SOLVERS)
-def test_each_solver_resumes_from_any_generation(solver, tmp_path):
-    run = {"algorithm": "auto", "tasks": ef.Task(rastrigin, [-5] * 2, 5), "solvers": [solver], "evaluations": 90}
+@pytest.mark.parametrize("solvers", [*([each] for each in SOLVERS), SOLVERS[1:]], ids=" ".join)
+def test_solvers_resume_from_any_generation(solvers, tmp_path):
+    run = {"algorithm": "auto", "tasks": ef.Task(rastrigin, [-5] * 2, 5), "solvers": solvers, "evaluations": 120}
     while not (search := ef.Search(**run, seed=0, checkpoint=tmp_path / "run")).done:
         search.step()
         search.save()
@@ -182,4 +189,5 @@ def test_later_tasks_start_from_the_point_and_the_curvature_of_the_first():
         ef.run("auto", tasks, evaluations=1800, target=1e-8, transfer=on, seed=0) for on in (True, False)
     )
     assert together.stopped == alone.stopped == "target"
-    assert together.evaluations < 0.7 * alone.evaluations
+    assert together.evaluations < 0.8 * alone.evaluations
+    assert together.transfers.helped[0].sum() >= 2

@@ -13,6 +13,7 @@ import evoframe as ef
 from evoframe.search.search import loop_of
 from evoframe_plugins.algorithms.solvers.alignment import aligned
 from evoframe_plugins.algorithms.solvers.cma import Cma
+from evoframe_plugins.algorithms.solvers.judge import Judge, Scores
 from evoframe_plugins.algorithms.solvers.mtde_adkt import _shares
 from evoframe_plugins.algorithms.solvers.shade import Shade
 from helpers import assert_same_run, sphere, spheres
@@ -64,14 +65,15 @@ def test_alignment_agrees_with_matrix_square_roots(scale):
 
 def test_shade_draws_and_remembers_its_rates_as_published():
     shade, rng = Shade.empty(4000, 3), np.random.default_rng(0)
-    shade.ask(rng)
-    shade.tell(np.zeros(4000), rng)
-    shade.ask(rng)
+    judge, zeros = Judge(ef.Search("shade", spheres(3)).context, 0), np.zeros(4000)
+    shade.ask(judge, rng)
+    shade.tell(judge, Scores(zeros, zeros), rng)
+    shade.ask(judge, rng)
     f, cr, gains = shade.F.copy(), shade.CR.copy(), rng.normal(size=4000)
     cauchy = 0.5 + 0.1 * rng.standard_cauchy(10**5)
     np.testing.assert_allclose(*(np.percentile(each, [10, 50, 85]) for each in (f, cauchy[cauchy > 0])), atol=0.02)
     assert (cr.mean(), cr.std()) == pytest.approx((0.5, 0.1), abs=0.01)
-    shade.tell(-gains, rng)
+    shade.tell(judge, Scores(-gains, zeros), rng)
     gains = gains.clip(0)
     assert (shade.M_F[0], shade.M_CR[0]) == pytest.approx((gains @ f**2 / (gains @ f), gains @ cr / gains.sum()))
 

@@ -24,6 +24,7 @@ class Solver(Protocol):
         grid: NDArray[np.float64]
         """For each gene, the width of the cell that one whole number has, or 0 if the variable is real."""
         is_noisy: bool
+        is_constrained: bool
         is_precise: bool
         """Whether the genes are float64, so that a tiny step is not lost to rounding."""
         has_gradient: bool

@@ -62,20 +62,26 @@ class Auto(InCube):
             team.briefing.batch = max(math.ceil(self.context.workers / len(tasks)), self._least_batch)
             if not team.briefing.spent:
                 team.briefing.width = briefings.starting_width(self.context, task, rng)
-            guests = self.exchange.migrants(task, rng) if self._exchanges else np.empty((0, team.briefing.genes))
-            batches[task] = self._padded(team.ask(guests, rng), task)
+            batches[task] = self._padded(team.ask(self._guests(task, rng), rng), task)
         return batches
 
     def _whose_turn(self) -> list[int]:
         """A task whose generations are larger lets the others catch up."""
-        least = min(team.briefing.spent for team in self.teams)
-        if self._has_waves and least and (pioneers := self.exchange.pioneers()):
+        teams = self.teams
+        tasks = [task for task, is_solved in enumerate(self.context.solved) if not is_solved] or [0]
+        least = min(teams[task].briefing.spent for task in tasks)
+        if self._has_waves and least and (pioneers := self.exchange.pioneers(tasks)):
             return pioneers
         return [
-            task
-            for task, team in enumerate(self.teams)
-            if team.briefing.spent <= _MOST_LEAD * least + len(team.ledger.points)
+            task for task in tasks if teams[task].briefing.spent <= _MOST_LEAD * least + len(teams[task].ledger.points)
         ]
+
+    def _guests(self, task: int, rng: np.random.Generator) -> Reals:
+        """Known starts in the first generation, and then other tasks' points."""
+        briefing = self.teams[task].briefing
+        if not briefing.spent:
+            return self.as_points(self.context.starts[task]).take(self.own_genes[task], 1)
+        return self.exchange.migrants(task, rng) if self._exchanges else np.empty((0, briefing.genes))
 
     def _padded(self, points: Reals, task: int) -> Reals:
         if points.shape[1] == self.genes:

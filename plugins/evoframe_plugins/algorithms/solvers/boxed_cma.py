@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.algorithms.solvers.cma import Cma, Rows
+from evoframe_plugins.algorithms.solvers.cma import SMALLEST_STEP, Cma, Rows
+from evoframe_plugins.algorithms.solvers.judge import Judge, Scores
 from evoframe_plugins.arrays import Reals
 
 _MARGIN = 0.05  # Within it, a sample outside the cube is judged as the nearest point inside.
@@ -19,7 +20,7 @@ class BoxedCma(Cma):
     foothold: Reals | None = None
     """The latest point known to have a finite cost."""
     is_lost: bool = False
-    """No cost has been finite so far, so the samples cover the whole cube."""
+    """The mean has no place yet. While no cost is finite, the samples cover the whole cube."""
 
     def ask(self, rng: np.random.Generator, foreign: Reals | None = None) -> Reals:
         """`size` samples, and then any foreign points, all moved into the cube."""
@@ -31,20 +32,26 @@ class BoxedCma(Cma):
             self.inject(foreign)
         return _inside(self.x)
 
-    def tell(self, costs: Reals, rng: np.random.Generator) -> None:
-        self.ranking = np.lexsort((costs, _excess(self.x)))
-        best = costs.argmin()
-        if costs[best] < np.inf:
-            self.foothold = _inside(self.x[best])
+    def ask_known(self, starts: Reals) -> Reals:
+        """A first generation of known points. The best becomes the mean."""
+        self.x, self.is_lost = starts, True
+        return starts
+
+    def tell(self, judge: Judge, scores: Scores) -> None:
+        order = judge.order(scores)
+        self.ranking = order[_excess(self.x)[order].argsort(kind="stable")]
+        has_failed = scores.violations[order[0]] == np.inf
+        if not has_failed:
+            self.foothold = _inside(self.x[order[0]])
 
         if self.foothold is None:
             self.is_lost = True
         elif self.is_lost:
             self.m = self.foothold
             self.is_lost = False
-        elif costs[best] == np.inf:
+        elif has_failed:
             self.m = self.foothold
-            self.sigma *= _RETREAT
+            self.sigma = max(_RETREAT * self.sigma, SMALLEST_STEP)
         else:
             self.update(self.ranking)
             self.m = _inside(self.m)  # The margin is flat, and would trap it.

@@ -25,14 +25,15 @@ def brief(context: ef.Context, index: int) -> ef.Solver.Briefing:
     batch = least_batch(context)
     horizon = context.horizon(batch)
     grid, has_gradient = np.zeros(genes), False
-    if isinstance(task, ef.Task) and task.dimension == genes:
+    if isinstance(task, ef.Task) and task.default_encoding == "box" and task.dimension == genes:
         grid = task.integers / (task.upper - task.lower + 1)
-        has_gradient = bool(task.gradient and task.objective) and not grid.any()
+        has_gradient = bool(task.gradient and task.objective) and not grid.any() and not task.is_constrained
     return ef.Solver.Briefing(
         task=index,
         grid=grid,
         has_gradient=has_gradient,
-        is_noisy=False,
+        is_noisy=task.noisy,
+        is_constrained=task.is_constrained,
         is_precise=context.encoding.lower.dtype == np.float64,
         batch=batch,
         budget=_OPEN_BUDGET if horizon is None else max(horizon + 1, 1) * batch,

@@ -15,7 +15,7 @@ from evoframe_plugins.arrays import Reals
 Rows = NDArray[np.intp]
 
 _DRIFT = 0.05  # The share of C that may change before it is decomposed again, which is most of the work.
-_SMALLEST_STEP, _LARGEST_STEP = 1e-18, 1.0
+SMALLEST_STEP, _LARGEST_STEP = 1e-18, 1.0
 _WORST_CONDITION = 1e14
 
 
@@ -172,7 +172,7 @@ class Cma:
     def rescale(self, scale: float) -> float:
         """Give σ the scale that C is about to lose, so that neither drifts out of range in a long run."""
         self.p_c = self.p_c / math.sqrt(scale)
-        self.sigma = min(max(self.sigma * math.sqrt(scale), _SMALLEST_STEP), _LARGEST_STEP)
+        self.sigma = min(max(self.sigma * math.sqrt(scale), SMALLEST_STEP), _LARGEST_STEP)
         return scale
 
     def decompose(self) -> None:

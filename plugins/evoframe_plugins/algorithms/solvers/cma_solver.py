@@ -8,7 +8,8 @@ import numpy as np
 import evoframe as ef
 from evoframe_plugins.algorithms.solvers.cma import Cma
 from evoframe_plugins.algorithms.solvers.diagonal_cma import DiagonalCma
-from evoframe_plugins.algorithms.solvers.outcomes import outcomes
+from evoframe_plugins.algorithms.solvers.judge import Scores
+from evoframe_plugins.algorithms.solvers.lagrangian import Lagrangian, own_constraints
 from evoframe_plugins.algorithms.solvers.screening import Screening
 from evoframe_plugins.algorithms.solvers.stateful import State, Stateful
 from evoframe_plugins.algorithms.solvers.trail import Trail
@@ -19,7 +20,7 @@ _FIRST_SIGMA, _ARRIVAL_SIGMA, _RESTART_SIGMAS = 0.2, 0.04, (0.01, 0.3)
 _GROWTH = 3  # Of the population at a restart, since a larger one sees past more local minima.
 _GENERATIONS_A_GENE, _MOST_FIRST_SIZE = 20, 3  # The first population is up to three times the usual, if these fit.
 _PATIENCE = 60
-_LEAST_DEVIATION = 0.2  # Of a whole number, so that it never stops changing.
+_LEAST_DEVIATION = 0.3  # Of a whole number, so that it never stops changing.
 _MOST_MODELLED_GENES = 20
 _MODELLED_BUDGET = 200  # Evaluations a gene. Whoever can afford more would rather not wait for the fits.
 
@@ -30,6 +31,7 @@ class CmaSolver(Stateful, ef.Solver):
     def start(self, context: ef.Context) -> None:
         self.cma: Cma | None = None
         self.screening = Screening()
+        self.lagrangian = Lagrangian()
         self.trail = Trail()
         self.arrivals = 0
 
@@ -53,9 +55,9 @@ class CmaSolver(Stateful, ef.Solver):
 
         can_learn_all = n <= 100 or (n <= 1000 and briefing.budget > 10 * n * n)
         self.cma = (Cma if can_learn_all else DiagonalCma).around(unfolded(briefing.best), sigma, size, is_eager=True)
-        if has_arrival and can_learn_all and briefing.shape is not None:
+        if has_arrival and n <= _MOST_MODELLED_GENES and briefing.shape is not None:
             self.cma.reshape(briefing.shape)
-        self.screening, self.trail = Screening(), Trail()
+        self.screening, self.lagrangian, self.trail = Screening(), Lagrangian(), Trail()
         self.arrivals = briefing.arrivals
 
     def ask(self, briefing: ef.Solver.Briefing, rng: np.random.Generator) -> Reals:
@@ -66,24 +68,25 @@ class CmaSolver(Stateful, ef.Solver):
             if screening.model:
                 cma.inject(unfolded(np.clip(screening.model.bottom(), 0, 1))[None])
             points = folded(cma.m + cma.sigma * _stretch(cma, briefing) * cma.y)
-            is_early = briefing.spent < _MODELLED_BUDGET * briefing.genes
-            screening.open(points, is_early and briefing.genes <= _MOST_MODELLED_GENES and not briefing.is_noisy)
+            screening.open(points, _is_modelled(briefing))
         return screening.ask(briefing.batch)
 
     def tell(self, briefing: ef.Solver.Briefing, told: ef.Population, rng: np.random.Generator) -> bool:
         cma, screening = self.cma, self.screening
         assert cma
-        screening.tell(outcomes(told)[0], cma)
+        costs, violations = Scores.of(told)
+        screening.tell(self.lagrangian.merits(costs, own_constraints(told)) if briefing.is_constrained else costs, cma)
         if screening.is_open:
             return True
-        costs = screening.costs
-        ranking = costs.argsort(kind="stable")
-        if costs[ranking[-1]] == np.inf:  # Among failures, those nearest to a good point are the best guide.
-            ranking = np.lexsort((((screening.points - briefing.best) ** 2).sum(axis=1), costs))
+        merits = screening.costs
+        if not briefing.is_constrained:
+            costs, violations = merits, np.where(merits < np.inf, 0.0, np.inf)
+        ranking = merits.argsort(kind="stable")
+        if merits[ranking[-1]] == np.inf:  # Among failures, those nearest to a good point are the best guide.
+            ranking = np.lexsort((((screening.points - briefing.best) ** 2).sum(axis=1), violations, merits))
         if self.arrivals < briefing.arrivals:
-            lowest, median = costs.item(ranking[0]), costs.item(ranking[len(costs) // 2])
-            if lowest - briefing.cost > 2 * (median - lowest) and np.abs(briefing.best - cma.m).max() > 1e-3:
-                return False  # It would take long to walk there.
+            if _is_far_behind(cma, costs, briefing):
+                return False
             self.arrivals = briefing.arrivals
             cma.inject(unfolded(briefing.best)[None])
             ranking = np.append(len(costs), ranking)
@@ -91,18 +94,30 @@ class CmaSolver(Stateful, ef.Solver):
         before, stretch = cma.m, _stretch(cma, briefing)
         cma.update(ranking)
         cma.m = before + stretch * (cma.m - before)
-        return not self.trail.has_stalled(costs, np.zeros(len(costs)), _PATIENCE, briefing)
+        return not self.trail.has_stalled(costs, violations, _PATIENCE, briefing)
 
     def saved(self) -> State:
-        records = {"cma": self.cma, "screening": self.screening, "trail": self.trail}
+        records = {"cma": self.cma, "screening": self.screening, "lagrangian": self.lagrangian, "trail": self.trail}
         return {name: record and asdict(record) for name, record in records.items()} | {"arrivals": self.arrivals}
 
     def restore(self, state: State) -> None:
         cma = state["cma"]
         self.cma = cma and (Cma if cma["C"].ndim == 2 else DiagonalCma)(**cma)
         self.screening = Screening.of(state["screening"])
+        self.lagrangian = Lagrangian(**state["lagrangian"])
         self.trail = Trail(**state["trail"])
         self.arrivals = state["arrivals"]
+
+
+def _is_modelled(briefing: ef.Solver.Briefing) -> bool:
+    is_plain = not briefing.is_noisy and not briefing.is_constrained
+    return is_plain and briefing.genes <= _MOST_MODELLED_GENES and briefing.spent < _MODELLED_BUDGET * briefing.genes
+
+
+def _is_far_behind(cma: Cma, costs: Reals, briefing: ef.Solver.Briefing) -> bool:
+    """Whether it would be quicker to start again at the team's best point than to walk there."""
+    lowest, median = np.sort(costs)[[0, len(costs) // 2]].tolist()
+    return bool(lowest - briefing.cost > 2 * (median - lowest) and np.abs(briefing.best - cma.m).max() > 1e-3)
 
 
 def _stretch(cma: Cma, briefing: ef.Solver.Briefing) -> Reals | float:

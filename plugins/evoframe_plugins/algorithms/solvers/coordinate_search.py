@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.algorithms.solvers.outcomes import outcomes
 from evoframe_plugins.algorithms.solvers.stateful import State, Stateful
 from evoframe_plugins.arrays import Reals
 
 _OPENING_SHARE, _LATER_SHARE = 10_000, 0.01
+_SHARE_WITH_INTEGERS = 0.3  # No other solver tries each neighbouring whole number.
 _MOST_OPENING = 0.8  # Of the budget.
 _PATIENCE = 20  # Rounds without gain that end the opening.
 _MOST_ROUNDS, _MOST_ROUNDS_IF_COUPLED = 150, 10
@@ -53,11 +53,13 @@ class CoordinateSearch(Stateful, ef.Solver):
         self.is_first = True
 
     def share(self, briefing: ef.Solver.Briefing) -> float:
-        if briefing.is_noisy or briefing.genes > _MOST_GENES:
+        if briefing.is_noisy or briefing.is_constrained or briefing.genes > _MOST_GENES:
             return 0
         is_fresh = self.is_first and briefing.spent < _MOST_OPENING * briefing.budget
         is_gaining = self.lines is None or self.lines.idle <= _PATIENCE
-        return _OPENING_SHARE if is_fresh and is_gaining else _LATER_SHARE
+        if is_fresh and is_gaining:
+            return _OPENING_SHARE
+        return _SHARE_WITH_INTEGERS if briefing.grid.any() else _LATER_SHARE
 
     def begin(self, briefing: ef.Solver.Briefing, rng: np.random.Generator) -> None:
         base = _snapped(briefing.best[:, None], briefing.grid)
@@ -78,8 +80,8 @@ class CoordinateSearch(Stateful, ef.Solver):
     def tell(self, briefing: ef.Solver.Briefing, told: ef.Population, rng: np.random.Generator) -> bool:
         assert self.lines
         lines = self.lines
-        costs, violations, _ = outcomes(told)
-        is_usable = bool((np.abs(costs) < 1e100).all() and not violations.any())
+        costs = told.objectives[:, 0]
+        is_usable = bool((np.abs(costs) < 1e100).all())
         if self.is_additive is None:
             goes_on = self.is_additive = is_usable and _adds_up(lines.cost, costs)
         else:

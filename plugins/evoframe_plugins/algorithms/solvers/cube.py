@@ -2,10 +2,12 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 import evoframe as ef
+from evoframe_plugins.algorithms.solvers.judge import SUPPORTS, Judge
 from evoframe_plugins.algorithms.solvers.stateful import Stateful
 from evoframe_plugins.arrays import Reals
 
@@ -15,6 +17,8 @@ class InCube(Stateful):
     """It stretches each task's points to the encoding's bounds, and sorts their outcomes by task."""
 
     encoding: ef.Spec | None = None
+    constraint_rule: ef.Spec = "feasibility-first"
+    supports: ClassVar[frozenset[str]] = SUPPORTS
 
     @abstractmethod
     def propose(self, rng: np.random.Generator) -> list[Reals]:
@@ -30,6 +34,7 @@ class InCube(Stateful):
             raise ef.EvoframeError("SHADE and CMA-ES need real genes between finite bounds. Try mfea or ea.")
         self.context = context
         self.genes = len(lower)
+        self.judges = [Judge(context, task) for task in range(len(context.tasks))]
         self._is_unit = bool((lower == 0).all() and (upper == 1).all())
 
     def ask(self, rng: np.random.Generator) -> ef.Proposal:
@@ -43,6 +48,10 @@ class InCube(Stateful):
     def as_genomes(self, points: Reals) -> ef.Genomes:
         lower, upper = self.context.encoding.lower, self.context.encoding.upper
         return points if self._is_unit else np.minimum(lower + points * (upper - lower), upper)
+
+    def as_points(self, genomes: ef.Genomes) -> Reals:
+        lower, upper = self.context.encoding.lower, self.context.encoding.upper
+        return ((genomes - lower) / np.where(upper > lower, upper - lower, 1)).astype(np.float64)  # type: ignore[no-any-return]
 
     def other_task(self, task: int, rng: np.random.Generator) -> int:
         tasks = len(self.context.tasks)

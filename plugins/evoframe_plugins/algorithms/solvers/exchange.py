@@ -34,9 +34,9 @@ class Exchange:
         self.teams, self.own_genes = teams, own_genes
         self.imports = [Imports(tried=np.full(len(teams), np.inf)) for _ in teams]
 
-    def pioneers(self) -> list[int]:
+    def pioneers(self, tasks: list[int]) -> list[int]:
         """Tasks set out in waves of 1, 2, 4 and so on, so that later ones start from what earlier ones found."""
-        unsettled = [task for task, team in enumerate(self.teams) if _is_setting_out(team)]
+        unsettled = [task for task in tasks if _is_setting_out(self.teams[task])]
         return [task for task in unsettled if (task + 1).bit_length() == (unsettled[0] + 1).bit_length()]
 
     def migrants(self, task: int, rng: np.random.Generator) -> Reals:
@@ -52,12 +52,13 @@ class Exchange:
         return migrants
 
     def _sources(self, task: int, rng: np.random.Generator) -> list[int]:
-        """Tasks with a new best point come first. Half the time, the last one that helped is first among them."""
+        """Tasks with a new best point come first, and among them those that have settled or that helped last."""
         imports, teams = self.imports[task], self.teams
-        others = [each for each in rng.permutation(len(teams)).tolist() if each != task and teams[each].briefing.spent]
+        others = [each for each in rng.permutation(len(teams)).tolist() if each != task and _has_set_out(teams[each])]
         if rng.random() < 0.5:
-            others.sort(key=lambda source: source != imports.helper)
-        others.sort(key=lambda source: teams[source].briefing.cost == imports.tried[source])
+            others.sort(key=lambda each: each != imports.helper)
+        others.sort(key=lambda each: not teams[each].ledger.is_settled)
+        others.sort(key=lambda each: teams[each].briefing.cost == imports.tried[each])
         return others[: int(imports.due)]
 
     def _offer(self, source: int, imports: Imports, rng: np.random.Generator) -> Reals:
@@ -68,7 +69,7 @@ class Exchange:
             imports.tried[source] = team.briefing.cost
             return team.briefing.best
         own = len(team.ledger.points) - team.ledger.guests
-        return np.minimum(team.ledger.points[:own].mean(axis=0), 1)  # type: ignore[no-any-return]
+        return np.minimum(team.ledger.points[: max(own, 1)].mean(axis=0), 1)  # type: ignore[no-any-return]
 
     def hear(self, task: int, evaluations: int, guest: int | None) -> list[tuple[int, int, bool]]:
         """`guest` is the migrant that became the task's best, if any. Return each one's source, target and success."""
@@ -83,6 +84,11 @@ class Exchange:
                 briefing.shape = self.teams[helper].briefing.shape
         imports.due = min(imports.due + imports.rate * evaluations, max(imports.due, 2))
         return [(source, task, source == helper) for source in imports.sources]
+
+
+def _has_set_out(team: Team) -> bool:
+    """Whether it has more to offer than its first random points."""
+    return team.briefing.arrivals > 0 or team.briefing.spent > team.briefing.batch + team.briefing.genes
 
 
 def _is_setting_out(team: Team) -> bool:

@@ -76,8 +76,8 @@ class MTDEADKT(SHADE):
         if transfer.generation == 0:
             return super().propose(rng)
         if transfer.generation == transfer.halving:
-            for solver in solvers:
-                solver.shrink(max(len(solver.costs) // 2, LEAST_POPULATION))
+            for solver, judge in zip(solvers, self.judges, strict=True):
+                solver.shrink(judge, max(len(solver.costs) // 2, LEAST_POPULATION))
 
         members = np.array([solver.members for solver in solvers])
         tasks, size, _ = members.shape
@@ -88,7 +88,7 @@ class MTDEADKT(SHADE):
         beta = _BETA if transfer.generation > 1 else 1
         transfer.m = (1 - beta) * transfer.m + beta * mu  # (A1)
         bases = _bases(members, transfer.kinds, sources, donors, steps, transfer.m)
-        return [solver.ask(rng, x) for solver, x in zip(solvers, bases, strict=True)]
+        return [solver.ask(judge, rng, x) for solver, judge, x in zip(solvers, self.judges, bases, strict=True)]
 
     def learn(self, told: list[ef.Population], rng: np.random.Generator) -> None:
         super().learn(told, rng)

@@ -48,7 +48,7 @@ class MTESKG(CMAES):
         for target, source, tau in zip(solvers, guidance.sources, guidance.tau, strict=True):
             can_guide = solvers[source] is not target and solvers[source].g > 0
             foreign.append(np.array([_guided(solvers[source], target, rng) for _ in range(tau if can_guide else 0)]))
-        return [solver.ask(rng, points) for solver, points in zip(solvers, foreign, strict=True)]
+        return [self.sample(task, rng, points) for task, points in enumerate(foreign)]
 
     def learn(self, told: list[ef.Population], rng: np.random.Generator) -> None:
         super().learn(told, rng)

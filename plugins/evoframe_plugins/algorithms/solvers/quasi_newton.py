@@ -6,14 +6,15 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 
 import evoframe as ef
+from evoframe_plugins.algorithms.solvers.lagrangian import own_constraints
 from evoframe_plugins.algorithms.solvers.line_search import LineSearch
-from evoframe_plugins.algorithms.solvers.outcomes import outcomes
 from evoframe_plugins.algorithms.solvers.quadratic_program import constrained_step
 from evoframe_plugins.algorithms.solvers.slopes import EPSILON, along_axes, along_columns, explaining, from_user
 from evoframe_plugins.algorithms.solvers.stateful import State, Stateful, nothing
 from evoframe_plugins.arrays import Reals
 
 _OPENING_SHARE, _LATER_SHARE = 100, 0.25
+_SHARE_FOR_DESIGNS = 2  # Constraints tie real variables to whole ones, and no other solver moves both in step.
 _MOST_OPENING = 0.4  # Of the budget.
 _FIRST_STEP = 0.1  # In each gene.
 _BOLDNESS = 20  # BFGS soon mends steps that are too long, and only slowly those that are too short.
@@ -29,6 +30,8 @@ class _Descent:
 
     x: Reals
     first_step: float
+    is_polish: bool
+    """Whether it began at the team's best point."""
     shape: Reals | None
     """What the team knew of J, up to a factor."""
     f: float = math.inf
@@ -67,20 +70,25 @@ class QuasiNewton(Stateful, ef.Solver):
             return 0
         if self.is_first and briefing.spent < _MOST_OPENING * briefing.budget:
             return _OPENING_SHARE
-        return _LATER_SHARE / max(briefing.spent / (_AMPLE_BUDGET * briefing.genes), 1) ** 2
+        share = _SHARE_FOR_DESIGNS if briefing.is_constrained and briefing.grid.any() else _LATER_SHARE
+        return share / max(briefing.spent / (_AMPLE_BUDGET * briefing.genes), 1) ** 2
 
     def begin(self, briefing: ef.Solver.Briefing, rng: np.random.Generator) -> None:
         """From the team's best point if that is new. Otherwise from near it, or from anywhere."""
-        step, shape = _FIRST_STEP * briefing.width, None
-        if (briefing.violation, briefing.cost + 1e-12 * abs(briefing.cost)) < self.polished:
-            x, shape = briefing.best, briefing.shape
+        step = _FIRST_STEP * briefing.width
+        is_polish = (briefing.violation, briefing.cost + 1e-12 * abs(briefing.cost)) < self.polished
+        if is_polish:
+            x = briefing.best
             self.polished = briefing.violation, briefing.cost
+        elif briefing.grid.any() and rng.random() < 0.5:
+            x = _neighbour(briefing.best, briefing.grid, rng)
         elif rng.random() < 0.5:
             step *= 10 ** rng.uniform(-1.5, 0)
             x = np.clip(briefing.best + 2 * step * rng.standard_normal(briefing.genes), 0, 1)
         else:
             x = briefing.draw(1, rng)[0]
-        self.descent = _Descent(x=x, first_step=step, shape=None if briefing.grid.any() else shape)
+        shape = briefing.shape if is_polish and not briefing.grid.any() else None
+        self.descent = _Descent(x=x, first_step=step, is_polish=is_polish, shape=shape)
         self.line = None
 
     def ask(self, briefing: ef.Solver.Briefing, rng: np.random.Generator) -> Reals:
@@ -101,12 +109,16 @@ class QuasiNewton(Stateful, ef.Solver):
 
     def tell(self, briefing: ef.Solver.Briefing, told: ef.Population, rng: np.random.Generator) -> bool:
         assert self.descent
-        f, _, c = outcomes(told)
+        f, c = told.objectives[:, 0], own_constraints(told)
+        if self.descent.J.size and c.shape[1] != len(self.descent.c):  # Every evaluation failed.
+            c = np.full((len(f), len(self.descent.c)), np.inf)
         with np.errstate(all="ignore"):  # Huge costs overflow. The step is then not finite, which ends the attempt.
             if self.line:
                 goes_on = self._search(self.descent, self.line, f, c, briefing)
             else:
                 goes_on = self._plan(self.descent, self._slopes(self.descent, f, c, briefing), briefing)
+        if not goes_on and not self.descent.trail and self.descent.is_polish:  # Any gain was a finite difference's.
+            self.polished = briefing.violation, briefing.cost
         self.is_first &= goes_on
         return goes_on
 
@@ -162,12 +174,20 @@ class QuasiNewton(Stateful, ef.Solver):
 
     def saved(self) -> State:
         descent, line = self.descent and asdict(self.descent), self.line and asdict(self.line)
-        return {"descent": descent, "line": line, "polished": self.polished}
+        return {"descent": descent, "line": line, "is_first": self.is_first, "polished": self.polished}
 
     def restore(self, state: State) -> None:
         self.descent = state["descent"] and _Descent(**state["descent"])
         self.line = state["line"] and LineSearch(**state["line"])
+        self.is_first = state["is_first"]
         self.polished = state["polished"]
+
+
+def _neighbour(x: Reals, grid: Reals, rng: np.random.Generator) -> Reals:
+    """With one or two whole numbers changed by 1. Such a move often pays only once the real genes have followed."""
+    moves = np.zeros(len(x))
+    moves[rng.choice(np.flatnonzero(grid), 2)] = rng.choice([-1, 1], 2)
+    return np.clip(x + moves * grid, 0, 1)
 
 
 def _trials(briefing: ef.Solver.Briefing) -> int:

@@ -19,6 +19,7 @@ def shade(old: State) -> State:
         "pool": old["pool"],
         "filled": old["filled"],
         "costs": old["costs"],
+        "violations": np.where(old["costs"] < np.inf, 0.0, np.inf),
         "M_F": old["memory"][0],
         "M_CR": old["memory"][1],
         "k": old["cell"],

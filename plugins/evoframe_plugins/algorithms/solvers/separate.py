@@ -9,12 +9,13 @@ import evoframe as ef
 from evoframe_plugins.algorithms.solvers import revision_1
 from evoframe_plugins.algorithms.solvers.boxed_cma import BoxedCma
 from evoframe_plugins.algorithms.solvers.cube import InCube
+from evoframe_plugins.algorithms.solvers.judge import Scores, some_starts
 from evoframe_plugins.algorithms.solvers.shade import LEAST_POPULATION, Shade
 from evoframe_plugins.algorithms.solvers.stateful import State
 from evoframe_plugins.arrays import Reals
 
 _MOST_CMA_GENES = 2000
-_FIRST_SIGMA = 0.3
+_FIRST_SIGMA, _SIGMA_AT_A_START = 0.3, 0.05
 
 
 @dataclass(kw_only=True)
@@ -29,11 +30,16 @@ class SHADE(InCube):
         self.solvers = [Shade.empty(context.population, self.genes) for _ in context.tasks]
 
     def propose(self, rng: np.random.Generator) -> list[Reals]:
-        return [solver.ask(rng) for solver in self.solvers]
+        batches = [solver.ask(judge, rng) for solver, judge in zip(self.solvers, self.judges, strict=True)]
+        for task, solver in enumerate(self.solvers):
+            if not solver.filled:
+                starts = self.as_points(some_starts(self.context, task))
+                solver.u[: len(starts)] = starts
+        return batches
 
     def learn(self, told: list[ef.Population], rng: np.random.Generator) -> None:
-        for solver, children in zip(self.solvers, told, strict=True):
-            solver.tell(children.costs, rng)
+        for solver, judge, children in zip(self.solvers, self.judges, told, strict=True):
+            solver.tell(judge, Scores.of(children), rng)
 
     def saved(self) -> State:
         return {"solvers": list(map(asdict, self.solvers))}
@@ -59,11 +65,18 @@ class CMAES(InCube):
         self.solvers = [BoxedCma.around(middle, _FIRST_SIGMA, context.population) for _ in context.tasks]
 
     def propose(self, rng: np.random.Generator) -> list[Reals]:
-        return [solver.ask(rng) for solver in self.solvers]
+        return [self.sample(task, rng) for task in range(len(self.solvers))]
+
+    def sample(self, task: int, rng: np.random.Generator, foreign: Reals | None = None) -> Reals:
+        solver = self.solvers[task]
+        if len(solver.x) or not len(self.context.starts[task]):
+            return solver.ask(rng, foreign)
+        solver.sigma = _SIGMA_AT_A_START
+        return solver.ask_known(self.as_points(some_starts(self.context, task)))
 
     def learn(self, told: list[ef.Population], rng: np.random.Generator) -> None:
-        for solver, samples in zip(self.solvers, told, strict=True):
-            solver.tell(samples.costs, rng)
+        for solver, judge, samples in zip(self.solvers, self.judges, told, strict=True):
+            solver.tell(judge, Scores.of(samples))
 
     def saved(self) -> State:
         return {"solvers": list(map(asdict, self.solvers))}

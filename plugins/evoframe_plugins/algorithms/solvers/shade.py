@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 import evoframe as ef
 from evoframe.networks.kernels import bits32, draw_key, subkey, uniform
+from evoframe_plugins.algorithms.solvers.judge import Judge, Scores
 from evoframe_plugins.arrays import Reals
 
 LEAST_POPULATION = 4
@@ -26,6 +27,7 @@ class Shade:
     filled: int
     """How many of the pool's rows are in use."""
     costs: Reals
+    violations: Reals
     M_F: Reals
     M_CR: Reals
     k: int
@@ -43,6 +45,7 @@ class Shade:
             pool=np.zeros((2 * size, genes)),
             filled=0,
             costs=np.full(size, np.inf),
+            violations=np.full(size, np.inf),
             M_F=np.full(cells, 0.5),
             M_CR=np.full(cells, 0.5),
             k=0,
@@ -56,10 +59,14 @@ class Shade:
     def members(self) -> Reals:
         return self.pool[: len(self.costs)]
 
-    def ask(self, rng: np.random.Generator, bases: Reals | None = None) -> Reals:
-        """A child for each member. `bases` stand in for the members as the points to step from."""
-        ranking = self.costs.argsort(kind="stable")
-        if self.costs[ranking[0]] == np.inf:  # Until a cost is finite, nothing says where to look.
+    @property
+    def scores(self) -> Scores:
+        return Scores(self.costs, self.violations)
+
+    def ask(self, judge: Judge, rng: np.random.Generator, bases: Reals | None = None) -> Reals:
+        """A child for each member and, with noise, the members again. `bases` stand in for them as the x of S3."""
+        ranking = judge.order(self.scores) if self.filled else None
+        if ranking is None or self.violations[ranking[0]] == np.inf:  # Nothing says yet where to look.
             self.u = rng.random(self.members.shape)
             return self.u
         key = draw_key(rng)
@@ -67,24 +74,34 @@ class Shade:
         self.u = np.empty(self.members.shape)
         x = self.members if bases is None else bases
         _vary(x, self.pool[: self.filled], ranking, self.F, self.CR, key, self.u)
-        return self.u
+        return np.concatenate((self.u, self.members)) if judge.is_noisy else self.u
 
-    def tell(self, costs: Reals, rng: np.random.Generator) -> None:
+    def tell(self, judge: Judge, children: Scores, rng: np.random.Generator) -> None:
+        size = len(self.costs)
         if not self.filled:
             self.members[:] = self.u
-            self.costs[:] = costs
-            self.filled = len(costs)
+            self.costs[:], self.violations[:] = children
+            self.filled = size
             return
-        if _remember(self.costs, costs, self.F, self.CR, self.M_F, self.M_CR, self.k):
-            self.k = (self.k + 1) % len(self.M_F)
-        self.won = costs < self.costs
-        self.filled = _select(self.u, costs, self.pool, self.costs, self.filled, draw_key(rng))
+        if len(children.costs) > size:
+            children, again = children.take(slice(size)), children.take(slice(size, None))
+            if again.violations.min() < np.inf:
+                self.costs, self.violations = again
 
-    def shrink(self, size: int) -> None:
+        old, new = map(ef.frozen, judge.duel(self.scores, children))
+        if _remember(old, new, self.F, self.CR, self.M_F, self.M_CR, self.k):
+            self.k = (self.k + 1) % len(self.M_F)
+        self.won = new < old
+        is_replaced = new <= old  # (S6)
+        self.filled = _replace(self.u, is_replaced, self.pool, self.filled, draw_key(rng))
+        np.copyto(self.costs, children.costs, where=is_replaced)
+        np.copyto(self.violations, children.violations, where=is_replaced)
+
+    def shrink(self, judge: Judge, size: int) -> None:
         """Keep the best. The others join the archive."""
-        ranking = self.costs.argsort(kind="stable")
+        ranking = judge.order(self.scores)
         self.members[:] = self.members[ranking]
-        self.costs = self.costs[ranking[:size]]
+        self.costs, self.violations = self.scores.take(ranking[:size])
         self.F, self.CR = np.zeros((2, size))
         self.pool = self.pool[: size + len(ranking)]
         self.filled = min(self.filled, len(self.pool))
@@ -160,14 +177,13 @@ def _remember(old: Reals, new: Reals, F: Reals, CR: Reals, M_F: Reals, M_CR: Rea
 
 
 @ef.kernel
-def _select(u: Reals, new: Reals, pool: Reals, costs: Reals, filled: int, key: int) -> int:
+def _replace(u: Reals, is_replaced: NDArray[np.bool_], pool: Reals, filled: int, key: int) -> int:
     """A replaced parent joins the archive, if need be over a random one. Return how many rows are then in use."""
-    size = len(costs)
+    size = len(u)
     for i in range(size):
-        if new[i] <= costs[i]:  # (S6)
+        if is_replaced[i]:
             slot = filled if filled < len(pool) else size + int(uniform(key, i) * (len(pool) - size))
             filled = min(filled + 1, len(pool))
-            costs[i] = new[i]
             for j in range(pool.shape[1]):
                 pool[slot, j] = pool[i, j]
             for j in range(pool.shape[1]):

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 import evoframe as ef
+from evoframe_plugins.algorithms.solvers.judge import Judge, Scores
 from evoframe_plugins.algorithms.solvers.shade import Shade
 from evoframe_plugins.algorithms.solvers.stateful import State, Stateful
 from evoframe_plugins.algorithms.solvers.trail import Trail
@@ -20,6 +21,7 @@ class ShadeSolver(Stateful, ef.Solver):
     """SHADE from random points, with a population that suits the budget and shrinks as it is spent."""
 
     def start(self, context: ef.Context) -> None:
+        self.context = context
         self.shade: Shade | None = None
         self.trail = Trail()
         self.arrivals = 0
@@ -32,26 +34,27 @@ class ShadeSolver(Stateful, ef.Solver):
         self.trail = Trail()
 
     def ask(self, briefing: ef.Solver.Briefing, rng: np.random.Generator) -> Reals:
-        shade = self.shade
+        shade, judge = self.shade, Judge(self.context, briefing.task)
         assert shade
         if not shade.filled:
             shade.u = briefing.draw(len(shade.costs), rng)
             return shade.u
         if self.arrivals < briefing.arrivals:
             self.arrivals = briefing.arrivals
-            worst = shade.costs.argmax()
-            shade.members[worst], shade.costs[worst] = briefing.best, briefing.cost
-        return shade.ask(rng)
+            worst = judge.order(shade.scores)[-1]
+            shade.members[worst] = briefing.best
+            shade.costs[worst], shade.violations[worst] = briefing.cost, briefing.violation
+        return shade.ask(judge, rng)
 
     def tell(self, briefing: ef.Solver.Briefing, told: ef.Population, rng: np.random.Generator) -> bool:
-        shade = self.shade
+        shade, judge = self.shade, Judge(self.context, briefing.task)
         assert shade
-        shade.tell(told.costs, rng)
+        shade.tell(judge, Scores.of(told), rng)
         # It loses three fifths of its members over the first quarter of the budget.
         size = max(round(_first_size(briefing) * (1 - 0.6 * min(4 * briefing.spent / briefing.budget, 1))), _LEAST_SIZE)
         if size < len(shade.costs):
-            shade.shrink(size)
-        return not self.trail.has_stalled(shade.costs, np.zeros(len(shade.costs)), _PATIENCE, briefing)
+            shade.shrink(judge, size)
+        return not self.trail.has_stalled(shade.costs, shade.violations, _PATIENCE, briefing)
 
     def saved(self) -> State:
         return {"shade": self.shade and asdict(self.shade), "trail": asdict(self.trail), "arrivals": self.arrivals}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.algorithms.solvers.outcomes import outcomes
+from evoframe_plugins.algorithms.solvers.judge import Scores
 from evoframe_plugins.algorithms.solvers.stateful import nothing
 from evoframe_plugins.arrays import Reals
 
@@ -42,7 +42,7 @@ class Team:
     def ask(self, guests: Reals, rng: np.random.Generator) -> Reals:
         ledger = self.ledger
         ledger.turns, ledger.guests = [], len(guests)
-        batches = self._take_turns(rng) if self.briefing.cost < np.inf else [self._blind(rng)]
+        batches = self._take_turns(rng) if self.briefing.violation < np.inf else [self._blind(rng)]
         ledger.points = np.concatenate((*batches, guests))
         return ledger.points
 
@@ -84,10 +84,12 @@ class Team:
         return points
 
     def _blind(self, rng: np.random.Generator) -> Reals:
-        """Until a cost is finite, nothing says where to look."""
+        """Until a point has an outcome that is finite, nothing says where to look."""
         briefing = self.briefing
         if briefing.spent:
             return rng.random((max(briefing.batch, _LEAST_BLIND_BATCH), briefing.genes))
+        if self.ledger.guests:
+            return briefing.draw(max(briefing.batch - self.ledger.guests, 0), rng)
         points = briefing.draw(briefing.batch, rng)
         # The first is near the middle and not on it, where many test functions would give their optimum away.
         points[0] = 0.5 + _FIRST_SPREAD * (points[0] - 0.5)
@@ -122,11 +124,11 @@ class Team:
     def _take_best(self, told: ef.Population) -> int | None:
         """Keep the generation's best point if it is the best so far. Return its row, unless it gains only rounding."""
         briefing = self.briefing
-        costs, violations, _ = outcomes(told)
+        costs, violations = Scores.of(told)
         row = int(np.lexsort((costs, violations))[0])
         violation, cost = violations.item(row), costs.item(row)
         record = (np.inf, np.inf) if briefing.is_noisy else (briefing.violation, briefing.cost)
-        if cost == np.inf or (violation, cost) >= record:
+        if violation == np.inf or (violation, cost) >= record:
             return None
         briefing.best, briefing.violation, briefing.cost = self.ledger.points[row], violation, cost
         return row if (violation, cost + 1e-11 * abs(cost)) < record else None
