@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from evoframe.errors import EvoframeError
-from evoframe.parts.contracts import AlgorithmAbilities, Context, Genomes, Spec, wishes
+from evoframe.parts.contracts import Abilities, AlgorithmAbilities, Context, Genomes, Spec, wishes
 from evoframe.parts.deap_operators import adapt_if_deap
 from evoframe.parts.guards import Guard, GuardedAlgorithm, GuardedConstraintRule, GuardedEncoding, Shared
 from evoframe.parts.records import Records
@@ -16,6 +16,7 @@ from evoframe.tasks.base import BaseTask
 
 AnyGuard = TypeVar("AnyGuard", bound=Guard)
 
+_KINDS_WITHOUT_BLAS = ("encoding", "crossover", "mutation", "selection", "rmp", "constraint rule")
 _NEEDS = {
     "constraints": "constraints",
     "objectives": "several objectives",
@@ -41,6 +42,15 @@ class Assembly:
     def revisions(self) -> dict[str, int]:
         """Of the built-in parts that have changed since the first release."""
         return {role: guard.revision for role, guard in self.roles.items() if guard.is_built_in and guard.revision > 1}
+
+    @property
+    def uses_blas(self) -> bool:
+        """Any user's part may. Built-in operators do not, and a recipe is only as its parts are."""
+        return any(
+            not guard.is_built_in
+            or (guard.entry.kind not in _KINDS_WITHOUT_BLAS and Abilities.of(guard.part).uses_blas)
+            for guard in self.roles.values()
+        )
 
     def start(self, guard_type: type[AnyGuard], kind: str, spec: Spec, context: Context) -> AnyGuard:
         guard = guard_type(*resolve(kind, adapt_if_deap(kind, spec)), self.shared)

@@ -124,6 +124,8 @@ class Abilities:
     """Raise it when the part's behaviour or state changes. A study never mixes runs of two revisions."""
     upgrade: Callable[[dict[str, Any], int], dict[str, Any]] | None = None
     """From the `state` of an earlier revision, and that revision, to today's. It is called after `start`."""
+    uses_blas: bool = True
+    """BLAS is held to one thread while parts work. Built-in ones that do not use it say so, to save that time."""
 
     @classmethod
     def of(cls, part: object) -> Self:

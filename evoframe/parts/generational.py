@@ -32,6 +32,7 @@ class Generational:
     mutpb: float = 1.0
     """The probability that a child goes through the mutation."""
 
+    uses_blas: ClassVar[bool] = False
     supports: ClassVar[frozenset[str]] = frozenset({"constraints", "objectives", "noise", "bits", "orders"})
 
     def recipe(self, toolbox: Toolbox, context: Context) -> None:
@@ -57,6 +58,7 @@ class Generational:
         self.context = context
         self.toolbox = Toolbox()
         self.state: dict[str, Any] = {}
+        self._parents_saved: Any = None
         self._noisy = np.array([task.noisy for task in context.tasks])
         self._has_noise = bool(self._noisy.any())
         self.recipe(self.toolbox, context)
@@ -70,8 +72,11 @@ class Generational:
     @property
     def parents(self) -> Population:
         """Sorted by task, with `context.population` of each."""
-        genomes, costs, skills, *details = self.state["parents"]
-        return Population(genomes, costs, skills, Details(*details) if details else None)
+        saved = self.state["parents"]
+        if saved is not self._parents_saved:  # The state was replaced, as it is on resuming.
+            genomes, costs, skills, *details = self._parents_saved = saved
+            self._parents = Population(genomes, costs, skills, Details(*details) if details else None)
+        return self._parents
 
     def ask(self, rng: np.random.Generator) -> Proposal:
         if "parents" not in self.state:
@@ -89,7 +94,7 @@ class Generational:
         if "parents" not in self.state:
             self._keep(evaluated, evaluated.skills)
             return
-        parents, children, matings = self.parents, evaluated, Matings(*self.state["matings"])
+        parents, children, matings = self.parents, evaluated, Matings._make(self.state["matings"])
         if self._has_noise:
             parents, children = self._with_fresh_parents(parents, evaluated, len(matings.parent))
         rivals = Candidates.among(parents, children)

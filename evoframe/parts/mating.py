@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError
-from evoframe.jit import kernel
+from evoframe.jit import frozen, kernel
 from evoframe.parts.population import Indices, Population
 
 _NOBODY = np.empty((2, 0), np.intp)
@@ -58,8 +58,9 @@ def pair_within_tasks(parents: Population, rng: np.random.Generator) -> Matings:
 def draw_mates(parents: Population, rows: Indices, rng: np.random.Generator) -> Indices:
     """Pairs shaped (2, len(rows)): each of these parents, with a random other member of its task."""
     size = task_size(parents)
-    places = (rows + 1 + (rng.random(len(rows)) * (size - 1)).astype(np.intp)) % size
-    return np.array([rows, size * parents.skills[rows] + places])
+    pairs = np.empty((2, len(rows)), np.intp)
+    _mates(frozen(rows, np.intp), frozen(parents.skills), size, rng.random(len(rows)), pairs)
+    return pairs
 
 
 def draw_donors(parents: Population, parent: Indices, mate: Indices, count: int, rng: np.random.Generator) -> Indices:
@@ -68,13 +69,32 @@ def draw_donors(parents: Population, parent: Indices, mate: Indices, count: int,
     if size < count:
         raise EvoframeError(f"A crossover of {count} parents needs a population of at least {count}, not {size}.")
     places = np.empty((count, len(parent)), np.intp)
-    places[0] = parent % size
-    places[1:] = rng.random(places[1:].shape) * np.arange(size - 1, size - count, -1)[:, None]
-    for row in range(count - 2, -1, -1):  # Step over the places already taken, as in decoding a Lehmer code.
-        places[row + 1 :] += places[row + 1 :] >= places[row]
-    places[:2] += size * parents.skills[parent]
-    places[2:] += size * parents.skills[mate]
+    draws = rng.random((count - 1, len(parent)))
+    _donors(frozen(parent, np.intp), frozen(mate, np.intp), frozen(parents.skills), size, draws, places)
     return places
+
+
+@kernel(boundscheck=True)
+def _mates(rows: Indices, skills: Indices, size: int, draws: NDArray[np.float64], pairs: Indices) -> None:
+    for at, row in enumerate(rows):
+        pairs[0, at] = row
+        pairs[1, at] = size * skills[row] + (row + 1 + int(draws[at] * (size - 1))) % size
+
+
+@kernel(boundscheck=True)
+def _donors(
+    parent: Indices, mate: Indices, skills: Indices, size: int, draws: NDArray[np.float64], places: Indices
+) -> None:
+    count = len(places)
+    for child in range(len(parent)):
+        places[0, child] = parent[child] % size
+        for donor in range(1, count):
+            places[donor, child] = int(draws[donor - 1, child] * (size - donor))
+        for taken in range(count - 2, -1, -1):  # Step over the places already taken, as in decoding a Lehmer code.
+            for donor in range(taken + 1, count):
+                places[donor, child] += places[donor, child] >= places[taken, child]
+        for donor in range(count):
+            places[donor, child] += size * skills[parent[child] if donor < 2 else mate[child]]
 
 
 @kernel

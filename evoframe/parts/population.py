@@ -42,7 +42,7 @@ class Population:
         self, genomes: Genomes, costs: NDArray[np.float64], skills: Indices, details: Details | None = None
     ) -> None:
         self.genomes, self.costs, self.skills, self.details = genomes, costs, skills, details
-        for array in genomes, costs, skills, *(details or ()):
+        for array in (genomes, costs, skills, *details) if details else (genomes, costs, skills):
             array.setflags(False)  # type: ignore[call-arg]
 
     @property
@@ -100,6 +100,14 @@ class Candidates(Population):
 
     def take(self, rows: Indices) -> Population:
         return Candidates(self.pool, self.rows[rows], self.costs[rows], self.details and self.details.take(rows))
+
+    def split(self, tasks: int) -> list[Population]:
+        if tasks == 1:
+            return [self]
+        order, starts, _ = _sort_by_task(self.skills, tasks)
+        rows, costs, details = self.rows[order], self.costs[order], self.details and self.details.take(order)
+        spans = [slice(start, end) for start, end in pairwise(starts.tolist())]
+        return [Candidates(self.pool, rows[span], costs[span], details and details.take(span)) for span in spans]
 
     def followed_by(self, others: Sequence[Population]) -> Population:
         kin = [self, *(other for other in others if isinstance(other, Candidates) and other.pool is self.pool)]

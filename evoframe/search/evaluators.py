@@ -67,9 +67,8 @@ class Inline(Evaluator):
             if task.batch and ledger.is_blank(index) and self._evaluate_batch(index, solutions[index], ledger):
                 pause()
                 continue
-            for row in ledger.missing(index):
-                self._evaluate_one(index, row, solutions[index], ledger)
-                pause()
+            while missing := ledger.missing(index):
+                self._evaluate_each(index, missing, solutions[index], ledger, pause)
 
     def _evaluate_batch(self, index: int, batch: Solutions, ledger: Ledger) -> bool:
         """False means that it failed, and that its solutions must be tried one by one to see which are to blame."""
@@ -85,14 +84,22 @@ class Inline(Evaluator):
         ledger.batches[index] = values
         return True
 
-    def _evaluate_one(self, index: int, row: int, batch: Solutions, ledger: Ledger) -> None:
+    def _evaluate_each(
+        self, index: int, missing: list[int], batch: Solutions, ledger: Ledger, pause: Callable[[], None]
+    ) -> None:
+        """From the first missing row, up to one that fails or is not missing."""
+        row = missing[0]
+        is_unbroken = missing[-1] - row == len(missing) - 1
+        rows = slice(row, row + (len(missing) if is_unbroken else 1))
         try:
-            values = self.tasks[index].measure(batch[row : row + 1], ledger.keys(index, slice(row, row + 1)))
+            for values in self.tasks[index].measure_each(batch[rows], ledger.keys(index, rows)):
+                self.interruption.check()
+                ledger.keep(index, row, values)
+                row += 1
+                pause()
         except EvaluationError as error:
             self._fail(error, batch[row])
-            values = None
-        self.interruption.check()
-        ledger.keep(index, row, values)
+            ledger.keep(index, row, None)
 
 
 class Told(Evaluator):

@@ -70,7 +70,8 @@ class Lane:
             return self.task.outcomes(np.full(self._proposed, np.nan))._replace(are_finite=True), False
         outcomes, is_gain = None, False
         if len(genomes):
-            self._check_columns(values)
+            if values.ndim > 1:
+                self._check_columns(values)
             outcomes = self.outcomes(solutions, values)
             is_gain = self.leader.consider(genomes, outcomes)
             self._count(len(genomes))
@@ -125,8 +126,6 @@ class Lane:
             self.solved_at = self.evaluations
 
     def _check_columns(self, values: Values) -> None:
-        if values.ndim == 1:
-            return
         if self.columns not in (None, values.shape[1]):
             raise EvoframeError(f"Task {self.task.name!r} must give the same number of constraints every time.")
         self.columns = values.shape[1]

@@ -64,9 +64,10 @@ class Ledger:
         finished = {row: values for row, values in self.singles.get(task, {}).items() if values is not None}
         if not finished:
             return np.full(self.sizes[task], np.nan)
-        if len({values.shape for values in finished.values()}) > 1:
-            raise EvoframeError(f"Task {task + 1} must give the same number of constraints for every solution.")
-        stacked = np.concatenate(list(finished.values()))
+        try:
+            stacked = np.concatenate(list(finished.values()))
+        except ValueError:
+            raise EvoframeError(f"Task {task + 1} must give the same number of constraints each time.") from None
         values = np.full((self.sizes[task], *stacked.shape[1:]), np.nan)
         values[list(finished)] = stacked
         return values

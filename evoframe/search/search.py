@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
+from contextlib import nullcontext
 from enum import Enum, auto
 from os import PathLike
 from typing import Any
@@ -83,6 +84,7 @@ class Search:
         ):
             raise EvoframeError("A trainer calls the objective itself, which timeout and on_error='skip' cannot cover.")
         self.history = self._loop.history
+        self._limit_blas = one_blas_thread if self._loop.assembly.uses_blas else nullcontext()
         self._hooks = observer_hooks(observers)
         self._is_observed = bool(self._hooks.generation_finished.get_hookimpls())
         self._phase = _Phase.CHANGING
@@ -229,7 +231,7 @@ class Search:
         loop = self._loop
         self._phase = _Phase.CHANGING
         self._evidence.note(loop)
-        with one_blas_thread:
+        with self._limit_blas:
             is_generation = loop.advance(solutions)
             loop.spent.clock(time.perf_counter() - self._clock)
             is_vetoed = is_generation and self._is_observed and any(self._hooks.generation_finished(search=self))

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -108,6 +108,11 @@ class BaseTask(ABC):
         except Exception as error:
             raise EvaluationError(f"Evaluating task {self.name!r} raised {error!r}.") from error
         return as_values(returned, len(solutions), self.name, objectives=self.objectives)
+
+    def measure_each(self, solutions: Solutions, keys: Keys | None) -> Iterator[Values]:
+        """`measure` for one solution after another."""
+        for row in range(len(solutions)):
+            yield self.measure(solutions[row : row + 1], None if keys is None else keys[row : row + 1])
 
     def told(self, returned: Any, solutions: Solutions) -> Values:
         """As `measure`, from what `Search.tell` was given for these solutions."""

@@ -1,7 +1,7 @@
 """A user's function as a task."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -130,7 +130,20 @@ class Task(BaseTask):
             return np.concatenate([self.measure(solutions[at], None if keys is None else keys[at]) for at in parts])
         if self._has_own_evaluate:
             return self._with_constraints(super().measure(solutions, keys), {}, solutions, keys)
-        return self._with_constraints(*self._call_objective(solutions, keys), solutions, keys)
+        values, found = self._call_objective(solutions, keys)
+        return self._with_constraints(values, found, solutions, keys) if self.is_constrained else values
+
+    def measure_each(self, solutions: Solutions, keys: Keys | None) -> Iterator[Values]:
+        """A plain objective of one solution may take a microsecond, so its batch is checked and copied only once."""
+        if self.batch or self.needs - self.space.needs or self._has_own_evaluate or self.objective is None:
+            yield from super().measure_each(solutions, keys)
+            return
+        for solution in self.space.batch(solutions):
+            try:
+                value = self.objective(solution)
+            except Exception as error:
+                raise self._failure("objective", error, solution) from error
+            yield np.array([value]) if isinstance(value, float) else as_values([value], 1, self.name)
 
     def told(self, returned: Any, solutions: Solutions) -> Values:
         if not len(solutions):
@@ -233,10 +246,11 @@ class Task(BaseTask):
                 return self._call_with_rng(role, function, batch, keys)
             return function(batch) if self.batch else [function(solution) for solution in batch]
         except Exception as error:
-            given, hint = (f"an array shaped {batch.shape}", _ONE_AT_A_TIME) if self.batch else ("one solution", "")
-            raise EvaluationError(
-                f"The {role} of task {self.name!r}, given {given}, raised {error!r}.{hint}"
-            ) from error
+            raise self._failure(role, error, batch) from error
+
+    def _failure(self, role: str, error: Exception, batch: Any) -> EvaluationError:
+        given, hint = (f"an array shaped {batch.shape}", _ONE_AT_A_TIME) if self.batch else ("one solution", "")
+        return EvaluationError(f"The {role} of task {self.name!r}, given {given}, raised {error!r}.{hint}")
 
     def _call_with_rng(self, role: str, function: Any, batch: Solutions, keys: Keys | None) -> Any:
         def generator(rows: slice) -> np.random.Generator:
