@@ -1,5 +1,7 @@
 """auto: its solvers, the team's rule, and transfer."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize, rosen, rosen_der
@@ -184,10 +186,15 @@ def test_a_team_that_cannot_serve_is_refused():
 
 
 def test_later_tasks_start_from_the_point_and_the_curvature_of_the_first():
-    tasks = [ef.Task(lambda x, k=k: np.sqrt(1 + ellipsoid(x - k / 1000)) - 1, [-5] * 6, 5) for k in range(6)]
-    together, alone = (
-        ef.run("auto", tasks, evaluations=1800, target=1e-8, transfer=on, seed=0) for on in (True, False)
-    )
-    assert together.stopped == alone.stopped == "target"
-    assert together.evaluations < 0.8 * alone.evaluations
-    assert together.transfers.helped[0].sum() >= 2
+    def needed_by_the_last(transfer):
+        seen = [[] for _ in range(6)]
+
+        def objective(x, k):
+            seen[k] += (costs := np.sqrt(1 + ellipsoid(x - k / 1000)) - 1).tolist()
+            return costs
+
+        tasks = [ef.Task(partial(objective, k=k), [-5] * 6, 5) for k in range(6)]
+        assert ef.run("auto", tasks, evaluations=1800, target=1e-8, transfer=transfer, seed=0).stopped == "target"
+        return sum(np.argmax(np.array(costs) <= 1e-8) for costs in seen[3:])
+
+    assert needed_by_the_last(True) < 0.7 * needed_by_the_last(False)

@@ -11,6 +11,7 @@ from evoframe_plugins.arrays import Reals
 _OPENING_SHARE, _LATER_SHARE = 10_000, 0.01
 _SHARE_WITH_INTEGERS = 0.3  # No other solver tries each neighbouring whole number.
 _MOST_OPENING = 0.8  # Of the budget.
+_AMPLE_BUDGET = 500  # Evaluations a gene.
 _PATIENCE = 20  # Rounds without gain that end the opening.
 _MOST_ROUNDS, _MOST_ROUNDS_IF_COUPLED = 150, 10
 _WANTED_GAIN = 1e-3  # Of an axis's mean rise.
@@ -53,10 +54,12 @@ class CoordinateSearch(Stateful, ef.Solver):
         self.is_first = True
 
     def share(self, briefing: ef.Solver.Briefing) -> float:
-        if briefing.is_noisy or briefing.is_constrained or briefing.genes > _MOST_GENES:
+        if briefing.is_noisy or briefing.genes > _MOST_GENES:
             return 0
         is_fresh = self.is_first and briefing.spent < _MOST_OPENING * briefing.budget
         is_gaining = self.lines is None or self.lines.idle <= _PATIENCE
+        if briefing.is_constrained:  # It ignores constraints, so it pays only if the unconstrained optimum is feasible.
+            return 1 if self.is_first and briefing.budget >= _AMPLE_BUDGET * briefing.genes else 0
         if is_fresh and is_gaining:
             return _OPENING_SHARE
         return _SHARE_WITH_INTEGERS if briefing.grid.any() else _LATER_SHARE
@@ -81,7 +84,7 @@ class CoordinateSearch(Stateful, ef.Solver):
         assert self.lines
         lines = self.lines
         costs = told.objectives[:, 0]
-        is_usable = bool((np.abs(costs) < 1e100).all())
+        is_usable = bool((np.abs(costs) < 1e100).all()) and abs(lines.cost) < 1e100
         if self.is_additive is None:
             goes_on = self.is_additive = is_usable and _adds_up(lines.cost, costs)
         else:

@@ -165,8 +165,7 @@ class QuasiNewton(Stateful, ef.Solver):
         descent.x, descent.f, descent.c = descent.tried[line.lowest]
         descent.u = line.steps[line.lowest] * descent.u
         descent.trail.append(line.merits[line.lowest])
-        has_learned = len(descent.trail) >= briefing.genes / 3 and len(descent.J) == briefing.genes
-        if has_learned and descent.f <= briefing.cost and not descent.multipliers.any():
+        if _has_learned(descent, briefing):
             briefing.shape = descent.J
         if _is_outrun(descent, briefing):
             return False
@@ -193,6 +192,14 @@ def _neighbour(x: Reals, grid: Reals, rng: np.random.Generator) -> Reals:
 def _trials(briefing: ef.Solver.Briefing) -> int:
     """Steps to try at once. Beside the finite differences of many genes, a few more cost little."""
     return briefing.batch if briefing.has_gradient else max(briefing.batch, briefing.genes // 15)
+
+
+def _has_learned(descent: _Descent, briefing: ef.Solver.Briefing) -> bool:
+    """Whether J is worth passing on. The last steps of a descent gain so little that rounding spoils it."""
+    trail = descent.trail
+    if len(trail) < max(briefing.genes / 3, 2) or briefing.grid.any() or descent.multipliers.any():
+        return False
+    return descent.f <= briefing.cost and trail[-2] - trail[-1] > 1e-7 * (trail[0] - trail[-1])
 
 
 def _is_outrun(descent: _Descent, briefing: ef.Solver.Briefing) -> bool:

@@ -55,6 +55,8 @@ class Team:
         claims = [solver.share(briefing) for solver in self.solvers]
         if ledger.leader is not None and claims[ledger.leader]:
             claims[ledger.leader] += _LEADER_SHARE
+        if not any(claims):
+            return [briefing.draw(briefing.batch, rng)]
         shares = [claim / sum(claims) for claim in claims]
         queue = [at for at, share in enumerate(shares) if share]
         queue.sort(key=lambda at: ledger.owed[at] + _LOOKAHEAD * shares[at], reverse=True)
