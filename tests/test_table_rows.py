@@ -58,12 +58,23 @@ def test_a_network_matches_every_kind_of_frame_by_name(convert):
         (pd.Categorical([1, 0]), [True, False]),
         (["01", "02"], [1, 2.0]),
         (pd.Categorical([1, 2]), ["01", "002"]),
+        (["O'Neil", "a - b"], ["O’NEIL", "a – b"]),
         (pd.Categorical([1.5, 2.5]), ["1.50", "2,5"]),
     ],
 )
 def test_a_value_of_another_type_finds_its_category(trained, given):
     model = classifier(pd.DataFrame({"c": pd.Series(trained).take(np.arange(80) % 2)}), np.arange(80) % 2)
     np.testing.assert_array_equal(*(model.predict_proba(pd.DataFrame({"c": each})) for each in (given, trained)))
+
+
+@pytest.mark.parametrize(
+    ("texts", "number"),
+    [(["1.500", "2,5", "3.000,5", "7,5-"], 1500), (["14:30", "59:10", "1:02:03", "45:00"], 870)],
+)
+def test_one_new_cell_is_read_as_its_training_column_was(texts, number, tmp_path):
+    classifier(pd.DataFrame({"c": texts * 10}), [0, 1, 1, 0] * 10).save(tmp_path / "model")
+    model = ef.load_model(tmp_path / "model")
+    np.testing.assert_array_equal(*(model.predict_proba(pd.DataFrame({"c": [each]})) for each in (texts[0], number)))
 
 
 def test_a_few_new_values_are_normal_and_many_are_named():

@@ -23,7 +23,6 @@ def predict(
 ) -> None:
     """Print a prediction for each row as CSV, with each class's probability."""
     from evoframe.estimators.model import load_model
-    from evoframe.tables.cells import Spelling
     from evoframe.tables.reading import Layout, read_table
 
     model = load_model(model_file)
@@ -31,7 +30,9 @@ def predict(
     table = read_table(file, layout, model.names, model.spelling.decimal)
     for note in table.notes:
         print(f"note: {note}", file=sys.stderr)
-    spelling = Spelling(table.spelling.decimal, model.spelling.day_first if day_first is None else day_first)
+    spelling = model.spelling._replace(decimal=table.spelling.decimal)
+    if day_first is not None:
+        spelling = spelling._replace(day_first=day_first)
     outputs = model.outputs(table.frame if table.header else table.frame.to_numpy(), spelling)
 
     writer = csv.writer(sys.stdout, lineterminator="\n")

@@ -48,7 +48,7 @@ def held_out_scores(model: Model, data: Dataset, split: Split) -> dict[str, Scor
 def _amount_scores(y: Floats, predicted: Floats, weights: Floats) -> Scores:
     return {
         "r2": float(metrics.r2_score(y, predicted, sample_weight=weights)),
-        "median_error": float(metrics.median_absolute_error(y, predicted, sample_weight=weights)),
+        "median_absolute_residual": float(metrics.median_absolute_error(y, predicted, sample_weight=weights)),
     }
 
 

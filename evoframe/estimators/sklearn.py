@@ -132,7 +132,7 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         for note in understood.notes:
             warnings.warn(note, EvoframeWarning, stacklevel=4)
         columns = [Column.of(name, typed[name]) for name in typed.columns]
-        spelling = Spelling(day_first=understood.day_first)
+        spelling = understood.spelling
         raw = raw_cells(columns, typed, spelling)
         return _Cells(names, True, typed, columns, raw, spelling, training_spellings(columns, frame))
 

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError
-from evoframe.tables.times import as_seconds, looks_like_date
+from evoframe.tables.times import are_lap_times, as_seconds, looks_like_date
 
 Texts = NDArray[Any]
 
@@ -27,6 +27,7 @@ _SHAPES = {
 _DECORATION = re.compile(r"[$€£¥%]|^\s+|(?<=\d)[\s'’](?=\d{3}\b)|\s+(?=[$€£¥%]?$)|(?<=[$€£¥])\s+")
 _UNIT = re.compile(r"[+-]?[\d.,]*\d ?([^\W\d]{1,6}(?:/\w{1,3})?|°[CF]?)")
 _TRUTHS = {"true": "1", "false": "0"}
+_PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 _SAMPLE = 200
 
 
@@ -35,6 +36,10 @@ class Spelling(NamedTuple):
 
     decimal: str | None = None
     day_first: bool | None = None
+    decimal_commas: tuple[str, ...] = ()
+    """The columns whose own cells showed a decimal comma."""
+    lap_times: tuple[str, ...] = ()
+    """The columns in which 59:30 is minutes and seconds."""
 
 
 class Typed(str):
@@ -52,6 +57,8 @@ def as_number(text: str, decimal: str) -> float:
     bare = _DECORATION.sub("", unicodedata.normalize("NFKC", text)).replace("−", "-")
     if bare.startswith("(") and bare.endswith(")"):  # An accountant's minus.
         bare = f"-{bare[1:-1]}"
+    elif bare.endswith("-"):  # As SAP writes it.
+        bare = f"-{bare[:-1]}"
     if not _SHAPES[decimal].fullmatch(bare):
         return np.nan
     thousands = "," if decimal == "." else "."
@@ -76,19 +83,21 @@ def decimal_evidence(texts: Texts) -> str | None:
     return "." if points > commas else ","
 
 
-def parse_numbers(name: str, texts: Texts, decimal: str | None) -> NDArray[np.float64]:
+def parse_numbers(name: str, texts: Texts, spelling: Spelling) -> NDArray[np.float64]:
     """NaN for a word. Times of day and durations are in seconds."""
-    numbers = _parse(name, texts, decimal)
+    numbers = _parse(name, texts, spelling)
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def _parse(name: str, texts: Texts, decimal: str | None) -> NDArray[np.float64]:
+def _parse(name: str, texts: Texts, spelling: Spelling) -> NDArray[np.float64]:
+    decimal = spelling.decimal or ("," if name in spelling.decimal_commas else None)
     if decimal != "," and "_" not in "".join(texts):
         with suppress(ValueError):
             return texts.astype(float)
     sample = texts[:_SAMPLE]
     if sum(not np.isnan(as_seconds(text)) for text in sample) > len(sample) / 2:
-        return np.array([as_seconds(text, among_times=True) for text in texts])
+        are_laps = name in spelling.lap_times or are_lap_times(texts)
+        return np.array([as_seconds(text, among_times=True, among_laps=are_laps) for text in texts])
     texts = _without_unit(texts)
     mark = decimal_evidence(texts) or decimal  # The column's own evidence comes before the file's.
     if mark is None:
@@ -137,7 +146,21 @@ def loose_key(key: str) -> str:
     if number := re.fullmatch(r"\+?(-?)0*(\d+)(?:[.,](\d*?)0*)?", key):
         sign, whole, fraction = number.groups()
         return f"{sign}{whole}.{fraction}" if fraction else sign + whole
-    return _TRUTHS.get(key, key.casefold())
+    return _TRUTHS.get(key, _folded(key))
+
+
+def _folded(key: str) -> str:
+    return key.casefold().translate(_PLAIN_PUNCTUATION)
+
+
+def learn_spelling(spelling: Spelling, name: str, texts: Texts) -> Spelling:
+    """With what a column of numbers shows, for new rows that are too few to show it."""
+    sample = texts[:_SAMPLE]
+    if decimal_evidence(_without_unit(sample)) == ",":
+        return spelling._replace(decimal_commas=(*spelling.decimal_commas, name))
+    if any(":" in text for text in sample) and are_lap_times(texts):
+        return spelling._replace(lap_times=(*spelling.lap_times, name))
+    return spelling
 
 
 def truths_as_digits(texts: Texts) -> Texts:
@@ -182,7 +205,7 @@ def commonest_spellings(texts: Texts, codes: NDArray[np.intp]) -> Texts:
     commonest: dict[str, int] = {}
     for index in np.argsort(-counts, kind="stable"):
         key = category_key(texts[index])
-        leader = commonest.setdefault(key.casefold(), index)
+        leader = commonest.setdefault(_folded(key), index)
         is_word = len(key) > 2 or key.lower() == "no"
         is_slip = counts[index] * 20 <= counts[leader]
         if is_word or is_slip or key == category_key(texts[leader]):

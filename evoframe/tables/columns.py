@@ -23,9 +23,10 @@ class Understood:
     """Numbers are float64, dates are datetime64, and anything else is a category."""
 
     frame: pd.DataFrame
+    spelling: Spelling
+    """The one given, with what the columns showed."""
     ignored: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    day_first: bool | None = None
 
 
 def understand(
@@ -37,7 +38,7 @@ def understand(
     source: identifiers.Source | None = None,
 ) -> Understood:
     """Type the columns, and leave out those that are no features, except any in `keep`."""
-    understood = Understood(frame, day_first=spelling.day_first)
+    understood = Understood(frame, spelling)
     columns = {}
     for name in frame.columns:
         if name in categories:
@@ -63,7 +64,7 @@ def kind_of(column: pd.Series) -> str:
     return "number" if types.is_numeric_dtype(column) and not types.is_bool_dtype(column) else "category"
 
 
-def as_numbers(name: str, column: pd.Series, decimal: str | None) -> tuple[NDArray[np.float64], Texts]:
+def as_numbers(name: str, column: pd.Series, spelling: Spelling) -> tuple[NDArray[np.float64], Texts]:
     """The numbers, with NaN where there is none, and the words that were found in their place."""
     if types.is_complex_dtype(column):
         raise EvoframeError(f"Column {name!r} holds complex numbers. Complex data not supported.")
@@ -72,7 +73,7 @@ def as_numbers(name: str, column: pd.Series, decimal: str | None) -> tuple[NDArr
     if types.is_numeric_dtype(column):
         return column.to_numpy(np.float64, na_value=np.nan), np.empty(0, object)
     codes, texts = cells.distinct_texts(column)
-    return _spread(cells.parse_numbers(name, cells.truths_as_digits(texts), decimal), codes, texts)
+    return _spread(cells.parse_numbers(name, cells.truths_as_digits(texts), spelling), codes, texts)
 
 
 def as_dates(name: str, column: pd.Series, day_first: bool | None, zone: str | None) -> tuple[NDArray[Any], Texts]:
@@ -111,13 +112,14 @@ def _typed(name: str, column: pd.Series, spelling: Spelling, understood: Underst
     if times.mostly_dates(texts):
         dates = times.parse_dates(name, texts, spelling.day_first)
         if dates.day_first is not None:
-            understood.day_first = dates.day_first
+            understood.spelling = understood.spelling._replace(day_first=dates.day_first)
         values, words = _spread(dates.moments, codes, texts)
         typed = pd.Series(values, column.index)
         if dates.zone is not None:
             typed = typed.dt.tz_localize("UTC").dt.tz_convert(dates.zone)
     else:
-        values, words = _spread(cells.parse_numbers(name, texts, spelling.decimal), codes, texts)
+        values, words = _spread(cells.parse_numbers(name, texts, spelling), codes, texts)
+        understood.spelling = cells.learn_spelling(understood.spelling, name, texts)
         typed = pd.Series(values, column.index)
     if _words_matter(words, len(texts), int((codes >= 0).sum()), kind_of(typed)):
         return _as_category(column)

@@ -130,7 +130,7 @@ def load_dataset(
         names=names,
         ignored=ignored,
         notes=notes,
-        spelling=table.spelling._replace(day_first=understood.day_first),
+        spelling=understood.spelling,
         cells=frame[understood.frame.columns],
         weights=np.ones(len(frame)) if table.weights is None else table.weights[outcome.is_labelled],
         groups=None if group is None else _groups(frame[str(group)]),

@@ -63,7 +63,7 @@ class Column:
             moments, words = as_dates(self.name, values, spelling.day_first, self.zone)
             numbers: Raw = (moments - np.datetime64(0, "D")) / np.timedelta64(1, "D")
         else:
-            numbers, words = as_numbers(self.name, values, spelling.decimal)
+            numbers, words = as_numbers(self.name, values, spelling)
         if len(set(words)) > np.count_nonzero(~np.isnan(numbers)) and set(words) != {"-"}:
             raise EvoframeError(
                 f"Column {self.name!r} held {self.kind}s in training, and now has cells like {words[0]!r}."

@@ -43,11 +43,11 @@ class Dates(NamedTuple):
     """None if the order of day and month did not matter."""
 
 
-def as_seconds(text: str, among_times: bool = False) -> float:
+def as_seconds(text: str, among_times: bool = False, among_laps: bool = False) -> float:
     """A time of day or a duration, and else NaN. Alone, "5 m" could be a length, so it counts only among times."""
     if clock := _CLOCK.fullmatch(text):
         days, sign, first, second, third, fraction = clock.groups()
-        is_lap_time = third is None and fraction is not None  # 1:23.4 has minutes and seconds.
+        is_lap_time = third is None and (among_laps or fraction is not None)  # 1:23.4 has minutes and seconds.
         hours, minutes, seconds = (0, first, second) if is_lap_time else (first, second, third or 0)
         total = int(hours) * 3600 + int(minutes) * 60 + int(seconds) + float((fraction or "0").replace(",", "."))
         return int(days or 0) * 86_400 + (-total if sign else total)
@@ -59,6 +59,14 @@ def as_seconds(text: str, among_times: bool = False) -> float:
         if len(parts) > 1 or (parts and (among_times or text.startswith("PT"))):
             return sum(parts)
     return np.nan
+
+
+def are_lap_times(texts: NDArray[Any]) -> bool:
+    """Whether two numbers are minutes and seconds, as 59:30 is beside 1:02:03, and 1:25 beside 1:23.4."""
+    clocks = [clock for text in texts if (clock := _CLOCK.fullmatch(text))]
+    short = [clock for clock in clocks if clock[5] is None]
+    highest = max((int(clock[3]) for clock in short), default=0)
+    return any(clock[6] for clock in short) or (len(short) < len(clocks) and 24 < highest < 60)
 
 
 def looks_like_date(text: str) -> bool:
