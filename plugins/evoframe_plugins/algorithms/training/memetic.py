@@ -12,6 +12,7 @@ from evoframe_plugins.algorithms.training.trainings import has_stalled, random_s
 Child = dict[str, Any]
 
 _PENALTY, _FADING = 1e-5, 0.7  # On a new child's weights, and what is left of that after each generation.
+_LASTING_PENALTIES = (1e-5, 1e-2)  # Where validation rows pick, each child keeps one from this range.
 _EMPHASIS, _EMPHASIS_AGE = 0.5, 4  # The extra weight on wrong rows, and the generations that it lasts.
 _WINDOW, _ROUGH, _FINE = 2, 0.05, 0.005  # A stall is less gain than this in so many generations; _FINE if finishing.
 _ACCEPTED, _PROMISING = 2.0, 1.5  # Times the parent's cost, and times the record.
@@ -138,6 +139,8 @@ class Memetic:
             is_probability = shape.output == ("sigmoid" if shape.sizes[-1] == 1 else "softmax")
             if is_probability and self.tasks[task].classes is not None:
                 aim["loss"] = "cross-entropy"
+        if "penalty" in child:
+            aim["penalty"] = child["penalty"]
         if self.state["picks"][task] is not None:
             is_trained_on = self._working_task(task).train.weights > 0
             aim["emphasis"] = is_trained_on * (1.0 if child["emphasis"] is None else child["emphasis"])
@@ -146,6 +149,8 @@ class Memetic:
     def _breed(self, task: int, rng: np.random.Generator) -> tuple[Child, int]:
         """A new child, and the forward passes that making it took."""
         child: Child = {"memory": {}, "curve": [], "age": 0, "finishing": False, "emphasis": None}
+        if self._working_task(task).validation is not None:
+            child["penalty"] = float(np.exp(rng.uniform(*np.log(_LASTING_PENALTIES))))
         if self.state["parents"][task] is None or rng.random() < self.restart:
             return child | {"genome": random_start(self.context, task, rng)}, 0
         parent = self.state["parents"][task]["genome"]
