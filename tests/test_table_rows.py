@@ -112,7 +112,9 @@ def test_onnx_agrees_on_every_training_cell_and_beyond(evoframe, tmp_path):
         np.testing.assert_allclose(predicted, model.predict(new), atol=1e-3)
 
 
-@pytest.mark.parametrize(("codes", "share"), [([-9999], 0.05), ([-99, 999], 0.05), ([1e30], 0.6)])
+@pytest.mark.parametrize(
+    ("codes", "share"), [([-9999], 0.05), ([-99, 999], 0.05), ([1e30], 0.6), (1e4 + 99 * NOISE, 0.05)]
+)
 def test_a_code_for_missing_does_not_flatten_its_column(codes, share):
     rng = np.random.default_rng(0)
     coded, is_code = X.copy(), rng.random(900) < share

@@ -60,6 +60,11 @@ def test_bad_groups_are_refused(groups, message):
         ef.EvoClassifier(**QUICK).fit(SUBJECTS[["a"]], SUBJECTS["y"], groups=groups)
 
 
+def test_two_groups_or_a_class_that_comes_late_still_give_a_model(fit):
+    assert fit(SUBJECTS.assign(who=np.arange(100) // 50), "--target", "y", "--group", "who", "--json")["rows"] == 100
+    assert "random rows, since" in fit(pd.DataFrame({"date": DAYS, "y": ["old"] * 170 + ["new"] * 30}))
+
+
 def test_rows_that_are_alike_by_chance_are_separate_observations():
     X = pd.DataFrame(np.random.default_rng(0).choice(["u", "v"], (300, 3)))
     for y in (X[0] == X[1]).to_numpy(), np.arange(300) % 2:

@@ -12,6 +12,7 @@ from evoframe.tables.raw import Raw
 REACH = 1.5
 """The line is followed for this many times the training range, so that a wild cell does limited harm."""
 
+_MOST_SLIPS = 2
 _MOST_ROWS = 5000
 _PENALTIES = np.logspace(-2, 4, 13)
 
@@ -19,8 +20,18 @@ _PENALTIES = np.logspace(-2, 4, 13)
 def bounded(prepared: Prepared) -> Features:
     """The features, with each number held within its training range."""
     scores = prepared.features.standard_scores(prepared.raw[prepared.weights > 0].T)
-    bounds = np.array([usual_range(column) for column in scores]).reshape(-1, 2).T
+    bounds = np.array([_bounds(column) for column in scores]).reshape(-1, 2).T
     return replace(prepared.features, bounds=bounds)
+
+
+def _bounds(scores: Floats) -> tuple[float, float]:
+    """A slip or two do not widen the range. More far values do, so that the networks can tell them from the rest."""
+    low, high = usual_range(scores)
+    if np.count_nonzero(scores < low) > _MOST_SLIPS:
+        low = scores.min()
+    if np.count_nonzero(scores > high) > _MOST_SLIPS:
+        high = scores.max()
+    return low, high
 
 
 def fit_slopes(prepared: Prepared, targets: Floats) -> Floats:

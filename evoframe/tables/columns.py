@@ -102,7 +102,10 @@ def _as_category(column: pd.Series) -> pd.Series:
 
 
 def _typed(name: str, column: pd.Series, spelling: Spelling, understood: Understood) -> pd.Series:
-    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "biufcM":
+    is_declared = isinstance(column.dtype, pd.CategoricalDtype | pd.DatetimeTZDtype) or types.is_datetime64_dtype(
+        column
+    )
+    if is_declared or column.dtype.kind in "biufc":
         return column
     if column.dtype.kind == "m":
         return pd.Series(column.dt.total_seconds())

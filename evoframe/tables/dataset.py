@@ -69,7 +69,10 @@ class Dataset:
         return prepare(columns, raw[train], y, self.weights[train], bundles, np.random.default_rng(seed)), raw
 
     def groups_of(self, rows: Indices | slice) -> pd.Series | None:
-        return None if self.groups is None else self.groups.iloc[rows]
+        """None also if they are all in one group, which could not be split further."""
+        if self.groups is None or self.groups.iloc[rows].nunique() < 2:
+            return None
+        return self.groups.iloc[rows]
 
 
 def _some(names: list[str], most: int = 12) -> str:
@@ -158,6 +161,8 @@ def _groups(column: pd.Series) -> pd.Series:
     """A row that names no group is a group of its own."""
     codes, texts = distinct_texts(column, missing_texts(column))
     merged = pd.factorize(np.array([category_key(text).casefold() for text in texts], object))[0]
+    if len(set(merged)) < 2:
+        raise EvoframeError(f"The column {column.name!r} must name at least two groups, so that one can be held out.")
     alone = len(texts) + np.arange(len(codes))
     return pd.Series(np.where(codes < 0, alone, np.append(merged, -1)[codes]), name=column.name)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-_GAP = 8
+_GAP, _MOST_WILD = 8, 0.15
 _FEWEST_AMOUNTS, _MOST_WILD_TARGETS = 8, 0.1
 _MOST_CHECKED, _EXPLAINED = 5000, 0.25
 
@@ -19,7 +19,7 @@ def usual_range(values: NDArray[np.float64]) -> tuple[float, float]:
     distinct = np.unique(values)
     distances = np.abs(distinct - np.median(distinct))
     ranked = np.sort(distances)
-    most_wild = min(len(distinct) // 3, max(4, len(distinct) // 50))
+    most_wild = min(len(distinct) // 3, max(4, int(_MOST_WILD * len(distinct))))
     outermost = ranked[len(ranked) - most_wild - 1 :]
     gaps = np.flatnonzero(outermost[1:] / _GAP > outermost[:-1])
     usual = distinct[distances <= outermost[gaps[0]]] if len(gaps) else distinct

@@ -202,11 +202,11 @@ def _usual(values: Floats) -> Floats:
 
 
 def _codes(values: Floats, usual: Floats) -> list[float]:
-    """The far values that stand more than once."""
+    """The far values that stand again and again."""
     if len(usual) == len(values):
         return []
     far, counts = np.unique(values[(values < usual.min()) | (values > usual.max())], return_counts=True)
-    return list(far[counts > 1])
+    return list(far[counts > max(1, counts.sum() / 10)])
 
 
 def _levels(column: Column, indices: Floats) -> list[float]:

@@ -19,7 +19,7 @@ _COUNTER_NAME = re.compile(
     rf"(?i)(^|[\W_])(idx|key|no|nr|num|number|row|rownames|serial|code)\.?$"
     rf"|^(#|unnamed: \d+|(row[\W_]?)?index|obs|{_OWNERS})$"
 )
-_STEP_NAME = re.compile(r"(?i)(^|[\W_])(t|time|second|minute|hour|day|week|month|year|age|step|period)s?($|[\W_])")
+_STEP_NAME = re.compile(r"(?i:(^|[\W_])(t|time|second|minute|hour|day|week|month|year|age|step|period)s?($|[\W_]))|^x$")
 _MOST_SHARED = 0.05  # Of the rows of an id column, as where two people have one name.
 _ROWS_A_LEVEL = 3
 _LONG_NUMBER = 100_000
@@ -90,7 +90,7 @@ def _why_numbering(name: str, cells: NDArray[np.float64], source: Source | None)
     y = source.y[present]
     if values[0] in (0, 1) and (steps == 1).all() and not _STEP_NAME.search(name):
         # A dose from 1 to 60 moves an amount. A file sorted by its target only seems to.
-        is_measure = y.dtype.kind == "f" and _is_related(values, y) and (name == "x" or not _is_sorted(y))
+        is_measure = y.dtype.kind == "f" and _is_related(values, y) and not _is_sorted(y)
         return None if is_measure else "row numbers"
     if is_unnamed and np.median(values) >= _LONG_NUMBER and not _is_related(values, y):
         return "an id"

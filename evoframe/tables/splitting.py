@@ -92,14 +92,18 @@ def _stratified_places(y: NDArray[Any], bundles: Indices, rng: np.random.Generat
 
 def split_rows(X: pd.DataFrame, y: NDArray[Any], groups: pd.Series | None, test_share: float, seed: int) -> Split:
     """By groups if there are any, by time if the table is in date order, and else at random. Amounts are floats."""
-    if groups is None and (name := _ordering_column(X)) is not None:
-        is_test, method = _latest(X[name], test_share), f"the latest rows by {name!r}"
-    else:
-        bundles = bundle_rows(X, y, groups)
-        is_test = _sample(y, bundles, test_share, np.random.default_rng(seed))
-        method = "random rows" if groups is None else f"whole groups of {groups.name!r}"
-        if groups is None and bundles.max() + 1 < len(y):
-            method += ", with repeated rows kept together"
+    ordering = _ordering_column(X) if groups is None else None
+    if ordering is not None:
+        is_test = _latest(X[ordering], test_share)
+        if len(np.unique(y[~is_test])) > 1:
+            return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test), f"the latest rows by {ordering!r}")
+    bundles = bundle_rows(X, y, groups)
+    is_test = _sample(y, bundles, test_share, np.random.default_rng(seed))
+    method = "random rows" if groups is None else f"whole groups of {groups.name!r}"
+    if groups is None and bundles.max() + 1 < len(y):
+        method += ", with repeated rows kept together"
+    if ordering is not None:
+        method += f", since the target varies only in the latest rows by {ordering!r}"
     return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test), method)
 
 
