@@ -71,12 +71,14 @@ class Context:
 
     def ranks(self, details: Details, skills: Indices) -> Costs:
         """A cost for each member: its joint rank within its task, or the real one if its task needs no rank."""
+        if len(self.tasks) == 1:
+            return joint_ranks(details.objectives, self.counted(details.violations, 0))
         costs = details.objectives[:, 0].copy()
         for index, rows in enumerate(rows_by_task(skills, len(self.tasks))):
             task = self.tasks[index]
             if len(rows) and (task.is_constrained or task.objectives > 1):
                 violations = self.counted(details.violations[rows], index)
-                costs[rows] = joint_ranks(details.objectives[rows, : task.objectives], violations)
+                costs[rows] = joint_ranks(details.objectives.take(rows, 0)[:, : task.objectives], violations)
         return costs
 
     def tasks_of(self, kind: type[AnyTask], who: str) -> list[AnyTask]:
@@ -134,6 +136,10 @@ class Context:
     def part(self, kind: str, spec: Spec) -> Any:
         """The run's own, started copy of a part of any other kind, such as a "solver"."""
         return self._assembly.start(guards.Guard, kind, spec, self).part
+
+    def restart(self, part: object) -> None:
+        """Call `start` again on what `part` gave, so that it forgets what it has learned."""
+        next(guard for guard in self._assembly.roles.values() if guard.part is part).start(self)
 
 
 def context_without_a_run(tasks: Sequence[BaseTask], encoding: Spec | None = None) -> Context:

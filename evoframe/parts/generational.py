@@ -62,6 +62,7 @@ class Generational:
         self._noisy = np.array([task.noisy for task in context.tasks])
         self._has_noise = bool(self._noisy.any())
         self.recipe(self.toolbox, context)
+        self._learns = "learn" in vars(self.toolbox)
         for name, default in _OPTIONAL_STEPS.items():
             vars(self.toolbox).setdefault(name, default)
         if self.cxpb < 1:
@@ -101,7 +102,8 @@ class Generational:
         if rivals.details:
             ranks = self.context.ranks(rivals.details, rivals.skills)
             rivals = Candidates(rivals.pool, rivals.rows, ranks, rivals.details)
-            parents, children = (rivals.take(rows) for rows in np.split(rivals.rows, [len(parents)]))
+            if self._learns:
+                parents, children = rivals.take(rivals.rows[: len(parents)]), rivals.take(rivals.rows[len(parents) :])
         self.toolbox.learn(parents, matings, children)
         size = self.context.population
         survivors = [self.toolbox.select(each, size, rng) for each in rivals.split(len(self.context.tasks))]
@@ -132,9 +134,12 @@ class Generational:
 
 def _mate_some(share: float, mate: Any, parents: Population, matings: Matings, rng: np.random.Generator) -> Genomes:
     pairs = matings.pairs.shape[1]
-    is_crossed = np.resize(rng.random(pairs) < share, len(matings.parent))  # The second children follow the first.
-    is_crossed[len(is_crossed) - matings.copies :] = True
-    return np.where(is_crossed[:, None], mate(parents, matings, rng), parents.genomes[matings.parent])
+    is_spared = rng.random(pairs) >= share
+    # The second children follow the first.
+    spared = np.concatenate((is_spared, is_spared))[: len(matings.parent) - matings.copies].nonzero()[0]
+    children: Genomes = mate(parents, matings, rng).copy()
+    children[spared] = parents.genomes.take(matings.parent[spared], 0)
+    return children
 
 
 def _mutate_some(share: float, mutate: Any, genomes: Genomes, rng: np.random.Generator) -> Genomes:

@@ -218,8 +218,11 @@ class GuardedMutation(Guard):
 
 class GuardedSelection(Guard):
     def __call__(self, candidates: Population, count: int, rng: Generator) -> Population:
-        chosen = self.call(self.part, candidates, count, rng)
-        return candidates.take(self.as_indices("survivors", chosen, count, len(candidates)))
+        return candidates.take(self.choose(candidates, count, rng))
+
+    def choose(self, candidates: Population, count: int, rng: Generator) -> Indices:
+        """The survivors' rows."""
+        return self.as_indices("survivors", self.call(self.part, candidates, count, rng), count, len(candidates))
 
 
 class GuardedRmp(Guard):

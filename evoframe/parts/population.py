@@ -132,18 +132,19 @@ class Candidates(Population):
 
 
 def joined_details(groups: Sequence[Population]) -> Details:
-    width = max(group.constraints.shape[1] for group in groups)
-    return Details(
-        np.concatenate([group.objectives for group in groups]),
-        np.concatenate([group.violations for group in groups]),
-        np.concatenate([padded(group.constraints, width, np.nan) for group in groups]),
-    )
+    objectives, violations, constraints = zip(*[group.details for group in groups], strict=True)
+    width = max([table.shape[1] for table in constraints])
+    if width:
+        constraints = tuple(padded(table, width, np.nan) for table in constraints)
+    return Details(np.concatenate(objectives), np.concatenate(violations), np.concatenate(constraints))
 
 
 def merged_details(
     found: Mapping[int, Outcomes], rows: Sequence[Indices | slice], count: int, objectives: int
 ) -> Details:
     """From the outcomes of some tasks, and the rows that each task has among `count`."""
+    if len(rows) == 1 and found[0].details:
+        return found[0].details
     width = max((each.details.constraints.shape[1] for each in found.values() if each.details), default=0)
     merged = Details(np.zeros((count, objectives)), np.empty(count), np.full((count, width), np.nan))
     for task, (costs, _, _, details) in found.items():

@@ -27,7 +27,10 @@ class Details(NamedTuple):
     """Each g, which must be at most 0. An equality h is two of them: h - tolerance, and -h - tolerance."""
 
     def take(self, rows: Any) -> "Details":
-        return Details(*(array[rows] for array in self))
+        objectives, violations, constraints = self
+        if isinstance(rows, slice):
+            return Details(objectives[rows], violations[rows], constraints[rows])
+        return Details(objectives.take(rows, 0), violations[rows], constraints.take(rows, 0))
 
 
 class Outcomes(NamedTuple):
@@ -91,8 +94,10 @@ def as_detailed_outcomes(values: Values, signs: NDArray[np.int64]) -> Outcomes:
     """An infeasible solution needs no finite cost: its violation still shows the way to the feasible ones."""
     if values.ndim == 1:  # Every evaluation failed, so the number of columns is not known.
         values = np.full((len(values), len(signs)), np.nan)
-    objectives = values[:, : len(signs)] * signs
+    objectives = np.multiply(values[:, : len(signs)], signs, order="C")
     constraints = values[:, len(signs) :]
+    if not constraints.size and np.count_nonzero(np.isfinite(objectives)) == objectives.size:
+        return Outcomes(objectives[:, 0].copy(), True, None, Details(objectives, np.zeros(len(values)), constraints))
     constraints = np.where(np.isnan(constraints), np.inf, constraints)
     with np.errstate(over="ignore"):
         violations = np.maximum(constraints, 0).sum(axis=1)
