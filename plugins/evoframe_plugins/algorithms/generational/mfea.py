@@ -97,7 +97,8 @@ class MFEA2(MFEA):
 
     def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
         super().recipe(toolbox, context)
-        toolbox.register("mate", self.two_crossovers, toolbox.mate, context.crossover(self.across))
+        across = context.crossover(self.setting("across", context.encoding.abilities.crossover))
+        toolbox.register("mate", self.two_crossovers, toolbox.mate, across)
 
     def two_crossovers(
         self, within: Mate, across: Mate, parents: ef.Population, matings: ef.Matings, rng: np.random.Generator
