@@ -21,6 +21,7 @@ from .networks.policies.environment import Environment as Environment
 from .networks.policies.policy import Policy as Policy
 from .networks.policies.policy import load_policy as load_policy
 from .networks.policies.task import PolicyTask as PolicyTask
+from .networks.sizes import size_tradeoff as size_tradeoff
 from .networks.task import NetworkTask as NetworkTask
 from .networks.task import OpenNetworkTask as OpenNetworkTask
 from .parts.context import Context as Context

@@ -98,7 +98,7 @@ def check_support(label: str, wanted: AlgorithmAbilities, tasks: Sequence[BaseTa
                 f"Task {task.name!r} has noise and several objectives, which no rule for its best covers."
             )
         for need in sorted(task.needs):
-            if wanted.trainer is not None:
+            if wanted.trainer is not None and not task.suits_a_trainer:
                 raise EvoframeError(f"Task {task.name!r} has {_NEEDS[need]}, which a trainer cannot handle.")
             if need not in wanted.supports:
                 entries = registry().entries("algorithm").items()

@@ -5,7 +5,7 @@ import random
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,14 @@ _REFUSED = {
     ),
     "cxMessyOnePoint": "it changes the genome's length. Use cxOnePoint",
 }
+_FOR_OBJECTIVES = (
+    "selNSGA2",
+    "selNSGA3",
+    "selSPEA2",
+    "selLexicase",
+    "selEpsilonLexicase",
+    "selAutomaticEpsilonLexicase",
+)
 _global_random = threading.RLock()
 
 
@@ -36,10 +44,27 @@ class Cost(Fitness):  # type: ignore[misc]
     weights = (-1.0,)
 
 
+class Costs(Fitness):  # type: ignore[misc]
+    """One for each objective."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return costs_of, (len(self.weights),), vars(self)
+
+
+def costs_of(count: int) -> Costs:
+    """An empty fitness with this many weights. DEAP wants a class for each number."""
+    return _costs_class(count)()
+
+
+@cache
+def _costs_class(count: int) -> type[Costs]:
+    return type(f"Costs{count}", (Costs,), {"weights": (-1.0,) * count})
+
+
 class _Candidate(list[float]):
-    def __init__(self, genes: list[float], cost: float, row: int) -> None:
+    def __init__(self, genes: list[float], fitness: Fitness, row: int) -> None:
         super().__init__(genes)
-        self.fitness, self.row = Cost((cost,)), row
+        self.fitness, self.row = fitness, row
 
 
 class _Adapter:
@@ -83,10 +108,27 @@ class _Mutation(_Adapter):
 
 
 class _Selection(_Adapter):
+    """With several objectives, a selection that is made for them gets them all. Any other gets the joint rank."""
+
+    def start(self, context: Context) -> None:
+        self.context = context
+
     def __call__(self, candidates: Population, count: int, rng: np.random.Generator) -> list[int]:
-        individuals = list(
-            map(_Candidate, candidates.genomes.tolist(), candidates.costs.tolist(), range(len(candidates)))
-        )
+        objectives = self.context.tasks[candidates.skills.item(0)].objectives if candidates.details else 1
+        name = deap_name(self.operator)
+        if objectives == 1 or (name and name not in _FOR_OBJECTIVES):
+            return self._select(candidates, [Cost((cost,)) for cost in candidates.costs.tolist()], count, rng)
+
+        # DEAP's sorting takes equal costs for equals, and knows no constraints. So it sees only the feasible ones.
+        violations = self.context.counted(candidates.violations, candidates.skills.item(0))
+        rows = np.flatnonzero((violations == 0) & np.isfinite(candidates.objectives[:, 0]))
+        if len(rows) <= count:
+            return candidates.costs.argsort(kind="stable")[:count].tolist()  # type: ignore[no-any-return]
+        fitnesses = list(map(_costs_class(objectives), candidates.objectives[rows, :objectives].tolist()))
+        return rows[self._select(candidates.take(rows), fitnesses, count, rng)].tolist()  # type: ignore[no-any-return]
+
+    def _select(self, members: Population, fitnesses: list[Fitness], count: int, rng: np.random.Generator) -> list[int]:
+        individuals = list(map(_Candidate, members.genomes.tolist(), fitnesses, range(len(members))))
         with _seeded_from(rng):
             return [survivor.row for survivor in self.operator(individuals, count)]
 

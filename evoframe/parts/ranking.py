@@ -1,43 +1,144 @@
 """One number for each member, where constraints or several objectives decide who is better."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from evoframe.jit import inlined, kernel
 from evoframe.tasks.outcomes import Costs
+
+Rows = NDArray[np.intp]
 
 
 def joint_ranks(objectives: Costs, violations: Costs) -> Costs:
-    """Among these members of one task, from 0 for the best. Equals tie, and an evaluation that tells nothing is +inf.
+    """Among these members of one task, from 0 for the best. An evaluation that tells nothing is +inf.
 
-    A smaller violation comes first. Then comes the cost or, for several objectives, the front and the crowding.
+    A smaller violation comes first, and then the cost. With several objectives, the rank is the number of the
+    member's front plus ½ / (1 + its crowding distance), as NSGA-II orders them. A repeated point has a distance of 0.
     """
-    costs = objectives[:, 0] if objectives.shape[1] == 1 else _front_and_crowding(objectives, violations)
-    order = np.lexsort((costs, violations))
-    costs, violations = costs[order], violations[order]
+    if objectives.shape[1] > 1:
+        return _fronts_and_crowding(np.ascontiguousarray(objectives), violations)
+    order = np.lexsort((objectives[:, 0], violations))
+    costs, violations = objectives[order, 0], violations[order]
     is_worse = (costs[1:] != costs[:-1]) | (violations[1:] != violations[:-1])
     ranks = np.empty(len(order))
     ranks[order] = np.where(violations < np.inf, np.cumsum(np.append(0, is_worse)), np.inf)
     return ranks
 
 
-def _front_and_crowding(objectives: Costs, violations: Costs) -> Costs:
-    """The front's number, plus a fraction that grows with the crowding."""
-    import moocore
-
-    costs = np.zeros(len(objectives))
-    feasible = np.flatnonzero((violations == 0) & np.isfinite(objectives[:, 0]))
-    costs[~np.isfinite(objectives[:, 0])] = np.inf
-    fronts = moocore.pareto_rank(objectives[feasible]) if len(feasible) else np.empty(0)
-    for front in np.unique(fronts):
-        members = feasible[fronts == front]
-        costs[members] = front + 0.5 / (1 + _crowding_distances(objectives[members]))
-    return costs
+def _fronts_and_crowding(points: Costs, violations: Costs) -> Costs:
+    # Within a front of two objectives, the second's order is the first's reversed.
+    orders = (points.T if points.shape[1] > 2 else points.T[:1]).argsort()
+    _settle_ties(points, orders)
+    order = orders[0]
+    if np.count_nonzero(violations):
+        order = order[violations[order].argsort(kind="stable")]
+    return _rank(points, violations, order, orders)
 
 
-def _crowding_distances(points: Costs) -> Costs:
-    distances = np.zeros(len(points))
-    for column in points.T:
-        order = column.argsort(kind="stable")
-        if span := column[order[-1]] - column[order[0]]:
-            distances[order[1:-1]] += (column[order[2:]] - column[order[:-2]]) / span
-            distances[order[[0, -1]]] = np.inf
-    return distances
+@kernel
+def _settle_ties(points: Costs, orders: Rows) -> None:
+    """Put points that tie in an order's objective in lexicographic order, by Shell's sort."""
+    for column in range(len(orders)):
+        order, start = orders[column], 0
+        for end in range(1, len(order) + 1):
+            if end < len(order) and points[order[end], column] == points[order[start], column]:
+                continue
+            gap = end - start
+            while gap > 1:
+                gap = (gap + 1) // 3
+                for at in range(start + gap, end):
+                    while at - gap >= start and _precedes(points, order[at], order[at - gap]):
+                        order[at], order[at - gap] = order[at - gap], order[at]
+                        at -= gap
+            start = end
+
+
+@inlined
+def _precedes(points: Costs, first: int, second: int) -> bool:
+    for column in range(points.shape[1]):
+        if points[first, column] != points[second, column]:
+            return bool(points[first, column] < points[second, column])
+    return first < second
+
+
+@kernel(allocates=True)
+def _rank(points: Costs, violations: Costs, order: Rows, orders: Rows) -> Costs:
+    """Efficient non-dominated sorting with binary search (Zhang, Tian, Cheng and Jin, 2015).
+
+    In `order`, nobody is dominated by a later member. Each front is a list, linked from its `last` member backwards.
+    """
+    count = len(order)
+    fronts, last, earlier = np.empty(count, np.intp), np.empty(count, np.intp), np.empty(count, np.intp)
+    is_repeat = np.zeros(count, np.bool_)
+    first_open = opened = 0
+    for at in range(count):
+        row, previous = order[at], order[at - 1]
+        if at and violations[row] > violations[previous]:
+            first_open = opened
+        elif at and _covers(points, row, previous) and _covers(points, previous, row):
+            fronts[row], is_repeat[row] = fronts[previous], True
+            continue
+        low, high = first_open, opened
+        while low < high:
+            middle = (low + high) // 2
+            if _is_dominated(points, row, last[middle], earlier):
+                low = middle + 1
+            else:
+                high = middle
+        earlier[row] = last[low] if low < opened else -1
+        fronts[row], last[low] = low, row
+        opened = max(opened, low + 1)
+
+    ranks = np.zeros(count)
+    for column in range(points.shape[1]):
+        if points.shape[1] > 2:
+            _link(orders[column], fronts, is_repeat, last[:opened], earlier)
+        for front in range(opened):
+            _add_gaps(points, column, last[front], earlier, ranks)
+    for row in range(count):
+        ranks[row] = fronts[row] + 0.5 / (1 + ranks[row]) if violations[row] < np.inf else np.inf
+    return ranks
+
+
+@inlined
+def _covers(points: Costs, first: int, second: int) -> bool:
+    covers = True
+    for column in range(points.shape[1]):
+        covers &= points[first, column] <= points[second, column]
+    return covers
+
+
+@inlined
+def _is_dominated(points: Costs, row: int, rival: int, earlier: Rows) -> bool:
+    """By the front that ends with `rival`."""
+    if points.shape[1] == 2:
+        return bool(points[rival, 1] <= points[row, 1])
+    while rival >= 0 and not _covers(points, rival, row):
+        rival = earlier[rival]
+    return rival >= 0
+
+
+@inlined
+def _link(order: Rows, fronts: Rows, is_repeat: NDArray[np.bool_], last: Rows, earlier: Rows) -> None:
+    """Link each front's distinct points in this order."""
+    last[:] = -1
+    for row in order:
+        if not is_repeat[row]:
+            earlier[row] = last[fronts[row]]
+            last[fronts[row]] = row
+
+
+@inlined
+def _add_gaps(points: Costs, column: int, last: int, earlier: Rows, distances: Costs) -> None:
+    """Add one objective's share of the crowding distance, for the front that is linked in its order."""
+    first = last
+    while earlier[first] >= 0:
+        first = earlier[first]
+    span = points[last, column] / 2 - points[first, column] / 2  # Halves cannot overflow.
+    if first != last and points[first, column] == points[last, column]:
+        return
+    distances[first] = distances[last] = np.inf
+    later, row = last, earlier[last]
+    while row != first and row >= 0 and abs(span) < np.inf:
+        distances[row] += (points[later, column] / 2 - points[earlier[row], column] / 2) / span
+        later, row = row, earlier[row]

@@ -14,6 +14,7 @@ from evoframe.errors import EvoframeError, check_choice
 
 _TITLES = {
     "best": "best cost",
+    "ideal": "best value of each objective",
     "validation": "best validation cost",
     "violation": "least violation",
     "rmp": "random mating probability",
@@ -28,7 +29,8 @@ class Course(NamedTuple):
     title: str
     history: Sequence[dict[str, Any]]
     tasks: list[str]
-    signs: list[int]
+    signs: Sequence[NDArray[np.int64]]
+    """For each task, one for each objective."""
 
 
 def plot_history(run: Course, names: Sequence[str]) -> Figure:
@@ -43,7 +45,7 @@ def plot_history(run: Course, names: Sequence[str]) -> Figure:
         check_choice("recorded value", name, recorded)
     figure, row = panels(len(names), title=run.title)
     for axes, name in zip(row, names, strict=True):
-        _draw(axes, run, name)
+        draw_record(axes, run, name)
     return figure
 
 
@@ -66,7 +68,7 @@ def plot_transfers(run: Course, tried: NDArray[np.int64], helped: NDArray[np.int
         vmax=max(np.nanmax(shares), 0.1),
     )
     totals.set(ylabel="from", xlabel="to")
-    _draw(timeline, run, "helped")
+    draw_record(timeline, run, "helped")
     return figure
 
 
@@ -101,13 +103,18 @@ def heat_map(
             axes.text(column, row, label, ha="center", va="center", fontsize=8, color="white" if is_dark else "black")
 
 
-def _draw(axes: Axes, run: Course, name: str) -> None:
+def draw_record(axes: Axes, run: Course, name: str) -> None:
     entries = [entry for entry in run.history if name in entry]
-    evaluations, values = [entry["evaluations"] for entry in entries], np.array([entry[name] for entry in entries])
-    maximises = [sign < 0 for sign in run.signs]
-    if shows_values := name == "best" and any(maximises):
-        values = np.where(maximises, -values, values)
-    series = _series(values, run.tasks)
+    evaluations = [entry["evaluations"] for entry in entries]
+    labels, signs = run.tasks, np.array([each[0] for each in run.signs])
+    if name == "ideal" and any(len(each) > 1 for each in run.signs):
+        values = np.array([np.concatenate(entry[name]) for entry in entries]) * np.concatenate(run.signs)
+        labels = [f"{task}, f{at + 1}" for task, each in zip(labels, run.signs, strict=True) for at in range(len(each))]
+    else:
+        values = np.array([entry[name] for entry in entries])
+    if shows_values := name == "best" and bool((signs < 0).any()):
+        values = values * signs
+    series = _series(values, labels)
     crowded = len(series) > _MOST_LABELLED
     style: dict[str, Any] = {"color": "C0", "alpha": 0.3, "linewidth": 0.7} if crowded else {}
     lines = [
@@ -121,7 +128,7 @@ def _draw(axes: Axes, run: Course, name: str) -> None:
             text.set_parse_math(False)
     if name == "rmp":
         axes.set_ylim(0, 1.02)
-    elif name in ("best", "validation", "violation"):
+    elif name in ("best", "ideal", "validation", "violation"):
         scale_costs(axes, values)
     axes.set_xlabel("evaluations per task")
     axes.set_ylabel("best value" if shows_values else _TITLES.get(name, name), parse_math=False)

@@ -14,9 +14,13 @@ from deap import base, tools
 from evoframe.errors import check_number
 from evoframe.parts.context import context_without_a_run
 from evoframe.parts.contracts import Encoding, Genomes, Spec
-from evoframe.parts.deap_operators import Cost, deap_name
+from evoframe.parts.deap_operators import Cost, costs_of, deap_name
 from evoframe.parts.deap_spaces import suited
 from evoframe.tasks.base import BaseTask, as_tasks
+
+# With several objectives, DEAP's sorting has no place for a violation. So it becomes a cost that is worse than any
+# real one in every objective, and finite, since crowding distances subtract costs.
+_LEAST_PENALTY = 1e70
 
 
 class ConstrainedCost(base.Fitness):  # type: ignore[misc]
@@ -65,7 +69,9 @@ class _Steps:
         suggested = context.encoding.abilities
         self.crossover = context.crossover(crossover or suggested.crossover or "sbx")
         self.mutation = context.mutation(mutation or suggested.mutation or "polynomial")
-        self.fitness = ConstrainedCost if task.is_constrained else Cost
+        self.fitness: Callable[[], base.Fitness] = ConstrainedCost if task.is_constrained else Cost
+        if task.objectives > 1:
+            self.fitness = partial(costs_of, task.objectives)
 
     def population(self, n: int) -> list[Individual]:
         individuals = [Individual(genome.dtype.char, genome.tobytes()) for genome in self.encoding.sample(n, self.rng)]
@@ -103,7 +109,11 @@ class _Steps:
             return []
         keys = self.rng.integers(2**64, size=len(individuals), dtype=np.uint64) if self.task.noisy else None
         outcomes = self.task.outcomes(self.task.measure(self.encoding.decode(self._genomes(individuals), 0), keys))
-        if outcomes.details and self.task.is_constrained:
+        if outcomes.details and self.task.objectives > 1:
+            objectives, violations, _ = outcomes.details
+            penalties = _LEAST_PENALTY * (1 + np.minimum(violations, _LEAST_PENALTY))[:, None]
+            return list(map(tuple, np.where(violations[:, None] > 0, penalties, objectives).tolist()))
+        if outcomes.details:
             return list(zip(outcomes.details.violations.tolist(), outcomes.costs.tolist(), strict=True))
         return [(cost,) for cost in outcomes.costs.tolist()]
 
@@ -140,5 +150,8 @@ def deap_toolbox(
     toolbox = _Toolbox(steps.encoding.part, task)
     for name in "individual", "population", "decode", "evaluate", "map", "clone", "mate", "mutate":
         toolbox.register(name, getattr(steps, name))
-    toolbox.register("select", tools.selTournament, tournsize=3)
+    if task.objectives > 1:
+        toolbox.register("select", tools.selNSGA2)
+    else:
+        toolbox.register("select", tools.selTournament, tournsize=3)
     return toolbox

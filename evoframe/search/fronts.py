@@ -2,23 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evoframe.parts.contracts import Genomes
-from evoframe.search.leaders import Leader
+from evoframe.errors import EvoframeError
 from evoframe.tasks.base import BaseTask, Solutions
-from evoframe.tasks.outcomes import Costs, Outcomes
+from evoframe.tasks.outcomes import Costs, as_reals
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_MOST_EXACT_OBJECTIVES = 8  # Beyond them, the exact hypervolume of 100 points can take hours.
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Front:
-    """Feasible solutions that no evaluated solution dominates."""
+    """Well-spread feasible solutions that no evaluated solution dominates, from the best in the first objective."""
 
     task: BaseTask
     costs: Costs
@@ -30,81 +31,42 @@ class Front:
         return self.costs * self.task.signs
 
     def hypervolume(self, reference: ArrayLike) -> float:
-        """The volume between the front and a point that is worse in every objective, given with their own signs."""
+        """The volume between the front and a point that is worse in every objective, given with their own signs.
+
+        With more than eight objectives, it is an estimate that involves no chance.
+        """
         import moocore
 
-        return (
-            float(moocore.hypervolume(self.costs, ref=np.asarray(reference) * self.task.signs))
-            if len(self.costs)
-            else 0.0
-        )
+        corner = self._as_points("The reference point", reference, ndim=1) * self.task.signs
+        costs = self.costs[(self.costs < corner).all(axis=1)]
+        if not len(costs):
+            return 0.0
+        if self.task.objectives > _MOST_EXACT_OBJECTIVES:
+            return float(moocore.hv_approx(costs, ref=corner, method="DZ2019-HW"))
+        return float(moocore.hypervolume(costs, ref=corner))
 
-    def igd(self, points: ArrayLike) -> float:
-        """The mean distance from each of these points to the nearest of the front's."""
+    def igd(self, points: ArrayLike | None = None) -> float:
+        """The mean distance from each of these points, by default the task's true front, to the nearest of its own."""
         import moocore
 
+        if points is None and self.task.front is None:
+            raise EvoframeError(f"Task {self.task.name!r} has no known front, so give its points to igd.")
+        points = self._as_points("The true front", self.task.front if points is None else points, ndim=2)
         return float(moocore.igd(self.values, ref=points)) if len(self.costs) else math.inf
 
     def to_frame(self) -> "DataFrame":
+        """A row for each solution: its objectives, and then its variables or, for a network, its shape and scores."""
         import pandas as pd
 
-        values = pd.DataFrame(self.values, columns=[f"f{number + 1}" for number in range(self.task.objectives)])
-        return values.join(pd.DataFrame(list(self.solutions)).rename(columns=str))
+        values = pd.DataFrame(self.values, columns=self.task.objective_names)
+        return values.join(pd.DataFrame(list(map(self.task.columns, self.solutions))), rsuffix=" (variable)")
 
+    def _as_points(self, what: str, given: ArrayLike | None, ndim: int) -> Costs:
+        points, count = as_reals(given, what), self.task.objectives
+        if points.ndim != ndim or points.shape[-1] != count or not points.size or not np.isfinite(points).all():
+            shape = f"({count},)" if ndim == 1 else f"(n, {count})"
+            raise EvoframeError(f"{what} must be finite numbers shaped {shape}, not {given!r:.80}.")
+        return points
 
-class Archive(Leader):
-    """Its `genome` is a compromise: the member that is nearest to the best of every objective, each over its range."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.genomes: Genomes | None = None
-        self.objectives: Costs = np.empty((0, 0))
-        self.point: Costs = np.empty(0)
-        """The costs of `genome`."""
-
-    def consider(self, genomes: Genomes, outcomes: Outcomes) -> bool:
-        import moocore
-
-        assert outcomes.details is not None
-        objectives, violations, _ = outcomes.details
-        old = 0
-        if self.genomes is not None:
-            old = len(self.genomes)
-            genomes = np.concatenate((self.genomes, genomes))
-            objectives = np.concatenate((self.objectives, objectives))
-            violations = np.append(np.full(old, self.violation), violations)
-        self.violation = violations.min().item()
-        kept = np.flatnonzero(violations == self.violation)
-        kept = kept[moocore.is_nondominated(objectives[kept])] if self.violation == 0 else kept[:1]
-        self.genomes, self.objectives = genomes[kept], objectives[kept]
-        self._choose_compromise()
-        return bool(kept.max() >= old)
-
-    def members(self) -> tuple[Genomes, Costs]:
-        """Those to report."""
-        assert self.genomes is not None
-        count = len(self.genomes) if self.violation == 0 else 0
-        return self.genomes[:count], self.objectives[:count]
-
-    def probe(self) -> Costs | None:
-        return np.append(self.point, self.violation) if self.violation < math.inf else None
-
-    def saved(self) -> dict[str, Any]:
-        return super().saved() | {"genomes": self.genomes, "objectives": self.objectives, "point": self.point}
-
-    def restore(self, saved: dict[str, Any]) -> None:
-        super().restore(saved)
-        self.genomes = saved["genomes"]
-        self.objectives = saved["objectives"]
-        self.point = saved["point"]
-
-    def _choose_compromise(self) -> None:
-        assert self.genomes is not None
-        row = 0
-        if self.violation == 0:
-            ideal = self.objectives.min(axis=0)
-            ranges = np.ptp(self.objectives, axis=0)
-            row = int((((self.objectives - ideal) / np.where(ranges > 0, ranges, 1)) ** 2).sum(axis=1).argmin())
-            self.merit = self.lowest = ideal.item(0)
-        self.genome, self.point = self.genomes[row], self.objectives[row]
-        self.cost = self.point.item(0)
+    def __repr__(self) -> str:
+        return f"Front(task={self.task.name!r}, {len(self.costs)} solutions, {self.task.objectives} objectives)"

@@ -9,7 +9,8 @@ from evoframe.errors import EvoframeError
 from evoframe.parts.contracts import Genomes
 from evoframe.parts.guards import GuardedEncoding
 from evoframe.parts.population import Indices
-from evoframe.search.fronts import Archive, Front
+from evoframe.search.archive import Archive
+from evoframe.search.fronts import Front
 from evoframe.search.leaders import Feasible, Leader, Validated
 from evoframe.search.repeats import Seen
 from evoframe.search.result import Best
@@ -94,22 +95,23 @@ class Lane:
     def best(self, leader: Leader) -> Best:
         if leader.genome is None:
             return Best(self.task, math.inf, None, None, violation=math.inf if self.task.is_constrained else 0)
+        genome, costs = leader.compromise() if isinstance(leader, Archive) else (leader.genome, None)
         return Best(
             self.task,
-            leader.cost,
-            self.decode(leader.genome[None])[0],
-            leader.genome.copy(),
+            leader.cost if costs is None else costs.item(0),
+            self.decode(genome[None])[0],
+            genome.copy(),
             violation=leader.violation,
             standard_error=leader.standard_error if isinstance(leader, Retried) else None,
             solved_at=self.solved_at,
-            costs=leader.point.copy() if isinstance(leader, Archive) else None,
+            costs=costs,
         )
 
     def front(self, leader: Leader) -> Front | None:
         if not isinstance(leader, Archive) or leader.genome is None:
             return None
         genomes, costs = leader.members()
-        return Front(self.task, costs.copy(), self.decode(genomes))
+        return Front(self.task, costs, self.decode(genomes))
 
     def saved(self) -> dict[str, Any]:
         """All but what it has seen."""
@@ -134,7 +136,7 @@ class Lane:
 def _leader(task: BaseTask, aim: float) -> Leader:
     match task.rule:
         case "front":
-            return Archive()
+            return Archive(task.objectives, task.front_size or (120 if task.objectives == 3 else 100))
         case "retried":
             return Retried(task, aim)
         case "validated":

@@ -25,6 +25,11 @@ class Leader:
     def has_found_nothing(self) -> bool:
         return self.lowest == math.inf and self.violation in (0, math.inf)
 
+    @property
+    def lowests(self) -> list[float]:
+        """`lowest` for each objective."""
+        return [self.lowest]
+
     def consider(self, genomes: Genomes, outcomes: Outcomes) -> bool:
         """Whether one of these is a gain."""
         row = outcomes.costs.argmin()

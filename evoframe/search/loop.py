@@ -66,7 +66,8 @@ class Loop:
         self.lanes = [Lane(task, at, encoding, starts[at], targets[at]) for at, task in enumerate(self.tasks)]
         self._retried = {at: lane.leader for at, lane in enumerate(self.lanes) if isinstance(lane.leader, Retried)}
         self._is_validated = any(task.rule == "validated" for task in self.tasks)
-        self._is_ranked = any(task.is_constrained or task.objectives > 1 for task in self.tasks)
+        self._has_fronts = any(task.objectives > 1 for task in self.tasks)
+        self._is_ranked = self._has_fronts or any(task.is_constrained for task in self.tasks)
         self._can_finish = all(lane.task.goal is not None or lane.seen for lane in self.lanes)
         self._algorithm.start(self.context)
 
@@ -314,6 +315,8 @@ class Loop:
         }
         if self._is_validated:
             entry["validation"] = [lane.leader.merit for lane in self.lanes]
+        if self._has_fronts:
+            entry["ideal"] = [lane.leader.lowests for lane in self.lanes]
         if self.assembly.constraint_rule:
             entry["violation"] = [lane.leader.violation for lane in self.lanes]
         return entry

@@ -76,8 +76,16 @@ class RunProgress(Bar):
 
     def _show_run(self, finished: bool) -> None:
         search, entry = self._search, self._search.history[-1]
-        values = [task.sign * cost for task, cost in zip(search.tasks, entry["best"], strict=True)]
-        shown = " ".join(f"{value:.4g}" for value in values[:_COSTS_SHOWN])
-        if len(values) > _COSTS_SHOWN:
-            shown += " …"
+        costs = entry.get("ideal") or [[cost] for cost in entry["best"]]
+        shown = _first_few([_best_values(task.signs * each) for task, each in zip(search.tasks, costs, strict=True)])
         self.show(1 if finished else search.fraction, f"generation {entry['generation']:,}, best {shown}")
+
+
+def _best_values(values: Any) -> str:
+    """With several objectives, the best of each in brackets."""
+    shown = _first_few([f"{value:.4g}" for value in values])
+    return f"({shown})" if len(values) > 1 else shown
+
+
+def _first_few(words: list[str]) -> str:
+    return " ".join(words if len(words) <= _COSTS_SHOWN else [*words[:_COSTS_SHOWN], "…"])

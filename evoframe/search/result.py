@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
+    from evoframe.plots.fronts import Picture
     from evoframe.plots.history import Course
 
 _DIGITS = "{:.6g}".format
+_MOST_LISTED = 5
 _ENDINGS = {
     None: "running",
     "interrupted": "interrupted",
@@ -31,7 +33,7 @@ _ENDINGS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Best:
-    """The best solution to one task."""
+    """The best solution to one task or, with several objectives, a compromise on its front."""
 
     task: BaseTask
     cost: float
@@ -88,7 +90,10 @@ class Result:
     algorithm: str
     best: list[Best]
     history: Logbook
-    """For each generation: its number, `evaluations` per task, each task's `best` cost, and what parts recorded."""
+    """For each generation: its number, `evaluations` per task, each task's `best` cost, and what parts recorded.
+
+    With several objectives, `best` is the lowest cost in the first, and `ideal` has the lowest in each.
+    """
     seed: int
     seconds: float
     stopped: str | None
@@ -124,17 +129,19 @@ class Result:
         ending = _ENDINGS.get(self.stopped, f"stopped by {self.stopped}")
         spent = f"{self.generations:,} generations, {self.evaluations:,.0f} evaluations a task, {self.seconds:.2f} s"
         summary = f"{self.algorithm}, seed {self.seed}: {spent}, {ending}"
+        if sizes := [str(len(front.costs)) for front in self.fronts if front and len(front.costs)]:
+            summary += f", with {'fronts' if sizes[1:] else 'a front'} of {_abridged(sizes)}"
         infeasible = [name for name, best in zip(self.names, self.best, strict=True) if not best.feasible]
         return f"{summary}. NO FEASIBLE SOLUTION was found for {', '.join(infeasible)}" if infeasible else summary
 
     def rows(self) -> list[dict[str, Any]]:
-        """Each task's name, cost and scores."""
+        """Each task's name, cost and scores. With several objectives, the compromise's values, and the front's size."""
         rows = []
-        maximises = any(best.task.sign < 0 for best in self.best)
-        for name, best, failures in zip(self.names, self.best, self.failures, strict=True):
+        maximises = any(best.task.sign < 0 and best.task.objectives == 1 for best in self.best)
+        for name, best, front, failures in zip(self.names, self.best, self.fronts, self.failures, strict=True):
             words = {} if best.genome is None else best.task.describe(best.solution)
-            row = {"task": name, **words, "cost": best.cost, **best.scores}
-            if maximises:
+            row = {"task": name, **words, "cost": best.cost, **_figures(best, front), **best.scores}
+            if maximises and best.task.objectives == 1:
                 row["value"] = best.task.sign * best.cost
             if best.standard_error is not None:
                 row["standard_error"] = best.standard_error
@@ -150,12 +157,19 @@ class Result:
     def to_frame(self) -> DataFrame:
         import pandas as pd
 
-        return pd.DataFrame(self.rows())
+        frame = pd.DataFrame(self.rows())
+        return frame.drop(columns="cost") if all(self.fronts) else frame  # It would repeat the first objective.
 
     def plot(self, *names: str) -> Figure:
-        """Draw recorded values against evaluations. By default: each task's best cost, and the rmp if there is one."""
+        """Draw recorded values against evaluations. By default: each task's best cost, and the rmp if there is one.
+
+        With several objectives, the default is each task's front.
+        """
+        from evoframe.plots.fronts import plot_fronts
         from evoframe.plots.history import plot_history
 
+        if not names and any(self.fronts):
+            return plot_fronts(self._course(), list(map(_picture, self.best, self.fronts)))
         return plot_history(self._course(), names)
 
     def plot_transfers(self) -> Figure:
@@ -167,7 +181,7 @@ class Result:
     def _course(self) -> Course:
         from evoframe.plots.history import Course
 
-        signs = [best.task.sign for best in self.best]
+        signs = [best.task.signs for best in self.best]
         title = f"{self.algorithm}, seed {self.seed}" + ("" if self.feasible else ": NO FEASIBLE SOLUTION for a task")
         return Course(title, self.history, self.names, signs)
 
@@ -178,3 +192,20 @@ class Result:
         from html import escape
 
         return f"<p>{escape(self.summary)}</p>{self.to_frame().to_html(index=False, float_format=_DIGITS)}"
+
+
+def _figures(best: Best, front: Front | None) -> dict[str, float]:
+    if front is None:
+        return {}
+    figures = {"front": len(front.costs), **dict(zip(best.task.objective_names, best.value.tolist(), strict=True))}
+    return figures if best.task.front is None else figures | {"igd": front.igd()}
+
+
+def _picture(best: Best, front: Front | None) -> Picture | None:
+    from evoframe.plots.fronts import Picture
+
+    return Picture(best.task.objective_names, front.values, best.value, best.task.front) if front else None
+
+
+def _abridged(words: list[str]) -> str:
+    return ", ".join(words if len(words) <= _MOST_LISTED else [*words[:_MOST_LISTED], "…"])

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -33,6 +34,8 @@ class BaseTask(ABC):
     """How many columns `evaluate` gives."""
     front: NDArray[np.float64] | None = None
     """With several objectives, the values of points on the true Pareto front, if it is known."""
+    front_size: int | None = None
+    """The most solutions on the front that a run reports. None means 100, or 120 for three objectives."""
     is_constrained = False
     """If so, `measure` adds a column for each constraint g ≤ 0."""
     noisy = False
@@ -68,7 +71,16 @@ class BaseTask(ABC):
     @property
     def signs(self) -> NDArray[np.int64]:
         """For each objective."""
-        return np.where(np.broadcast_to(self.maximise, self.objectives), -1, 1)
+        return _signs(self.maximise, self.objectives)
+
+    @property
+    def objective_names(self) -> list[str]:
+        return [f"f{number + 1}" for number in range(self.objectives)]
+
+    @property
+    def suits_a_trainer(self) -> bool:
+        """Whether following its `descent` heeds all that it `needs`."""
+        return not self.needs
 
     @property
     def needs(self) -> frozenset[str]:
@@ -151,6 +163,12 @@ class BaseTask(ABC):
         """Words to report before a solution's cost."""
         return {}
 
+    def columns(self, solution: Any) -> dict[str, Any]:
+        """What a front's data frame shows of a solution."""
+        if isinstance(solution, dict):
+            return solution
+        return {f"x{number}": value for number, value in enumerate(np.ravel(solution).tolist(), 1)}
+
     def scores(self, solution: Any) -> dict[str, float]:
         """Figures to report beside a solution's cost."""
         return {}
@@ -183,6 +201,13 @@ class BaseTask(ABC):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
+
+
+@cache
+def _signs(maximise: bool | tuple[bool, ...], objectives: int) -> NDArray[np.int64]:
+    signs = np.where(np.broadcast_to(maximise, objectives), -1, 1)
+    signs.setflags(write=False)
+    return signs
 
 
 def as_tasks(tasks: BaseTask | Iterable[BaseTask]) -> tuple[BaseTask, ...]:

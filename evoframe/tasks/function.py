@@ -41,6 +41,7 @@ class Task(BaseTask):
         gradient: It maps the objective's input to its derivatives, in the same shape.
         optimum: The best solution, if it is known. Only `ef.Relatedness` looks at it.
         front: Points of the true Pareto front, if it is known. Only scores look at it.
+        front_size: The most solutions on the front that a run reports. By default 100, or 120 for three objectives.
         version: Your word that stored work of this name and version is this task's. Otherwise it is tried again.
     """
 
@@ -64,6 +65,7 @@ class Task(BaseTask):
         gradient: Callable[[NDArray[np.float64]], ArrayLike] | None = None,
         optimum: ArrayLike | None = None,
         front: ArrayLike | None = None,
+        front_size: int | None = None,
         name: str | None = None,
         version: str | None = None,
     ) -> None:
@@ -73,12 +75,14 @@ class Task(BaseTask):
         check_choice("batch", batch, (True, False))
         check_choice("noisy", noisy, (True, False))
         check_number("objectives", objectives, 1, MOST_OBJECTIVES, whole=True)
+        check_number("front_size", front_size, 2, 10_000, whole=True, optional=True)
         self.name = name or ("task" if objective is None else name_of(objective).strip("<>"))
         self.objective = objective
         self.gradient = gradient
         self.version = version
         self.noisy = noisy
         self.objectives = int(objectives)
+        self.front_size = None if front_size is None else int(front_size)
         self.maximise = _directions(maximise, self.objectives)
         self.constraints = Constraints(constraints, equalities, tolerance)
         self.is_constrained = bool(self.constraints.roles)
@@ -184,7 +188,11 @@ class Task(BaseTask):
 
     def identity(self) -> dict[str, Any]:
         tolerance = self.constraints.tolerance if "equalities" in self.constraints.roles else None
-        return self.space.identity() | {"maximise": self.maximise, "tolerance": tolerance}
+        return self.space.identity() | {
+            "maximise": self.maximise,
+            "tolerance": tolerance,
+            "front_size": self.front_size,
+        }
 
     def save_solution(self, solution: Any) -> dict[str, Any]:
         if isinstance(self.space, Named):

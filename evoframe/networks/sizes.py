@@ -1,0 +1,55 @@
+"""The trade-off between a network's error and its size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoframe.errors import EvoframeError
+from evoframe.networks.network import Network
+from evoframe.networks.task import OpenNetworkTask
+from evoframe.tasks.base import BaseTask, Rule, as_tasks
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _SizedTask(OpenNetworkTask):
+    """Minimise the loss on the validation rows, and the number of weights. A trainer sees only the training rows."""
+
+    objectives = 2
+
+    @property
+    def objective_names(self) -> list[str]:
+        return ["validation_loss", "weights"]
+
+    @property
+    def rule(self) -> Rule:
+        return "front"
+
+    @property
+    def suits_a_trainer(self) -> bool:
+        return True
+
+    @property
+    def runs_users_code(self) -> bool:
+        return callable(self.loss)
+
+    def evaluate(self, solutions: Sequence[Network]) -> NDArray[np.float64]:
+        sizes = [len(self.network(solution).weights) for solution in solutions]
+        return np.column_stack((np.asarray(self.validate(solutions)), sizes))
+
+    def columns(self, solution: Network) -> dict[str, Any]:
+        return self.describe(solution) | self.scores(solution)
+
+
+def size_tradeoff(tasks: BaseTask | Sequence[BaseTask]) -> list[BaseTask]:
+    """These tasks of open architecture, with two objectives: the validation loss and the number of weights."""
+    sized: list[BaseTask] = []
+    for task in as_tasks(tasks):
+        if not isinstance(task, OpenNetworkTask):
+            raise EvoframeError(f"Task {task.name!r} is {task.description}, so its size is fixed. Give hidden=None.")
+        if task.validation is None:
+            raise EvoframeError(f"Task {task.name!r} has no validation rows to measure the error on. Give validation=.")
+        sized.append(_SizedTask(**{each.name: getattr(task, each.name) for each in fields(OpenNetworkTask)}))
+    return sized
