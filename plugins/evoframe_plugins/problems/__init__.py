@@ -3,7 +3,19 @@
 from typing import Any
 
 import evoframe as ef
-from evoframe_plugins.problems import cec17, cmt, combinatorial, designs, generated, ravines, rules, uci
+from evoframe_plugins.problems import (
+    cec17,
+    cec17mo,
+    cmt,
+    combinatorial,
+    designs,
+    dtlz,
+    generated,
+    ravines,
+    rules,
+    uci,
+    zdt,
+)
 
 
 @ef.hookimpl
@@ -30,4 +42,11 @@ def register_problems() -> dict[str, Any]:
         "salesman": combinatorial.salesman,
         **{f"cmt/{number}": cmt.loader(number) for number in cmt.PROBLEMS},
         **{f"cec17/{name}": cec17.loader(name) for name in cec17.PROBLEMS},
+        **{f"cec17mo/{name}": cec17mo.loader(name) for name in cec17mo.PROBLEMS},
+        "zdt1": zdt.zdt1,
+        "zdt2": zdt.zdt2,
+        "zdt3": zdt.zdt3,
+        "zdt4": zdt.zdt4,
+        "zdt6": zdt.zdt6,
+        **{f"dtlz{number}": dtlz.loader(number) for number in dtlz.PROBLEMS},
     }

@@ -34,7 +34,7 @@ _SIMILARITIES = {"H": "high", "M": "medium", "L": "low"}
 
 def loader(name: str) -> Callable[[], Sequence[ef.Task]]:
     def load() -> Sequence[ef.Task]:
-        arrays = read_data_file(f"{REPOSITORY}/{name[:-1]}.mat", partial(_read, checksum=checksum))
+        arrays = read_data_file(f"{REPOSITORY}/{name[:-1]}.mat", partial(read_matrices, checksum=checksum))
         tasks = []
         for number, function in enumerate((first, second), 1):
             shift = np.ravel(arrays.get(f"GO_Task{number}", np.zeros(50))).astype(np.float64)
@@ -42,12 +42,16 @@ def loader(name: str) -> Callable[[], Sequence[ef.Task]]:
         return tasks
 
     first, second, checksum = PROBLEMS[name]
-    kind = f"{_INTERSECTIONS[name[0]]} intersection and {_SIMILARITIES[name[3]]} similarity"
-    load.__doc__ = f"{first.title()} and {second.title()}, with {kind}."
+    load.__doc__ = f"{first.title()} and {second.title()}, with {relation(name)}."
     return load
 
 
-def _read(path: Path, checksum: str) -> Any:
+def relation(name: str) -> str:
+    """What a name such as CI_HS says of its two tasks."""
+    return f"{_INTERSECTIONS[name[0]]} intersection and {_SIMILARITIES[name[3]]} similarity"
+
+
+def read_matrices(path: Path, checksum: str) -> Any:
     from scipy.io import loadmat
 
     if hashlib.sha256(path.read_bytes()).hexdigest() != checksum:
