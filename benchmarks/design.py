@@ -7,6 +7,7 @@ import array
 import random
 import sys
 import time
+from itertools import pairwise
 
 import numpy as np
 from deap import algorithms, base, creator, tools
@@ -36,7 +37,7 @@ def mixed_problem(number):
     centre, rotation = rng.uniform(-3, 3, dimension), np.linalg.qr(rng.normal(size=(dimension, dimension)))[0]
     moves = [rng.normal(0, 0.7 * (number % 2), (size, dimension)) for size in sizes]
     prices = [rng.uniform(0, 4, size) for size in sizes]
-    pairs = [rng.uniform(0, 1.5, pair) for pair in zip(sizes, sizes[1:], strict=False)]
+    pairs = [rng.uniform(0, 1.5, pair) for pair in pairwise(sizes)]
 
     def cost(design):
         x = [2 * np.log10(design[f"x{i}"]) + 5 if i % 3 == 2 else design[f"x{i}"] for i in range(reals)]
@@ -140,12 +141,15 @@ def discrete(seeds=3):
                 cost, evaluations = by_deap(task.objective, *operators, seed)
                 runs.append(time.process_time() - started)
             started = time.process_time()
-            ours = ef.run("ea", task, population=POPULATION, evaluations=evaluations, seed=seed)
-            rows.append((min(runs), time.process_time() - started, cost, ours.best[0].cost))
-        theirs, mine, their_cost, my_cost = np.median(rows, axis=0)
-        print(
-            f"{task.name}: {theirs / mine:.0f}× ({mine:.3f} s against {theirs:.2f}), cost {my_cost:.3g} against {their_cost:.3g}"
-        )
+            spent = ef.run("ea", task, population=POPULATION, generations=GENERATIONS, seed=seed).generations
+            seconds = (time.process_time() - started) * GENERATIONS / spent
+            results = [
+                ef.run("ea", task, population=size, evaluations=evaluations, seed=seed) for size in (30, POPULATION)
+            ]
+            rows.append((min(runs), seconds, cost, *(result.best[0].cost for result in results)))
+        theirs, ours, their_cost, usual, equal = np.median(rows, axis=0)
+        print(f"{task.name}: a generation is {theirs / ours:.0f}× as fast, {1e6 * ours / GENERATIONS:.0f} µs.")
+        print(f"  Cost for equal evaluations: {their_cost:.3g}; ours {usual:.3g}, or {equal:.3g} with its population.")
 
 
 if __name__ == "__main__":

@@ -11,9 +11,12 @@ import pytest
 from deap import algorithms, tools
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern
 
 import evoframe as ef
 from evoframe import testing
+from evoframe_plugins.algorithms.solvers.gaussian_process import Designs, GaussianProcess
 from helpers import assert_same_run, sphere, spheres
 
 SPACE = {"rate": ef.Real(1e-5, 1, log=True), "layers": ef.Integer(1, 4), "metal": ef.Choice(["steel", "brass", None])}
@@ -89,7 +92,7 @@ def test_every_genome_decodes_into_the_space_and_back(spaces, data):
                     assert repr(copy[name]) == repr(solution[name])
 
 
-@pytest.mark.parametrize("algorithm", ["ea", "mfea"])
+@pytest.mark.parametrize("algorithm", ["auto", "ea", "mfea"])
 def test_bits_and_orders_get_suitable_operators(algorithm):
     result = ef.run(algorithm, [onemax(60), onemax(30)], evaluations=3000, seed=0)
     assert [best.value for best in result.best] == [60, 30]
@@ -116,7 +119,7 @@ def test_order_crossover_keeps_a_stretch_and_the_other_parents_order(size, seed)
 
     child = context.crossover("order").cross(parents[:, None], rng)[0].tolist()
     assert child in [ox(start, end) for start, end in itertools.combinations(range(size + 1), 2)]
-    (inverted,) = context.mutation("inversion")(parents[:1], rng)
+    (inverted,) = context.mutation({"name": "inversion", "rate": 1})(parents[:1], rng)
     changed = np.flatnonzero(inverted != first)
     assert size == 1 or (inverted[changed[0] : changed[-1] + 1][::-1] == first[changed[0] : changed[-1] + 1]).all()
 
@@ -260,3 +263,32 @@ def test_cxpb_and_mutpb_leave_that_share_of_children_unchanged():
         parents = set(map(tuple, search.ask()[0]))
         search.step()
         assert np.mean([tuple(child) in parents for child in search.ask()[0]]) == pytest.approx(share, abs=0.04)
+
+
+def test_the_gaussian_process_agrees_with_scikit_learns():
+    rng = np.random.default_rng(0)
+    known, asked = (Designs(rng.random((count, 2)), rng.integers(3, size=(count, 1))) for count in (25, 6))
+    model = GaussianProcess(known, np.sin(5 * known.numbers[:, 0]) + known.options[:, 0] % 2, np.zeros(3))
+    model.learn_scales()
+    assert model.log_scales[0] > model.log_scales[1]  # The second number has no effect.
+
+    def inputs(designs):
+        return np.column_stack((designs.numbers, np.eye(3)[designs.options[:, 0]] / np.sqrt(2)))
+
+    kernel = Matern(np.exp(-model.log_scales[[0, 1, 2, 2, 2]] / 2), nu=2.5)
+    reference = GaussianProcessRegressor(kernel, alpha=1e-4, optimizer=None).fit(inputs(known), model.values)
+    (mean, deviation), (their_mean, their_deviation) = model.predict(asked), reference.predict(inputs(asked), True)
+    np.testing.assert_allclose(mean, their_mean, atol=1e-6)
+    np.testing.assert_allclose(deviation / deviation[0], their_deviation / their_deviation[0], rtol=1e-4)
+
+
+def test_auto_resumes_exactly_on_choices_with_constraints(tmp_path):
+    task = ef.Task(lambda x: (design(x) / (x["layers"] != 2), 2.5 - x["layers"]), space=SPACE, constraints=True)
+    run = {"algorithm": "auto", "tasks": [task, ef.Task(design, space={**SPACE, "x": ef.Real(0, 1)})]}
+    run |= {"evaluations": 120, "seed": 0}
+    with np.errstate(divide="ignore"):
+        while not (search := ef.Search(**run, checkpoint=tmp_path / "run")).done:
+            for _ in range(5):
+                search.done or search.step()
+            search.save()
+        assert_same_run(search.result(), ef.run(**run))

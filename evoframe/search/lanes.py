@@ -48,15 +48,23 @@ class Lane:
         """The genomes to evaluate for these: first any known start, and nothing whose values are not needed."""
         self._proposed = len(proposed)
         self._places: Indices | None = None
+        self._decoded: Solutions | None = None
         if self.solved_at is not None:
             return proposed[:0]
         if self.start and not self.evaluations:
             proposed, self._places = self.start.leading(proposed)
         if self.seen is not None and len(proposed):
-            new, entries, self._hashes = self.seen.look_up(self.task.codes(self.decode(proposed)))
+            solutions = self.decode(proposed)
+            new, entries, self._hashes = self.seen.look_up(self.task.codes(solutions))
+            self._decoded = solutions.take(new, 0) if type(solutions) is np.ndarray else None
             self._places = entries if self._places is None else entries[self._places]
             return proposed.take(new, 0)
         return proposed
+
+    def solutions(self, genomes: Genomes) -> Solutions:
+        """Of the round's genomes. Those that were decoded to look them up are handed out once."""
+        decoded, self._decoded = self._decoded, None
+        return self.decode(genomes) if decoded is None or len(decoded) != len(genomes) else decoded
 
     def decode(self, genomes: Genomes) -> Solutions:
         solutions = self._encoding.decode(genomes, self._index)

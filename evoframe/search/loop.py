@@ -101,7 +101,7 @@ class Loop:
         self._hold(self.proposal._replace(genomes=training.genomes), training)
 
     def solutions(self) -> list[Solutions]:
-        return [lane.decode(genomes) for lane, genomes in zip(self.lanes, self.genomes, strict=True)]
+        return [lane.solutions(genomes) for lane, genomes in zip(self.lanes, self.genomes, strict=True)]
 
     def advance(self, solutions: list[Solutions]) -> bool:
         """Finish the round, whose ledger is full, and say whether it was a generation."""

@@ -11,6 +11,7 @@ from evoframe_plugins.algorithms.solvers.cma_solver import CmaSolver
 from evoframe_plugins.algorithms.solvers.coordinate_search import CoordinateSearch
 from evoframe_plugins.algorithms.solvers.mtde_adkt import MTDEADKT
 from evoframe_plugins.algorithms.solvers.mtes_kg import MTESKG
+from evoframe_plugins.algorithms.solvers.option_search import OptionSearch
 from evoframe_plugins.algorithms.solvers.quasi_newton import QuasiNewton
 from evoframe_plugins.algorithms.solvers.separate import CMAES, SHADE
 from evoframe_plugins.algorithms.solvers.shade_solver import ShadeSolver
@@ -55,4 +56,5 @@ def register_solvers() -> dict[str, Any]:
         "coordinate-search": CoordinateSearch,
         "cma-es": CmaSolver,
         "shade": ShadeSolver,
+        "option-search": OptionSearch,
     }

@@ -7,11 +7,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 import evoframe as ef
+from evoframe_plugins.arrays import Reals
 from evoframe_plugins.encodings.box import tasks_for
 
 Genes = NDArray[np.intp]
 
+_CHOSEN, _PASSED_OVER = 0.75, 0.25
 _TIE_BREAK = 1e-12
+
+
+class Layout:
+    """Where a task's variables lie among the genes that it reads, for a solver that treats choices as choices."""
+
+    def __init__(self, space: Mapping[str, ef.Real | ef.Choice], places: Mapping[str, Genes], genes: Genes) -> None:
+        own = {name: np.searchsorted(genes, places[name]) for name in space}
+        self._genes = len(genes)
+        self._numbers = [(own[name][0], each) for name, each in space.items() if not isinstance(each, ef.Choice)]
+        self.choices = [own[name] for name, each in space.items() if isinstance(each, ef.Choice)]
+        self.sizes = list(map(len, self.choices))
+
+    def designs(self, points: Reals) -> tuple[Reals, Genes]:
+        """The numbers' genes, each integer's in the middle of its share, and the places of the chosen options."""
+        numbers = np.empty((len(points), len(self._numbers)))
+        for column, (gene, variable) in enumerate(self._numbers):
+            is_whole = isinstance(variable, ef.Integer)
+            numbers[:, column] = variable.to_unit(variable.from_unit(points[:, gene])) if is_whole else points[:, gene]
+        return numbers, np.column_stack([_highest(points[:, genes], points) for genes in self.choices])
+
+    def points(self, numbers: Reals, options: Genes) -> Reals:
+        points = np.full((len(numbers), self._genes), _PASSED_OVER)
+        points[:, [gene for gene, _ in self._numbers]] = numbers
+        for genes, chosen in zip(self.choices, options.T, strict=True):
+            points[np.arange(len(points)), genes[chosen]] = _CHOSEN
+        return points
 
 
 class Named:
@@ -26,8 +54,12 @@ class Named:
         self._numbers: dict[tuple[str, int | None], int] = {}
         self._places = [{name: self._genes_of(name, space[name]) for name in space} for space in self._spaces]
         self.genes = [np.sort(np.concatenate(list(places.values()))) for places in self._places]
+        self._layouts = list(map(Layout, self._spaces, self._places, self.genes))
         self.lower = np.zeros(len(self._numbers))
         self.upper = np.ones(len(self._numbers))
+
+    def layout(self, task: int) -> Layout:
+        return self._layouts[task]
 
     def sample(self, count: int, rng: np.random.Generator) -> ef.Genomes:
         return rng.random((count, len(self.lower)))
@@ -49,7 +81,7 @@ class Named:
             values = [solution[name] for solution in solutions]
             if isinstance(variable, ef.Choice):
                 chosen = np.array([variable.place(value) for value in values])
-                encoded[:, genes] = np.where(chosen[:, None] == np.arange(len(genes)), 0.75, 0.25)
+                encoded[:, genes] = np.where(chosen[:, None] == np.arange(len(genes)), _CHOSEN, _PASSED_OVER)
             else:
                 encoded[:, genes[0]] = variable.to_unit(np.array(values, np.float64))
         return encoded

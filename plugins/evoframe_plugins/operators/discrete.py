@@ -50,8 +50,8 @@ def order_crossover(parents: ef.Genomes, encoding: ef.Encoding, rng: np.random.G
 class Inversion:
     """Reverses a random stretch. In a tour, that replaces two legs."""
 
-    rate: float = 1.0
-    """The probability for each genome."""
+    rate: float = 0.2
+    """The probability for each genome. A higher one spoils most of what the crossover has put together."""
 
     def __post_init__(self) -> None:
         ef.check_number("rate", self.rate, 0, 1)

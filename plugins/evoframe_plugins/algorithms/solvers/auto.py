@@ -23,7 +23,7 @@ class Auto(InCube):
     """A team of solvers shares each task's budget by their results, and tasks try each other's best while that pays."""
 
     transfer: bool = True
-    solvers: Sequence[ef.Spec] = ("coordinate-search", "quasi-newton", "cma-es", "shade")
+    solvers: Sequence[ef.Spec] = ("coordinate-search", "quasi-newton", "cma-es", "shade", "option-search")
     batch: int = 1
     """The fewest solutions in a task's generation, for an objective that is parallel in itself."""
     revision: ClassVar[int] = 2
@@ -33,6 +33,12 @@ class Auto(InCube):
         ef.check_number("batch", self.batch, 1, 10_000, whole=True)
         if not isinstance(self.solvers, list | tuple) or not self.solvers:
             raise ef.EvoframeError(f"solvers must be a list, such as ['cma-es', 'shade'], not {self.solvers!r:.80}.")
+
+    def stand_in(self, tasks: Sequence[ef.BaseTask]) -> ef.Spec | None:
+        """Its solvers need real genes."""
+        if any(task.needs & {"bits", "orders"} for task in tasks):
+            return {"name": "mfea" if self.transfer else "ea", "constraint_rule": self.constraint_rule}
+        return None
 
     def start(self, context: ef.Context) -> None:
         super().start(context)
