@@ -73,6 +73,11 @@ def register_environments() -> Parts:
 
 
 @hookspec
+def register_devices() -> Parts:
+    """Other hardware for tasks on rows, as `device=` names it. `evoframe.networks.devices` has the contract."""
+
+
+@hookspec
 def register_problems() -> Parts:
     """Functions from settings to a sequence of tasks, as `ef.load_problem` names them.
 

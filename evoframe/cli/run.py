@@ -50,6 +50,7 @@ def run(
     jobs: Annotated[int | None, Option(help="Processes that evaluate a costly objective.")] = None,
     timeout: Annotated[float | None, Option(help="The seconds after which an evaluation has failed.")] = None,
     on_error: Annotated[str, Option(help="If an evaluation fails: raise, or skip its solution.")] = "raise",
+    device: Annotated[str | None, Option(help="Where to evaluate networks on rows: cpu or cuda.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the run to this .png, .pdf or .svg file.")] = None,
     save: Annotated[Path | None, Option(help="Write the best policy to this file.", rich_help_panel=_POLICY)] = None,
     animate: Annotated[
@@ -93,6 +94,7 @@ def run(
         jobs=jobs,
         timeout=timeout,
         on_error=on_error,
+        device=device,
         progress=True,
     )
     if as_json:

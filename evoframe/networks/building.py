@@ -26,6 +26,7 @@ def network_tasks(
     weights: ArrayLike | None = None,
     validation: tuple[ArrayLike, ...] | None = None,
     test: tuple[ArrayLike, ...] | None = None,
+    device: str = "cpu",
 ) -> list[Any]:
     """One task for each entry of `hidden`, such as `[(6, 2), (6, 3)]`, all on the same rows, used as given.
 
@@ -36,6 +37,7 @@ def network_tasks(
 
     `loss` is "mse" or "cross-entropy", which trainers can follow, or else "mae", a score to maximise ("accuracy",
     "balanced-accuracy", "f1" or "auc"), or your own `loss(targets, outputs)`, which gives a cost.
+    `device="cuda"` evaluates populations on an NVIDIA GPU.
     """
     classes = find_classes(y, regression)
     train = as_rows("", X, y, weights, classes=classes)
@@ -57,8 +59,9 @@ def network_tasks(
     shared: dict[str, Any] = {"loss": loss, "classes": classes, "features": column_names(X), "train": train, **held_out}
     shared["positive"] = positive_class(classes, train)
     if hidden is None:
-        return [OpenNetworkTask(name=f"{inputs}-?-{outputs}", activation=activation, output=shapes[0].output, **shared)]
-    return [NetworkTask(name=str(shape), architecture=shape, **shared) for shape in shapes]
+        task = OpenNetworkTask(name=f"{inputs}-?-{outputs}", activation=activation, output=shapes[0].output, **shared)
+        return [task.on_device(device)]
+    return [NetworkTask(name=str(shape), architecture=shape, **shared).on_device(device) for shape in shapes]
 
 
 def hidden_widths(hidden: Hidden) -> list[tuple[int, ...]]:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError, name_of
 from evoframe.networks.architecture import Architecture
+from evoframe.networks.devices import CPU, check_device, losses_on
 from evoframe.networks.kernels.layers import LOSSES
 from evoframe.networks.kernels.threads import map_on_threads
 from evoframe.networks.network import Network
@@ -37,6 +38,7 @@ class _FittingTask(BaseTask):
     test: Rows | None = None
     positive: int = 1
     """Of two classes, the index of the one whose F1 counts."""
+    device: str = CPU
 
     def __post_init__(self) -> None:
         self.maximise = is_maximised(self.loss)
@@ -86,6 +88,10 @@ class _FittingTask(BaseTask):
             raise EvoframeError(
                 f"A trainer needs a gradient, and has none for the loss {self._loss_name!r} of task {self.name!r}. "
                 f"Use an algorithm without a trainer, such as auto, or the loss {' or '.join(LOSSES)}."
+            )
+        if self.device != CPU:
+            raise EvoframeError(
+                f"Trainers run on the CPU alone, and task {self.name!r} is on the {self.device} device."
             )
         start, rows = self.network(solution), self.train.standardised if standardise else self.train
         if held_out and self.validation:
@@ -168,6 +174,10 @@ class NetworkTask(_FittingTask, WeightsTask):
         limits = self.architecture.initial_limits
         return self.unstandardised(self.architecture, rng.uniform(-limits, limits, (count, len(limits))))
 
+    def on_device(self, device: str) -> "NetworkTask":
+        check_device(device, self.architecture, self.loss)
+        return replace(self, device=device)
+
     def identity(self) -> dict[str, Any]:
         return self._identity(str(self.architecture), self.architecture.activation, self.architecture.output)
 
@@ -175,6 +185,8 @@ class NetworkTask(_FittingTask, WeightsTask):
         return weights
 
     def _losses(self, solutions: ArrayLike, rows: Rows) -> NDArray[np.float64]:
+        if self.device != CPU:
+            return losses_on(self.device, self.architecture, self.loss, rows, self._weights(solutions))
         return scorer(self.loss, rows, self.positive)(self.architecture, self._weights(solutions))
 
 

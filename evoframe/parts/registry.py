@@ -36,6 +36,7 @@ KINDS = {
     "trainer": Kind("register_trainers", contracts.Trainer),
     "solver": Kind("register_solvers", Solver),
     "environment": Kind("register_environments", None),
+    "device": Kind("register_devices", None),
     "problem": Kind("register_problems", None),
 }
 OBSERVER_HOOKS = ("run_started", "generation_finished", "run_finished")
@@ -81,7 +82,7 @@ class Entry:
 
     @property
     def _is_constructor(self) -> bool:
-        return inspect.isclass(unwrap(self.factory)) or self.kind in ("environment", "problem")
+        return inspect.isclass(unwrap(self.factory)) or self.kind in ("device", "environment", "problem")
 
     def create(self, settings: Mapping[str, Any]) -> Any:
         settings, parameters = {**self.presets, **settings}, self.parameters

@@ -30,6 +30,7 @@ def run(
     executor: Executor | None = None,
     timeout: float | None = None,
     on_error: str = "raise",
+    device: str | None = None,
     stats: Any = None,
     halloffame: Any = None,
     observers: Iterable[object] = (),
@@ -53,6 +54,7 @@ def run(
         executor: Or any `concurrent.futures` executor to evaluate it on.
         timeout: The seconds after which an evaluation has failed, and its process is killed.
         on_error: If an evaluation fails, "raise" an error that has `.solution` and `.result`, or "skip" the solution.
+        device: Where to evaluate networks on rows, such as "cuda". By default, where their tasks say.
         stats: A `deap.tools.Statistics`, compiled over each generation into the history.
         halloffame: A `deap.tools.HallOfFame`, or one for each task.
         observers: Plugins whose observer hooks watch this run only.
@@ -82,6 +84,7 @@ def run(
             executor=executor,
             timeout=timeout,
             on_error=on_error,
+            device=device,
             stats=stats,
             halloffame=halloffame,
             observers=observers,

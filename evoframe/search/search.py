@@ -62,13 +62,14 @@ class Search:
         executor: Executor | None = None,
         timeout: float | None = None,
         on_error: str = "raise",
+        device: str | None = None,
         stats: Any = None,
         halloffame: Any = None,
         observers: Iterable[object] = (),
         **settings: Any,
     ) -> None:
         check_number("seed", seed, 0, whole=True, optional=True)
-        self.tasks = as_tasks(tasks)
+        self.tasks = tuple(task if device is None else task.on_device(device) for task in as_tasks(tasks))
         self.stopped: str | None = None
         """Why the run ended: a budget's name, "solved", "exhausted", "observer" or "interrupted"."""
         budget = Budget(self.tasks, evaluations, generations, seconds, target, patience)

@@ -103,6 +103,15 @@ class BaseTask(ABC):
         """False if its values only come through `Search.tell`."""
         return True
 
+    def on_device(self, device: str) -> "BaseTask":
+        """The same task, evaluated on the hardware of this name."""
+        if device != "cpu":
+            raise EvoframeError(
+                f"Only networks of a given architecture on rows run on the {device} device, "
+                f"and task {self.name!r} is {self.description}."
+            )
+        return self
+
     def identity(self) -> dict[str, Any]:
         """Plain data that decides the costs, by name. Stored work with other data is not this task's."""
         return {}

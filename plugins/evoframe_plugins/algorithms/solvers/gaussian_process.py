@@ -62,9 +62,9 @@ class GaussianProcess:
 
 def _matern(r: Reals) -> Reals:
     """Of √5 times the distance."""
-    return (1 + r + r**2 / 3) * np.exp(-r)  # type: ignore[no-any-return]
+    return (1 + r + r**2 / 3) * np.exp(-r)
 
 
 def _matern_slope(r: Reals) -> Reals:
     """By the squared distance."""
-    return -5 / 6 * (1 + r) * np.exp(-r)  # type: ignore[no-any-return]
+    return -5 / 6 * (1 + r) * np.exp(-r)
