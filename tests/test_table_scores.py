@@ -129,4 +129,6 @@ def test_memetic_picks_on_a_tables_spare_rows_unless_told_otherwise(tmp_path):
         for genome in (memetic.pick(0)[0], memetic.state["champions"][0])
     )
     assert np.mean(champion[~spare] ** 2) < 0.02 < np.mean(picked[spare] ** 2) < np.mean(champion[spare] ** 2)
+    np.testing.assert_array_equal(result.best[0].genome, memetic.pick(0)[0])
+    assert result.best[0].cost == pytest.approx(task.evaluate([result.best[0].solution])[0])
     assert search(validation_share=0)[1].best[0].cost < 0.02

@@ -190,6 +190,8 @@ class AlgorithmAbilities(Abilities):
     """From a table's number of rows and the budget given, the number of folds and the default budget."""
     committee: Callable[[], list[Any]] | None = None
     """The networks that vote, after a run."""
+    pick: Callable[[int], tuple[Genomes, float] | None] | None = None
+    """For a task's index, the genome to report and its cost, or None to leave that to the task's own rule."""
 
     @property
     def wants_open_architecture(self) -> bool:

@@ -14,7 +14,7 @@ from deap.tools import Logbook
 from evoframe.errors import EvoframeError, EvoframeWarning, check_number
 from evoframe.parts.assembly import Assembly
 from evoframe.parts.context import Context
-from evoframe.parts.contracts import Genomes, Spec
+from evoframe.parts.contracts import Genomes, Spec, wishes
 from evoframe.parts.population import Indices, Population, Proposal, merged_details, spans_by_task
 from evoframe.parts.trainer_guard import Training
 from evoframe.search.budget import Budget, Spent
@@ -131,6 +131,11 @@ class Loop:
                     leaders[task] = copy.copy(leaders[task])
                     outcomes = self.lanes[task].outcomes(solutions, self.ledger.values(task))
                     leaders[task].consider(self.genomes[task], outcomes)
+        pick = wishes(self._algorithm.part).pick
+        for task in range(len(leaders)):
+            if pick and (picked := pick(task)):
+                leaders[task] = copy.copy(leaders[task])
+                leaders[task].genome, leaders[task].cost = picked
         history = Logbook()
         history.extend(self.history)
         return Result(
