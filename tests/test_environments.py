@@ -77,7 +77,7 @@ def test_a_long_episodes_return_does_not_drift():
 def test_each_step_agrees_with_gymnasium(name, identifier):
     """Good policies and bad ones, so that episodes end in each way."""
     task, theirs = ef.load_problem(name)[0], gymnasium.make(identifier)
-    population = 3 * task.start_from(60, np.random.default_rng(0))
+    population = task.start_from(60, np.random.default_rng(0))
     order = task.evaluate(population).argsort()
     assert task.simulator.steps == theirs.spec.max_episode_steps
     for solution in population[order[[0, 30, -2, -1]]]:
@@ -117,7 +117,7 @@ def test_the_double_pole_follows_wielands_equations():
     tasks = ef.load_problem("double-pole")
     assert [task.simulator.environment.short_length for task in tasks] == [0.45, 0.5, 0.55, 0.6, 0.65, 0.7]
     task = tasks[-1]
-    solution = task.start_from(1, np.random.default_rng(0))[0]
+    solution = task.start_from(1, np.random.default_rng(0))[0] / 20
     path, policy = states(task, solution), task.network(solution)
     np.testing.assert_allclose(path[0], [0, 0, math.radians(1), 0, 0, 0])
     for before, after in pairwise(path):
@@ -146,7 +146,7 @@ def test_a_problems_constants_may_be_numbers_or_lists():
     def names(**settings):
         return [task.name for task in ef.load_problem("pendulum", **settings)]
 
-    assert names(mass=2) == ["pendulum, mass=2"]
+    assert names(max_torque=1) == ["pendulum, max_torque=1"]
     assert names(gravity=[10, 2], length=2) == ["pendulum, length=2", "pendulum, gravity=2, length=2"]
     assert len(names(gravity=9, hidden=[(2,), (3,)])) == 6
     assert ef.load_problem("cartpole", steps=50)[0].goal == 50

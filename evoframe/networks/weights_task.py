@@ -40,8 +40,8 @@ class WeightsTask(BaseTask):
         return np.array([Network(self.architecture, row).weights for row in rows])
 
     def start_from(self, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
-        """Small weights and no biases: large ones saturate the units, and then most changes change nothing."""
-        limits = self.architecture.initial_limits * ~self.architecture.is_bias
+        """With no biases: large ones saturate the units, and then most changes change nothing."""
+        limits = self._starting_limits() * ~self.architecture.is_bias
         return rng.uniform(-limits, limits, (count, len(limits))).astype(np.float32)
 
     def identity(self) -> dict[str, Any]:
@@ -56,6 +56,9 @@ class WeightsTask(BaseTask):
 
     def load_batch(self, saved: Sequence[dict[str, Any]]) -> NDArray[np.float32]:
         return np.array([each["weights"] for each in saved], np.float32)
+
+    def _starting_limits(self) -> NDArray[np.float64]:
+        return self.architecture.initial_limits
 
     def _solution_for(self, network: Network) -> NDArray[np.float32]:
         return network.weights

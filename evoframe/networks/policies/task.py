@@ -17,6 +17,9 @@ from evoframe.networks.weights_task import WeightsTask
 from evoframe.storage.files import atomic_write
 from evoframe.tasks.base import Keys
 
+_STARTING_GAIN = 7
+_LARGEST_START = 5  # What UDA holds by default.
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PolicyTask(WeightsTask):
@@ -87,6 +90,10 @@ class PolicyTask(WeightsTask):
         population = self._unscaled(weights[is_sound])
         returns[is_sound] = self.simulator.returns(self.architecture, population, np.asarray(keys)[is_sound], episodes)
         return returns
+
+    def _starting_limits(self) -> NDArray[np.float64]:
+        """Wider than for training. Nearly linear policies all settle on one poor habit, such as spinning a pendulum."""
+        return np.minimum(_STARTING_GAIN * self.architecture.initial_limits, _LARGEST_START)
 
     def _solution_for(self, network: Network) -> NDArray[np.float32]:
         return self.architecture.for_inputs(network.weights, self.simulator.centres, self.simulator.scales)

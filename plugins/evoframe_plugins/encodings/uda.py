@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 import evoframe as ef
 
-_BIAS_SHARE = 0.1  # Of a weight's starting range. With none, a difference of two genomes could never move a bias.
+_LEAST_SPAN = 0.02  # With none, a difference of two genomes could never move a bias.
+_MEASURED_STARTS = 20
 
 
 class Blocks:
@@ -43,7 +44,7 @@ class Blocks:
 class UDA:
     """Networks share the corners of one unified network. A gene in [0, 1] is a weight within ±limit.
 
-    With a trainer, genes are unbounded and start small. They start small for policies and fitness tasks too.
+    With a trainer, genes are unbounded and start small. For tasks that are not on rows, they start where the tasks do.
     """
 
     limit: float = 5.0
@@ -73,8 +74,16 @@ class UDA:
             self.lower[:], self.upper[:] = -np.inf, np.inf
             self.span[:] = unified.initial_limits[is_kept] / self.limit
         elif not any(isinstance(task, ef.NetworkTask) for task in context.tasks):
-            limits = unified.initial_limits * np.where(unified.is_bias, _BIAS_SHARE, 1)
-            self.span[:] = np.minimum(limits[is_kept] / self.limit, 1)
+            self.span = self._span_of_starts(context.tasks)
+
+    def _span_of_starts(self, tasks: Sequence[ef.BaseTask]) -> NDArray[np.float32]:
+        """The widest range in which any task starts each gene. The draws only measure it, so they are no run's own."""
+        span = np.full_like(self.lower, _LEAST_SPAN)
+        for task, places, genes in zip(tasks, self._places, self.genes, strict=True):
+            starts = task.start_from(_MEASURED_STARTS, np.random.default_rng(0))
+            reach = 1 if starts is None else np.abs(starts).max(axis=0)[places] / self.limit
+            span[genes] = np.clip(reach, span[genes], 1)
+        return span
 
     def sample(self, count: int, rng: np.random.Generator) -> ef.Genomes:
         return 0.5 + (rng.random((count, len(self.lower)), np.float32) - 0.5) * self.span

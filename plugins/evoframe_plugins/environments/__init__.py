@@ -27,7 +27,7 @@ def register_problems() -> dict[str, Any]:
     return {
         "cartpole": family("cartpole", CartPole, "half_length", (0.5, 0.75, 1.0)),
         "acrobot": family("acrobot", Acrobot, "lower_mass", (1.0, 0.9, 0.8)),
-        "pendulum": family("pendulum", Pendulum, "mass", (1.0, 1.1, 1.2)),
+        "pendulum": family("pendulum", Pendulum, "max_torque", (2.0, 3.0, 4.0)),
         "mountain-car": family("mountain-car", MountainCar, "power", (0.0015, 0.00175, 0.002)),
         "double-pole": family("double-pole", DoublePole, "short_length", _SHORT_LENGTHS, hidden=((10,),), biases=False),
         "policies": partial(ef.policy_tasks, environments="cartpole"),

@@ -69,7 +69,7 @@ class DoublePole(Mechanism):
     start_degrees: float = 1.0
 
     steps = 100_000
-    scales = (2.4, 2, 0.2, 1, 0.2, 1)
+    scales = (2.4, 2, 0.1, 0.5, 0.1, 0.5)
     may_be_zero: ClassVar[tuple[str, ...]] = ("gravity", "pole_friction", "cart_friction", "start_degrees")
 
     @property

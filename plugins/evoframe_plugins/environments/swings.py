@@ -22,7 +22,6 @@ class Pendulum(Mechanism):
     time_step: float = 0.05
 
     steps = 200
-    episodes = 16
     scales = (1, 1, 4)
 
     @property
