@@ -123,9 +123,12 @@ def double_pole(seeds=30):
     print(f"The double pole with 10,000 evaluations a task, {seeds} seeds. An unsolved task counts as 10,000.")
     tasks, totals = ef.load_problem("double-pole"), []
     for transfer in True, False:
-        results = [ef.run("auto", tasks, evaluations=10_000, seed=seed, transfer=transfer) for seed in range(seeds)]
-        spent = np.array([[best.solved_at or np.nan for best in result.best] for result in results], float)
-        solved, spent = 100 * np.isfinite(spent).mean(axis=0), np.nan_to_num(spent, nan=10_000)
+        results = [
+            ef.run("auto", tasks, evaluations=10_000, seed=seed, transfer=transfer) for seed in range(100, 100 + seeds)
+        ]
+        # A task may go on with what solved ones have left of the budget, and that does not count here.
+        spent = np.array([[best.solved_at or np.inf for best in result.best] for result in results])
+        solved, spent = 100 * (spent <= 10_000).mean(axis=0), np.minimum(spent, 10_000)
         totals.append(spent.mean(axis=1))
         print(f"  transfer={transfer}: % solved {solved.round()}, mean evaluations {spent.mean(axis=0).round()}")
     chance = mannwhitneyu(*totals).pvalue

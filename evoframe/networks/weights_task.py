@@ -48,6 +48,9 @@ class WeightsTask(BaseTask):
         shape = self.architecture
         return {"sizes": str(shape), "activation": shape.activation, "output": shape.output, "biases": shape.biases}
 
+    def metrics(self) -> dict[str, int]:
+        return {} if self.goal is None else {"solved": -1}
+
     def save_solution(self, solution: Any) -> dict[str, Any]:
         return self.network(solution).to_dict()
 
