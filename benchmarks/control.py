@@ -58,7 +58,7 @@ def populations(task):
     rng = np.random.default_rng(0)
     yield "random", task.start_from(NETWORKS, rng)
     best = ef.run("auto", task, evaluations=2000, seed=0).best[0].solution
-    yield "evolved", (best + 0.1 * rng.standard_normal((NETWORKS, len(best)))).astype(np.float32)
+    yield "evolved", (best + 0.3 * rng.standard_normal((NETWORKS, len(best)))).astype(np.float32)
 
 
 def episodes():
@@ -84,12 +84,12 @@ def episodes():
 
 
 def gym():
-    print("16 networks with 3 episodes each, on Gymnasium's own environments.")
+    print("30 networks with 3 episodes each, of at most 100 steps, on Gymnasium's own environments.")
     for identifier, _ in CLASSICS.values():
-        (task,) = ef.policy_tasks(identifier, steps=200)
-        population = task.start_from(16, np.random.default_rng(0))
+        (task,) = ef.policy_tasks(identifier, steps=100)
+        population = task.start_from(30, np.random.default_rng(0))
         policies = list(map(task.network, population))
-        make = partial(gymnasium.make, identifier, max_episode_steps=200, disable_env_checker=True)
+        make = partial(gymnasium.make, identifier, max_episode_steps=100, disable_env_checker=True)
         contenders = {
             "ours": partial(task.evaluate, population),
             "NumPy": partial(peers.numpy_loop, make(), policies, 3),

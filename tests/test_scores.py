@@ -178,5 +178,5 @@ def test_uda_gives_no_gene_to_a_bias_that_is_held_at_zero():
     weights = encoding.decode(genomes, 1)
     assert genomes.shape == (5, 3 * 4 + 4 * 2)
     assert ((weights == 0) == shapes[1].is_bias).all()
-    assert abs(weights).max() < 2
-    np.testing.assert_allclose(encoding.decode(encoding.encode(2 * weights, genomes, 1), 1), 2 * weights, atol=1e-5)
+    assert abs(weights).max() <= shapes[1].initial_limits.max()
+    np.testing.assert_allclose(encoding.decode(encoding.encode(-weights, genomes, 1), 1), -weights, atol=1e-5)

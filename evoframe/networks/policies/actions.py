@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError, check_number
+from evoframe.jit import kernel
 
 _UNBOUNDED = 1e30  # Some environments write float32's largest number for infinity.
 
@@ -65,16 +66,18 @@ class Box:
         is_bounded = max(abs(lows).max(), abs(highs).max()) < _UNBOUNDED
         self.width = self.low.size
         self.output = "tanh" if is_bounded else "identity"
-        self.middle = (lows + highs) / 2 if is_bounded else np.zeros(self.width)
-        self.reach = (highs - lows) / 2 if is_bounded else np.ones(self.width)
+        middles = (lows + highs) / 2 if is_bounded else np.zeros(self.width)
+        reaches = (highs - lows) / 2 if is_bounded else np.ones(self.width)
+        self._ranges = np.column_stack([middles, reaches, lows, highs])
         self.is_whole = self.low.dtype.kind != "f"
 
     def choose(self, outputs: NDArray[np.float32]) -> NDArray[Any]:
         """An action for each row."""
-        actions = (self.middle + self.reach * outputs).reshape(-1, *self.low.shape)
+        actions = np.empty(outputs.shape)
+        _stretch(outputs, self._ranges, actions)
         if self.is_whole:
-            actions = np.rint(actions)
-        return np.minimum(np.maximum(actions, self.low), self.high).astype(self.low.dtype)  # type: ignore[no-any-return]
+            np.rint(actions, out=actions)
+        return actions.astype(self.low.dtype).reshape(-1, *self.low.shape)
 
     def listed(self, actions: NDArray[Any]) -> list[Any]:
         """One by one, as `step` takes them."""
@@ -82,11 +85,19 @@ class Box:
 
     def trace(self, outputs: Sequence[Any]) -> Any:
         """`choose` in the arithmetic of a compiled environment."""
-        numbers = zip(outputs, self.middle, self.reach, self.low, self.high, strict=True)
-        return tuple(np.clip(middle + reach * output, low, high) for output, middle, reach, low, high in numbers)
+        numbers = zip(outputs, self._ranges, strict=True)
+        return tuple(np.clip(middle + reach * output, low, high) for output, (middle, reach, low, high) in numbers)
 
     def to_dict(self) -> dict[str, Any]:
         return {"low": self.low.tolist(), "high": self.high.tolist(), "dtype": self.low.dtype.name}
+
+
+@kernel
+def _stretch(outputs: NDArray[np.float32], ranges: NDArray[np.float64], actions: NDArray[np.float64]) -> None:
+    for row in range(len(outputs)):
+        for unit in range(len(ranges)):
+            action = ranges[unit, 0] + ranges[unit, 1] * outputs[row, unit]
+            actions[row, unit] = min(max(action, ranges[unit, 2]), ranges[unit, 3])
 
 
 Actions = Discrete | Box
