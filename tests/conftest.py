@@ -22,6 +22,7 @@ def _isolated(monkeypatch, tmp_path):
     monkeypatch.setattr("evoframe_plugins.problems.uci.REPOSITORY", "http://127.0.0.1:1")
     monkeypatch.setattr("evoframe_plugins.problems.cec17.REPOSITORY", "http://127.0.0.1:1")
     monkeypatch.setattr("evoframe_plugins.problems.cec17mo.REPOSITORY", "http://127.0.0.1:1")
+    monkeypatch.setattr("evoframe_plugins.problems.files.RETRIES", 0)
     monkeypatch.setenv("EVOFRAME_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     before = set(registry.registry().plugins)

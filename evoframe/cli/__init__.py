@@ -5,6 +5,7 @@ import gc
 import sys
 import warnings
 from importlib import metadata
+from io import TextIOWrapper
 from traceback import print_exception
 from typing import Annotated
 
@@ -44,6 +45,9 @@ def main() -> None:
     # Sweeping the heap that numba, pandas and SciPy build takes a fifth of a short command, on import and at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    for stream in sys.stdout, sys.stderr:  # Redirected on Windows, they have a code page that lacks most characters.
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
         arguments = [argument for argument in sys.argv[1:] if argument != "--traceback"]  # It may stand anywhere.

@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
-import psutil
 from deap.tools import Logbook
 
 from evoframe.errors import EvoframeError, EvoframeWarning, check_number
+from evoframe.machine import free_memory
 from evoframe.parts.assembly import Assembly
 from evoframe.parts.context import Context
 from evoframe.parts.contracts import Genomes, Spec, wishes
@@ -329,7 +329,7 @@ class Loop:
     def _check_memory(self) -> None:
         genome, population = self.context.encoding.lower, self.context.population
         needed = len(self.tasks) * population * (_POPULATION_COPIES * genome.nbytes + _BYTES_PER_INDIVIDUAL)
-        if needed > (free := psutil.virtual_memory().available):
+        if needed > (free := free_memory()):
             raise EvoframeError(
                 f"A population of {population:,} with {len(genome):,} genes for each of the tasks {list(self.tasks)} "
                 f"needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. Lower the population."

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from evoframe.errors import EvoframeError
+from evoframe.machine import cores
 from evoframe.search.workers.pools import BorrowedPool, Lost, OwnPool, Pool
 
 Item = TypeVar("Item")
@@ -26,9 +27,7 @@ def open_pool(jobs: int | None, scheduler: str | None, executor: Executor | None
         with _cluster(scheduler) as pool:
             yield pool
     else:
-        import loky
-
-        with closing(OwnPool(loky.cpu_count() if jobs is None else jobs, (_load,))) as pool:
+        with closing(OwnPool(cores() if jobs is None else jobs, (_load,))) as pool:
             yield pool
 
 

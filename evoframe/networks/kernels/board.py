@@ -7,16 +7,16 @@ starts on the work itself, and at the end waits only for helpers that did join.
 
 import ctypes
 import sys
+from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from evoframe.jit import inlined
+from evoframe.jit import compiled, inlined
 from evoframe.networks.kernels.simd import Pointer, address, primitive
 
 Board = NDArray[np.int64]
@@ -69,7 +69,7 @@ def claim(counters: NDArray[np.int64], index: int) -> int:
     return _add(address(counters), index, 1)  # type: ignore[no-any-return]
 
 
-@numba.njit(inline="always")  # type: ignore[untyped-decorator]  # So `work` is a constant, and the kernel can be cached.
+@partial(compiled, inline="always")  # So `work` is a constant, and the kernel can be cached.
 def attend(work: Any, board: Board, shift: int, job: tuple[Any, ...]) -> None:
     """As the CALLER, run `work(*job)` with any helpers. As a helper of a shift, join others' jobs of the same type.
 

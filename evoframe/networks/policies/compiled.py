@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import config
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numpy.typing import NDArray
@@ -21,7 +20,7 @@ from evoframe.networks.kernels import episodes as kernels
 from evoframe.networks.kernels.episodes import IS_NEW, KEY_HIGH, KEY_LOW, OBSERVATIONS, RETURN, ROUNDING, STEPS
 from evoframe.networks.kernels.layers import OUTPUTS
 from evoframe.networks.kernels.simd import TILE
-from evoframe.networks.kernels.threads import map_on_threads
+from evoframe.networks.kernels.threads import map_on_threads, thread_count
 from evoframe.networks.kernels.tiles import empty_tiles
 from evoframe.networks.policies.actions import Actions, Box, Discrete
 from evoframe.networks.policies.environment import Environment
@@ -165,7 +164,7 @@ class Compiled(Simulator):
 
     def returns(self, shape: Architecture, population: Weights, keys: Keys, episodes: int) -> NDArray[np.float64]:
         returns, tickets = np.empty((len(population), episodes)), np.zeros(1, np.int64)
-        threads = min(config.NUMBA_NUM_THREADS, -(-returns.size // TILE))
+        threads = min(thread_count(), -(-returns.size // TILE))
         work = returns.size * min(self.steps, _USUAL_STEPS) * (shape.weight_count + _PHYSICS_WORK)
         map_on_threads(lambda _: self._play(shape, population, keys, tickets, returns, _NO_STATES), threads, work)
         if not np.isfinite(returns).all():

@@ -10,9 +10,8 @@ from contextlib import closing
 from itertools import count
 from typing import NamedTuple
 
-import loky
-
 from evoframe.errors import EvaluationError, EvoframeError, check_number
+from evoframe.machine import cores
 from evoframe.search.evaluators import Evaluator
 from evoframe.search.ledger import Ledger
 from evoframe.search.workers.comparison import check_worker
@@ -76,7 +75,7 @@ class OnWorkers(Evaluator):
         self._pool: Pool
         if executor is None:
             self._parcel = pack(tasks, "A task")
-            threads = max(loky.cpu_count() // (jobs or 1), 1)
+            threads = max(cores() // (jobs or 1), 1)
             self._pool = OwnPool(jobs or 1, (_open, self._token, self._parcel), threads=threads, timeout=timeout)
         else:
             self._pool = BorrowedPool(executor, _WINDOW)

@@ -9,6 +9,7 @@ import evoframe as ef
 
 Contents = TypeVar("Contents")
 
+RETRIES = 2
 _TIMEOUT = 20  # Seconds.
 
 
@@ -41,9 +42,8 @@ def _download(url: str, name: str, read: Callable[[Path], object]) -> Path:
 
     cache = Path(os.environ.get("EVOFRAME_CACHE") or pooch.os_cache("evoframe")).expanduser()
     try:
-        return Path(
-            pooch.create(cache, "", registry={name: None}, urls={name: url}).fetch(name, downloader=fetch_and_check)
-        )
+        source = pooch.create(cache, "", registry={name: None}, urls={name: url}, retry_if_failed=RETRIES)
+        return Path(source.fetch(name, downloader=fetch_and_check))
     except (OSError, ValueError) as error:
         cause = error if isinstance(error, ValueError) else type(error).__name__
         raise ef.EvoframeError(

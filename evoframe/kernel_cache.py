@@ -1,0 +1,57 @@
+"""numba's disk cache, made to notice every edit and to survive a full disk and parallel writers."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numba.core.caching import IndexDataCacheFile
+
+_PACKAGE = Path(__file__).parent
+_OUR_KERNELS = (_PACKAGE / "jit.py", *sorted(_PACKAGE.glob("networks/kernels/*.py")))
+
+
+class _Index(IndexDataCacheFile):  # type: ignore[misc]
+    def save(self, key: Any, data: Any) -> None:
+        """numba numbers its files, so two processes could take one number for two signatures. A hash cannot clash."""
+        name = self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:15], 16))
+        with suppress(OSError):  # The next process compiles for itself.
+            self._save_data(name, data)
+            self._save_index(self._load_index() | {key: name})
+
+
+def keep_on_disk(compiled: Any) -> None:
+    """numba watches only the function's file, so it would serve old code after an edit to a helper in another.
+
+    This watches every source file of the function's package, and evoframe's kernels.
+    """
+    with suppress(RuntimeError):  # There is nowhere to write, so each process compiles for itself.
+        compiled.enable_caching()
+        index = compiled._cache._cache_file
+        index.__class__ = _Index
+        index._source_stamp = (index._source_stamp, _digest(_OUR_KERNELS + _neighbours(compiled.py_func)))
+
+
+def _neighbours(function: Callable[..., Any]) -> tuple[Path, ...]:
+    package = function.__module__.partition(".")[0]
+    if package == __package__:
+        return ()
+    folders = getattr(sys.modules.get(package), "__path__", None)
+    if folders is None:
+        return tuple(sorted(Path(inspect.getfile(function)).parent.glob("*.py")))
+    return _sources(tuple(folders))
+
+
+@cache
+def _sources(folders: tuple[str, ...]) -> tuple[Path, ...]:
+    return tuple(sorted(path for folder in folders for path in Path(folder).rglob("*.py")))
+
+
+@cache
+def _digest(paths: tuple[Path, ...]) -> str:
+    """An editor's lock is a link that leads nowhere, under a name like a source file's."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths if path.is_file())).hexdigest()
