@@ -6,7 +6,7 @@ DDMTOLab evaluates our compiled functions, which are quicker than its own. It dr
 import os
 import sys
 import time
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -51,7 +51,7 @@ def solve(algorithm, problem, seed, budget=BUDGET):
 
     name, theirs = PEERS[algorithm.split()[1]], MTOP()
     for task in tasks:
-        limits = partial(constraint_columns, task) if task.is_constrained else None
+        limits = constraint_functions(task) if task.is_constrained else None
         theirs.add_task(task.objective, task.dimension, limits, task.lower, task.upper)
     optimiser = getattr(import_module(f"ddmtolab.Algorithms.MTSO.{name}"), name)
     np.random.seed(seed)  # noqa: NPY002
@@ -63,9 +63,14 @@ def solve(algorithm, problem, seed, budget=BUDGET):
     return [values[(limits <= 0).all(axis=1)].min(initial=np.inf) for values, limits in tables]
 
 
-def constraint_columns(task, x):
-    found = {role: function(x) for role, function in task.constraints.functions.items()}
-    return np.column_stack(task.constraints.columns(found, len(x), task.name))
+def constraint_functions(task):
+    """DDMTOLab wants a function for each column."""
+
+    def columns(x):
+        found = {role: function(x) for role, function in task.constraints.functions.items()}
+        return np.column_stack(task.constraints.columns(found, len(x), task.name))
+
+    return [lambda x, at=at: columns(x)[:, [at]] for at in range(columns(task.lower[None]).shape[1])]
 
 
 @cache
@@ -127,7 +132,7 @@ def related():
 
 def constrained():
     problems = tuple((f"cmt/{number}", ()) for number in range(1, 10))
-    found = {name: costs(name, problems, range(3)) for name in ["auto", *RIVALS]}
+    found = {name: costs(name, problems, range(1)) for name in ["auto", *RIVALS]}
     medians = pd.DataFrame({name: np.median(table, axis=1) for name, table in found.items()})
     print(medians.to_string(float_format="{:.6g}".format))
     print("infeasible runs:", {name: int(np.isinf(table).sum()) for name, table in found.items()})

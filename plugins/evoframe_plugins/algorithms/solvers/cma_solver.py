@@ -29,6 +29,7 @@ class CmaSolver(Stateful, ef.Solver):
     """CMA-ES with restarts, which skips the evaluations that a quadratic model can stand in for."""
 
     def start(self, context: ef.Context) -> None:
+        self.tasks = context.tasks
         self.cma: Cma | None = None
         self.screening = Screening()
         self.lagrangian = Lagrangian()
@@ -39,22 +40,30 @@ class CmaSolver(Stateful, ef.Solver):
         return 1
 
     def begin(self, briefing: ef.Solver.Briefing, rng: np.random.Generator) -> None:
-        """It starts at the team's best point: closely around one that came from outside, and else at any scale."""
+        """It starts at the team's best point, closely if that came from outside. Half of the restarts are elsewhere."""
         n, usual = briefing.genes, 4 + 3 * math.log(briefing.genes)
         size = round(min(max(briefing.budget / (_GENERATIONS_A_GENE * n), usual), _MOST_FIRST_SIZE * usual))
+        # In many dimensions, wider samples would all lie outside the cube.
+        first_sigma = min(_FIRST_SIGMA * briefing.width, 1.2 / math.sqrt(n))
+        m = briefing.best
         has_arrival = self.arrivals < briefing.arrivals
         if has_arrival:
             sigma = briefing.width * _ARRIVAL_SIGMA
         elif self.cma is None:
-            sigma = briefing.width * (min(_FIRST_SIGMA, 1.2 / math.sqrt(n)) if briefing.width == 1 else _FIRST_SIGMA)
+            sigma = first_sigma
         else:
             sigma = math.exp(rng.uniform(*np.log(_RESTART_SIGMAS)))
             left = briefing.budget - briefing.spent if briefing.spent < briefing.budget else briefing.spent
             size = max(min(_GROWTH * self.cma.size, left // (100 + 3 * n), 100 * size), size)
+            if briefing.is_noisy or rng.random() < 0.5:
+                m = 0.2 + 0.6 * briefing.draw(1, rng)[0]
+                sigma = first_sigma
         size = math.ceil(size / briefing.batch) * briefing.batch
 
         can_learn_all = n <= 100 or (n <= 1000 and briefing.budget > 10 * n * n)
-        self.cma = (Cma if can_learn_all else DiagonalCma).around(unfolded(briefing.best), sigma, size, is_eager=True)
+        self.cma = (Cma if can_learn_all else DiagonalCma).around(
+            unfolded(m), sigma, size, is_eager=not _is_cautious(briefing)
+        )
         if has_arrival and n <= _MOST_MODELLED_GENES and briefing.shape is not None:
             self.cma.reshape(briefing.shape)
         self.screening, self.lagrangian, self.trail = Screening(), Lagrangian(), Trail()
@@ -68,7 +77,7 @@ class CmaSolver(Stateful, ef.Solver):
             if screening.model:
                 cma.inject(unfolded(np.clip(screening.model.bottom(), 0, 1))[None])
             points = folded(cma.m + cma.sigma * _stretch(cma, briefing) * cma.y)
-            screening.open(points, _is_modelled(briefing))
+            screening.open(points, _is_modelled(self.tasks[briefing.task], briefing))
         return screening.ask(briefing.batch)
 
     def tell(self, briefing: ef.Solver.Briefing, told: ef.Population, rng: np.random.Generator) -> bool:
@@ -109,8 +118,14 @@ class CmaSolver(Stateful, ef.Solver):
         self.arrivals = state["arrivals"]
 
 
-def _is_modelled(briefing: ef.Solver.Briefing) -> bool:
-    is_plain = not briefing.is_noisy and not briefing.is_constrained
+def _is_cautious(briefing: ef.Solver.Briefing) -> bool:
+    """With noise and an ample budget, plain CMA-ES gets further than one that trusts each ranking more."""
+    return briefing.is_noisy and briefing.budget > _MODELLED_BUDGET * briefing.genes
+
+
+def _is_modelled(task: ef.BaseTask, briefing: ef.Solver.Briefing) -> bool:
+    """Noise that a whole generation shares would mislead a fit across generations. Other noise only lowers its τ."""
+    is_plain = not (task.shares_noise or briefing.is_constrained or _is_cautious(briefing))
     return is_plain and briefing.genes <= _MOST_MODELLED_GENES and briefing.spent < _MODELLED_BUDGET * briefing.genes
 
 

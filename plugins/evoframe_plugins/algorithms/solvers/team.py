@@ -9,7 +9,7 @@ from evoframe_plugins.algorithms.solvers.judge import Scores
 from evoframe_plugins.algorithms.solvers.stateful import nothing
 from evoframe_plugins.arrays import Reals
 
-_LEADER_SHARE = 8
+_LEADER_SHARE = 8  # More, for each unit of its own claim up to 1.
 _LOOKAHEAD = 20  # Evaluations. A solver whose share is tiny waits until it is owed about this many.
 _LEAST_BLIND_BATCH = 10
 _FIRST_SPREAD = 0.2
@@ -54,7 +54,7 @@ class Team:
         briefing, ledger = self.briefing, self.ledger
         claims = [solver.share(briefing) for solver in self.solvers]
         if ledger.leader is not None and claims[ledger.leader]:
-            claims[ledger.leader] += _LEADER_SHARE
+            claims[ledger.leader] += _LEADER_SHARE * min(claims[ledger.leader], 1)
         if not any(claims):
             return [briefing.draw(briefing.batch, rng)]
         shares = [claim / sum(claims) for claim in claims]
