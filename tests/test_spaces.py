@@ -278,7 +278,7 @@ def test_the_gaussian_process_agrees_with_scikit_learns():
     kernel = Matern(np.exp(-model.log_scales[[0, 1, 2, 2, 2]] / 2), nu=2.5)
     reference = GaussianProcessRegressor(kernel, alpha=1e-4, optimizer=None).fit(inputs(known), model.values)
     (mean, deviation), (their_mean, their_deviation) = model.predict(asked), reference.predict(inputs(asked), True)
-    np.testing.assert_allclose(mean, their_mean, atol=1e-6)
+    np.testing.assert_allclose(mean - mean[0], their_mean - their_mean[0], atol=1e-6)
     np.testing.assert_allclose(deviation / deviation[0], their_deviation / their_deviation[0], rtol=1e-4)
 
 

@@ -31,7 +31,8 @@ class GaussianProcess:
 
     def __init__(self, designs: Designs, values: Reals, log_scales: Reals) -> None:
         self.designs = designs
-        self.values = (values - values.mean()) / (values.std() or 1)
+        self._centre = values.mean()
+        self.values = values - self._centre
         self.log_scales = log_scales
         self._gaps = designs.gaps(designs)
         self._condition()
@@ -51,13 +52,13 @@ class GaussianProcess:
         """The mean and the deviation at each (equations 2.25 and 2.26)."""
         k = _matern(np.sqrt(5 * designs.gaps(self.designs) @ np.exp(self.log_scales)))
         unexplained = np.maximum(1 - np.vecdot(k @ self._inverse, k), 0)
-        return k @ self._alpha, np.sqrt(self._variance * unexplained)
+        return self._centre + k @ self._alpha, np.sqrt(self._variance * unexplained)
 
     def _condition(self) -> None:
         self._r = np.sqrt(5 * self._gaps @ np.exp(self.log_scales))
         self._inverse = np.linalg.inv(_matern(self._r) + _NUGGET * np.eye(len(self.values)))
         self._alpha = self._inverse @ self.values
-        self._variance = max(float(self.values @ self._alpha) / len(self.values), 1e-12)
+        self._variance = max(float(self.values @ self._alpha) / len(self.values), 1e-300)
 
 
 def _matern(r: Reals) -> Reals:
