@@ -122,6 +122,28 @@ def test_a_code_for_missing_does_not_flatten_its_column(codes, share):
     assert classifier(coded[:600], X[:600, 0] > 0).score(X[600:], X[600:, 0] > 0) > 0.96
 
 
+@pytest.mark.parametrize(("trained", "given"), [(np.float32, np.float64), (np.float64, np.float32)])
+def test_a_code_is_the_same_in_either_precision(trained, given, tmp_path):
+    coded = np.where(X > 1.5, -999.9, X)[:200]
+    model = ef.EvoRegressor(**QUICK, random_state=0).fit(coded.astype(trained), X[:200].sum(axis=1))
+    expected = model.predict(coded.astype(trained))
+    np.testing.assert_allclose(model.predict(coded.astype(given)), expected, atol=1e-3)
+    model.model_.export(tmp_path / "model.onnx")
+    feed = {"X": coded.astype(given).astype(float)}
+    np.testing.assert_allclose(
+        onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, feed)[0], expected, atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("trained", [[True, False], ["01", "00"], [True, 0, 1.0, False, 1, "other"]])
+def test_onnx_finds_a_category_under_another_type(trained, tmp_path):
+    model = classifier(pd.DataFrame({"c": trained * 30}), [1, 0] * (15 * len(trained)))
+    model.model_.export(tmp_path / "model.onnx")
+    new = pd.DataFrame({"c": ["1", "0", "1.0", "0.0", "True", "FALSE"]})
+    _, chances = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"c": new.to_numpy(object)})
+    np.testing.assert_allclose(chances, model.predict_proba(new), atol=1e-4)
+
+
 @pytest.mark.parametrize("wild", [[99_999], [-9999] * 20, [1e300, -5000]])
 def test_wild_targets_are_left_out_and_named(wild):
     y = 50 + 10 * X[:, 0] + NOISE

@@ -10,8 +10,8 @@ from evoframe.estimators.model import Model
 from evoframe.estimators.trend import REACH
 from evoframe.networks.network import Network
 from evoframe.storage.files import atomic_write
-from evoframe.tables.cells import MISSING
-from evoframe.tables.features import FARTHEST, KNEE, WAVE_FREQUENCY, WAVE_HEIGHT, Features
+from evoframe.tables.cells import MISSING, loose_key
+from evoframe.tables.features import FARTHEST, KNEE, WAVE_FREQUENCY, WAVE_HEIGHT, Features, in_float32
 from evoframe.tables.raw import UNKNOWN, Column
 
 try:
@@ -96,7 +96,9 @@ def _raw_column(graph: _Graph, column: Column, spellings: list[str]) -> str:
     if column.kind != "category":
         cells = graph.input(column.name, _DOUBLE, 1)
         return graph("Div", cells, _SECONDS_A_DAY) if column.kind == "date" else cells
-    texts = {*column.levels, *spellings, *MISSING, "NaN"}
+    meanings = {loose_key(level) for level in column.levels}
+    floats = {f"{meaning}.0" for meaning in meanings if meaning.removeprefix("-").isdecimal()}
+    texts = {*column.levels, *spellings, *meanings, *floats, *MISSING, "NaN", "true", "false"}
     texts |= {spelt for text in texts for spelt in (text.lower(), text.upper(), text.title())}
     texts |= {padded for text in texts for padded in (f" {text}", f"{text} ", f" {text} ")}
     keys = sorted(texts)
@@ -116,7 +118,7 @@ def _standard_scores(graph: _Graph, features: Features, raw: str) -> str:
     scores = graph.without_nan(graph("Div", graph("Sub", cells, features.centres), features.scales), 0.0)
     for place, _, code in features.codes:
         codes = np.where(np.arange(len(features.scaled)) == place, code, np.nan)
-        scores = graph("Where", graph("Equal", cells, codes), 0.0, scores)
+        scores = graph("Where", graph("Equal", graph.floats(cells), in_float32(codes)), 0.0, scores)
     return graph.clip(scores, -FARTHEST, FARTHEST)
 
 
@@ -129,7 +131,8 @@ def _features(graph: _Graph, features: Features, raw: str, scores: str | None) -
     if len(features.flagged):
         blocks.append(graph.floats(graph.is_nan(graph.columns(raw, features.flagged))))
     if len(features.marked):
-        blocks.append(graph.floats(graph("Equal", graph.columns(raw, features.marked), features.marks)))
+        marked = graph.floats(graph.columns(raw, features.marked))
+        blocks.append(graph.floats(graph("Equal", marked, in_float32(features.marks))))
     if len(features.cyclic):
         turns = graph("Mod", graph("Div", graph.columns(raw, features.cyclic), features.periods), 1.0, fmod=1)
         blocks += _cosine_and_sine(graph, graph.floats(graph("Mul", turns, 2 * np.pi)), 1)

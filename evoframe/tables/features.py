@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError
 from evoframe.tables.extremes import usual_range
@@ -149,7 +149,7 @@ class Features:
         scores = cells[self.scaled] - self.centres[:, None]  # In float64, or a large offset would swallow the digits.
         scores *= 1 / self.scales[:, None]
         for place, column, code in self.codes:
-            scores[place, cells[column] == code] = 0
+            scores[place, in_float32(cells[column]) == in_float32(code)] = 0
         if scores.size and not -FARTHEST < scores.min() <= scores.max() < FARTHEST:
             _refuse_infinity(self.columns, cells.T)
             scores = np.nan_to_num(scores).clip(-FARTHEST, FARTHEST)
@@ -161,7 +161,8 @@ class Features:
         z /= np.sqrt(z * z * KNEE**-2 + 1)
 
     def _other_inputs(self, cells: Raw) -> list[NDArray[Any]]:
-        blocks: list[NDArray[Any]] = [np.isnan(cells[self.flagged]), cells[self.marked] == self.marks[:, None]]
+        is_marked = in_float32(cells)[self.marked] == in_float32(self.marks)[:, None]
+        blocks: list[NDArray[Any]] = [np.isnan(cells[self.flagged]), is_marked]
         if len(self.cyclic):
             turns = 2 * np.pi * (cells[self.cyclic] / self.periods[:, None] % 1)
             blocks += [np.nan_to_num(np.cos(turns)), np.nan_to_num(np.sin(turns))]
@@ -186,6 +187,12 @@ class Features:
         return replace(self, ramped=np.array(ramped, np.intp), ramps=np.array(ramps, np.float32).reshape(-1, 3).T)
 
 
+def in_float32(values: ArrayLike) -> NDArray[np.float32]:
+    """Marks are compared like this, so that -999.9 is the same code in rows of either precision."""
+    with np.errstate(over="ignore"):
+        return np.asarray(values, np.float32)
+
+
 def _unzipped(pairs: list[tuple[Any, Any]]) -> Floats:
     return np.array(pairs, np.float64).reshape(-1, 2).T
 
@@ -205,7 +212,8 @@ def _codes(values: Floats, usual: Floats) -> list[float]:
     """The far values that stand again and again."""
     if len(usual) == len(values):
         return []
-    far, counts = np.unique(values[(values < usual.min()) | (values > usual.max())], return_counts=True)
+    rounded, (low, high) = in_float32(values), in_float32([usual.min(), usual.max()])
+    far, counts = np.unique(values[(rounded < low) | (rounded > high)], return_counts=True)
     return list(far[counts > max(1, counts.sum() / 10)])
 
 
