@@ -1,19 +1,25 @@
-"""`evoframe study` as a whole command. Name the parts to run: short, scaling, many, kills."""
+"""`evoframe study` as a whole command. Name the parts to run: short, scaling, many, kills, report, bandit."""
 
 import os
 import random
+import re
+import runpy
 import signal
 import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
 import pandas as pd
 import psutil
 
+import evoframe as ef
+
+ROOT = Path(__file__).resolve().parents[1]
 PARITY = 'problems = ["parity8"]\nalgorithms = ["ea", "mfea-uda"]\nevaluations = 30000\n'
 TINY = 'problems = ["parity3"]\nalgorithms = ["ea", "mfea"]\ngenerations = 5\n'
 
@@ -82,8 +88,46 @@ def kills():
             print(f"{output}: 20 kills during the first {done} of {2 * seeds} runs, {lost} lost, same numbers: {same}")
 
 
+def report():
+    """Of 27 algorithms on 50 tasks with 30 seeds. The runs are made up."""
+    algorithms = [{"name": "mfea", "label": f"method {number}", "rmp": number / 27} for number in range(27)]
+    store_runs = runpy.run_path(ROOT / "tests/synthetic.py")["store_runs"]
+    store_runs(Path("large"), algorithms=algorithms, problems=[{"name": "generated", "count": 50, "dimension": 5}])
+    began, before = time.perf_counter(), time.process_time()
+    with ThreadPoolExecutor(1) as in_this_process:
+        ef.study(output="large", executor=in_this_process)
+    print(
+        f"The report: {time.perf_counter() - began:.1f} s in one process, {time.process_time() - before:.1f} s of CPU"
+    )
+
+
+def bandit():
+    """The tutorial's, on five families of ten tasks."""
+    Path("bandit.py").write_text(
+        re.search(r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text("utf-8"), re.S)[1]
+    )
+    sources = {
+        "uniform": "uniform",
+        "success-driven": "success-driven",
+        "bandit": runpy.run_path("bandit.py")["Bandit"],
+    }
+    families = [
+        ef.load_problem("generated", count=10, dimension=10, relatedness=1, seed=seed) for seed in range(10, 15)
+    ]
+    study = ef.study(
+        problems=[{"label": "five families", "tasks": [task for family in families for task in family]}],
+        algorithms=[{"name": "mfea", "label": label, "source": source} for label, source in sources.items()],
+        control="single-task",
+        evaluations=5000,
+        output="bandit",
+    )
+    print(study, ef.study(output="bandit", ours="bandit"), sep="\n")
+
+
+PARTS = {"short": short, "scaling": scaling, "many": many, "kills": kills, "report": report, "bandit": bandit}
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for part in sys.argv[1:] or ["short", "scaling", "many", "kills"]:
-            {"short": short, "scaling": scaling, "many": many, "kills": kills}[part]()
+        for part in sys.argv[1:] or PARTS:
+            PARTS[part]()

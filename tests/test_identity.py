@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import sys
 import threading
 import time
@@ -280,8 +281,7 @@ def test_a_recipe_may_keep_things_in_its_state(resume):
 
 def test_deviations_neither_underflow_nor_overflow(study, tmp_path):
     study([ef.Task(lambda x, k=k: k * sphere(x), [-5] * 3, 5, name=f"times {k}") for k in (1, 1e-200, 1e300)], seeds=4)
-    rows = [row for row in (tmp_path / "study/tables.md").read_text().splitlines() if "times" in row and "±" in row]
-    deviations = [float(row.split("±")[1].strip(" |").replace("\\", "")) for row in rows]
+    deviations = list(map(float, re.findall(r"times.*\((.+)\)", (tmp_path / "study/tables.md").read_text())))
     assert deviations == pytest.approx(np.array([1, 1e-200, 1e300]) * deviations[0], rel=1e-6, abs=0)
 
 

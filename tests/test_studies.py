@@ -13,10 +13,8 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
 import evoframe as ef
-from evoframe.studies import statistics, tabulating
 from evoframe.studies.plan import BUILT_IN_PLANS, read_plan
 from helpers import assert_same_run, messy_frame, sphere, spheres
 
@@ -223,36 +221,6 @@ def test_kills_lost_workers_and_twin_commands_give_an_unbroken_studys_numbers(ba
     assert_same_numbers(runs, study(seeds=40, generations=150).runs)
 
 
-def test_holm_matches_a_worked_example():
-    assert statistics.holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx([0.03, 0.06, 0.06, 0.02])
-
-
-def test_marks_effects_counts_and_ranks():
-    rng, shifts = np.random.default_rng(0), {"control": 0, "better": -3, "same": 0, "worse": 3}
-    rows = [
-        ("p", name, seed, task, "t", rng.normal(shift))
-        for name, shift in shifts.items()
-        for seed in range(20)
-        for task in (1, 2)
-    ]
-    runs = pd.DataFrame(rows, columns=["problem", "algorithm", "seed", "task", "task_name", "cost"]).assign(
-        evaluations=1, seconds=1
-    )
-    runs["test_accuracy"] = -runs["cost"]
-    control, better = (
-        runs.query(f"algorithm == '{name}' and task == 1")["cost"].to_numpy() for name in ("control", "better")
-    )
-    signs = {"cost": 1, "test_accuracy": -1}
-    for metric in signs:
-        comparison = statistics.compare(runs, metric, "control", signs[metric])
-        assert comparison["verdict"].tolist() == [1, 0, -1] * 2
-        assert comparison["effect"][0] == (better[:, None] < control).mean()
-        assert comparison["p"][0] == pytest.approx(stats.ranksums(better, control).pvalue, rel=0.1)
-    tables = {table.title: table.rows for table in tabulating.tables(runs, "control", signs)}
-    assert tables["Summary: cost"][2] == tables["Summary: test accuracy"][2] == ["better", "2", "0", "0", "1.00"]
-    assert tables["Cost"][1][3] == f"{better.mean():#.4g} ± {better.std(ddof=1):.2g} +"
-
-
 NASTY = ["=1+1", "<script>x</script>", r"[a]_b & $\input{x} 5% #|~^", "η 数 Nguyễn é"]
 
 
@@ -268,13 +236,14 @@ def test_labels_stay_text(study, tmp_path):
         True,
     )
     assert r"\<script\>" in (folder / "tables.md").read_text(encoding="utf-8")
-    assert [path.read_bytes()[:4] for path in folder.glob("figures/*")] == [b"%PDF"]
+    assert [path.read_bytes()[:4] for path in folder.glob("figures/*")] == [b"%PDF"] * 2
     if not shutil.which("pdflatex"):
         pytest.skip("pdflatex is not installed")
     done = subprocess.run(
         ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "tables.tex"], cwd=folder, capture_output=True
     )
     assert done.returncode == 0, done.stdout[-2000:]
+    assert b"Overfull" not in done.stdout
 
 
 def test_ef_run_spreads_a_costly_objective():
@@ -291,11 +260,17 @@ def test_ef_run_spreads_a_costly_objective():
 
 
 JUNK = st.recursive(
-    st.sampled_from([0, -1, 2, 3.5, 10**18, float("nan"), True, None, "", "ea", "mfea", "parity2", "sbx", "x.csv"]),
+    st.sampled_from(
+        [0, -1, 2, 3.5, 10**18, float("nan"), True, None, "", "ea", "mfea", "parity2", "sbx", "x.csv", "single-task"]
+    ),
     lambda inner: (
         st.lists(inner, max_size=3)
         | st.dictionaries(
-            st.sampled_from(["name", "label", "tasks", "rmp", "hidden", "population", "crossover"]), inner, max_size=3
+            st.sampled_from(
+                ["name", "label", "tasks", "rmp", "hidden", "population", "crossover", "sweep", "rmp.rate"]
+            ),
+            inner,
+            max_size=3,
         )
     ),
     max_leaves=6,
@@ -304,7 +279,9 @@ JUNK = st.recursive(
 
 @given(
     st.dictionaries(
-        st.sampled_from(["problems", "algorithms", "seeds", "control", "evaluations", "title"]), JUNK, max_size=2
+        st.sampled_from(["problems", "algorithms", "seeds", "control", "evaluations", "title", "ours", "sweep"]),
+        JUNK,
+        max_size=2,
     )
 )
 def test_any_plan_is_sound_or_refused_clearly(keys):
@@ -315,5 +292,5 @@ def test_any_plan_is_sound_or_refused_clearly(keys):
     else:
         message = ""
         assert plan.seeds
-        assert plan.control in [case.algorithm_label for case in plan.cases]
+        assert {label for pair in plan.outline().pairs for label in pair} <= set(plan.outline().labels)
     assert "Error(" not in message

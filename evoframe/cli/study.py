@@ -9,26 +9,39 @@ from typer import Argument, Option
 
 import evoframe as ef
 from evoframe.cli.output import INTERRUPTED, print_table
+from evoframe.studies.table import Bold
 
 
 def study(
     context: typer.Context,
-    plan: Annotated[str, Argument(help="A TOML file, or a built-in study: thesis, mgadnn, overstep or cec17.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder for the runs and the report.")],
+    plan: Annotated[
+        str | None,
+        Argument(
+            help="A TOML file, or a built-in study such as cec17. Without one, the stored runs are reported again."
+        ),
+    ] = None,
     seeds: Annotated[int | None, Option(help="How many, instead of the plan's.")] = None,
+    control: Annotated[
+        str | None, Option(metavar="LABEL", help="Test the others against this, or each against its own: single-task.")
+    ] = None,
+    ours: Annotated[str | None, Option(metavar="LABEL", help="Your own method. Wins are then its wins.")] = None,
     jobs: Annotated[int | None, Option(help="Local processes. By default, one for each core.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")] = None,
 ) -> None:
     """Run many algorithms, problems and seeds, and write a report. The same command again finishes what is missing."""
-    keys: dict[str, Any] = {} if seeds is None else {"seeds": seeds}
+    given = {"seeds": seeds, "control": control, "ours": ours}
+    keys: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     try:
         finished = ef.study(plan, output=output, jobs=jobs, scheduler=scheduler, **keys)
     except KeyboardInterrupt:
         print("Interrupted. Finished runs are saved, and the same command does the rest.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None
-    for title, caption, (header, *rows) in finished.highlights:
-        print(f"\n{title}. {caption}")
-        print_table(header, rows)
+    for table in finished.highlights:
+        print(f"\n{table.title}. {table.caption.replace(' is bold', ' has a *')}")
+        print_table(
+            table.rows[0], [[f"{cell} *" if isinstance(cell, Bold) else cell for cell in row] for row in table.rows[1:]]
+        )
     print(f"\nThe report is {output / 'report.html'}")
     if finished.failures:
         if context.obj:  # --traceback

@@ -10,6 +10,7 @@ from evoframe.parts.registry import Entry
 from evoframe.search.budget import Budget
 from evoframe.search.loop import Loop, Setup
 from evoframe.storage.identity import Identity
+from evoframe.studies.settings import of_run
 from evoframe.studies.trial import data_digest
 from evoframe.tasks.base import BaseTask, as_tasks, task_names
 
@@ -64,6 +65,10 @@ class Case:
         self.identity = self._identify(loop)
         self.task_names = task_names(loop.tasks)
         self.metrics = {name: sign for task in loop.tasks for name, sign in task.metrics().items()}
+        self.settings = of_run(loop, self.options)
+        self.signs = [task.signs.tolist() for task in loop.tasks]
+        # One front cannot be the true one of every split.
+        self.known_fronts = [None if self.problem.resplits else task.front for task in loop.tasks]
 
     @property
     def labels(self) -> tuple[str, str]:
@@ -76,12 +81,14 @@ class Case:
 
     def setup(self, seed: int) -> Setup:
         tasks = self.problem.tasks(seed)
-        budget = Budget(tasks, self.options.get("evaluations"), self.options.get("generations"), None, None)
+        evaluations, generations, patience = map(self.options.get, ("evaluations", "generations", "patience"))
+        budget = Budget(tasks, evaluations, generations, None, None, patience)
         return Setup(self.algorithm, tasks, self.options.get("population", 30), budget)
 
     def _identify(self, loop: Loop) -> Identity:
         identity = loop.identity()
         identity.add("", {limit: self.options.get(limit) for limit in ("evaluations", "generations")})
+        identity.add("", {"patience": self.options.get("patience")})
         identity.add("", {"split by seed": self.problem.resplits})
         if self.options.get("on_error") == "skip":
             identity.add("", {"timeout": self.options.get("timeout")})

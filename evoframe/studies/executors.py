@@ -14,6 +14,7 @@ from evoframe.search.workers.pools import BorrowedPool, Lost, OwnPool, Pool
 Item = TypeVar("Item")
 
 _WINDOW = 256
+_WORTH_A_START = 16  # Figures. Fewer are drawn in the time that a worker takes to load.
 _SECONDS_BETWEEN_CHECKS, _SECONDS_TO_ANSWER, _SECONDS_WITHOUT_WORKERS = 5, 60, 600
 
 
@@ -32,10 +33,10 @@ def open_pool(jobs: int | None, scheduler: str | None, executor: Executor | None
 
 
 def map_locally(
-    pool: Pool, function: Callable[[Any], Item], items: Sequence[Any], meanwhile: Callable[[], None]
+    pool: Pool, function: Callable[[Any], Item], items: Sequence[Any], meanwhile: Callable[[], Any]
 ) -> list[Item]:
-    """On the workers if they are ours and have started, and else in this process."""
-    if not (isinstance(pool, OwnPool) and pool.is_started):
+    """On the workers if they are ours, and have started or are worth starting. Otherwise in this process."""
+    if not (isinstance(pool, OwnPool) and (pool.is_started or len(items) >= _WORTH_A_START)):
         return list(map(function, items))
     results = dict(pool.results(deque(range(len(items))), lambda index: (function, items[index]), meanwhile))
     return [function(item) if isinstance(results[index], Lost) else results[index] for index, item in enumerate(items)]

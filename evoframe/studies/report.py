@@ -1,49 +1,94 @@
 """A finished study, and the files that report it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from evoframe.errors import EvoframeError, check_choice
+from evoframe.search.fronts import Front
 from evoframe.storage.escaping import for_spreadsheet
 from evoframe.storage.files import atomic_write
-from evoframe.studies import documents, statistics, tabulating
-from evoframe.studies.collecting import Collected
-from evoframe.studies.plan import Plan, figure_files
+from evoframe.studies import documents, latex, provenance, statistics
+from evoframe.studies.cases import Case
+from evoframe.studies.collecting import COSTS, EVALUATIONS, RMP, Collected, column_of, runs_of
+from evoframe.studies.documents import Picture
+from evoframe.studies.outline import Outline
+from evoframe.studies.plan import Plan
 from evoframe.studies.queue import Failure
+from evoframe.studies.samples import contests
 from evoframe.studies.store import Store, open_store
-from evoframe.studies.tabulating import Table
+from evoframe.studies.table import Table
+from evoframe.studies.tabulating import result_tables
 
-_COLUMNS = ["problem", "algorithm", "seed", "task", "task_name", "cost"]
+_LABELS = ["problem", "algorithm", "seed", "task", "task_name"]
 
 
 @dataclass(repr=False)
 class Study:
     folder: Path
-    plan: Plan
+    plan: Plan | None
+    """None if the report was made from the stored runs alone."""
+    outline: Outline
     runs: pd.DataFrame
     """A row for each run and task, as in runs.csv."""
     tables: list[Table]
     failures: list[Failure]
 
-    def compare(self, metric: str = "cost", control: str | None = None) -> pd.DataFrame:
-        """The tests behind the marks: `p`, `p_holm`, `effect` and `verdict` for each task and algorithm."""
-        check_choice("metric", metric, self.plan.metrics)
-        check_choice("control", control or self.plan.control, list(self.runs["algorithm"].unique()))
-        return statistics.compare(self.runs, metric, control or self.plan.control, self.plan.metrics[metric])
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """Convergence: for each run and task with one objective, the best `cost` at up to 100 `evaluations`."""
+        columns = [*_LABELS, *_swept_columns(self.outline), "evaluations", "cost", "rmp"]
+        frames = []
+        with open_store(self.folder) as store:
+            for case in self.outline.cases:
+                if not (runs := list(runs_of(self.outline, case, store))):
+                    continue
+                points = np.concatenate([run.curve for _, run in runs])
+                seeds = np.repeat([labels["seed"] for labels, _ in runs], [len(run.curve) for _, run in runs])
+                shared = runs[0][0] | {"seed": seeds, "evaluations": points[:, EVALUATIONS], "rmp": points[:, RMP]}
+                frames += [
+                    pd.DataFrame(shared | {"task": index + 1, "task_name": task.name, "cost": points[:, COSTS + index]})
+                    for index, task in enumerate(case.tasks)
+                    if len(task.signs) == 1
+                ]
+        return (pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()).reindex(columns=columns)
+
+    def compare(self, metric: str | None = None, control: str | None = None) -> pd.DataFrame:
+        """The tests behind the marks: `p`, `p_holm`, `effect` and `verdict` for each task and pair of algorithms.
+
+        Args:
+            metric: By default, what each task is judged by: its cost, its value, its IGD or its hypervolume.
+            control: An algorithm to test all others against, instead of the plan's pairs.
+        """
+        if metric is not None:
+            measures = [task.measure for case in self.outline.cases for task in case.tasks]
+            check_choice("metric", metric, dict.fromkeys(["cost", *measures, *self.outline.scores]))
+        outline = self.outline if control is None else replace(self.outline, control=control, ours=None)
+        records: list[Any] = self.runs.to_dict("records")
+        comparisons = statistics.compare(contests(outline, records, metric), outline.pairs)
+        return pd.DataFrame(comparisons, columns=list(statistics.Comparison._fields))
 
     def solutions(self, problem: str, algorithm: str, seed: int) -> list[Any]:
         """One run's best for each task: a network, or else an array."""
-        case = next((case for case in self.plan.cases if case.labels == (problem, algorithm)), None)
         with open_store(self.folder) as store:
-            if case is None or seed not in store.digests(case.key):
-                raise EvoframeError(f"The study has no run of {algorithm!r} on {problem!r} with seed {seed}.")
+            case = self._case(store, problem, algorithm, seed)
             saved = store.run(case.key, seed).solutions
         return [task.load_solution(each) for task, each in zip(case.problem.tasks(seed), saved, strict=True)]
+
+    def fronts(self, problem: str, algorithm: str, seed: int) -> list[Front | None]:
+        """One run's, as in `Result.fronts`."""
+        with open_store(self.folder) as store:
+            case = self._case(store, problem, algorithm, seed)
+            saved = store.fronts(case.key, seed)
+        return [
+            Front(task, saved[number].costs, task.load_batch(saved[number].solutions)) if number in saved else None
+            for number, task in enumerate(case.problem.tasks(seed), 1)
+        ]
 
     @property
     def highlights(self) -> list[Table]:
@@ -51,54 +96,75 @@ class Study:
         return [
             table
             for table in self.tables
-            if table.title.startswith(("Summary", "Failed"))
-            or (table.title == "Cost" and len(table.rows[0]) <= 5 and len(table.rows) <= 30)
+            if table.name.startswith(("summary", "failed"))
+            or (table.name in _MAIN_TABLES and len(table.rows[0]) <= 5 and len(table.rows) <= 30)
         ]
 
     def __repr__(self) -> str:
-        return documents.markdown(self.plan.title, [], self.highlights)
+        return documents.markdown(self.outline.title, [], self.highlights)
 
     def _repr_html_(self) -> str:
         return "".join(map(documents.html_table, self.highlights))
 
+    def _case(self, store: Store, problem: str, algorithm: str, seed: int) -> Case:
+        if self.plan is None:
+            raise EvoframeError("Only its tasks can load a study's solutions, so open the study with its plan.")
+        case = next((case for case in self.plan.cases if case.labels == (problem, algorithm)), None)
+        if case is None or seed not in store.digests(case.key):
+            raise EvoframeError(f"The study has no run of {algorithm!r} on {problem!r} with seed {seed}.")
+        return case
 
-def write_report(
-    plan: Plan, store: Store, collected: Collected, drawings: Iterable[tuple[bytes, bytes]], failures: list[Failure]
-) -> Study:
-    records, sketches, versions = collected
-    runs = pd.DataFrame(records, columns=None if records else _COLUMNS)
-    runs = runs[list(dict.fromkeys([*_COLUMNS, *runs.columns]))]
+
+_MAIN_TABLES = ("cost", "value", "igd", "hypervolume", "result", "feasible-rate")
+
+
+def tabulate(outline: Outline, collected: Collected, failures: Sequence[Failure]) -> list[Table]:
+    """In the report's order: what was run comes before what it found."""
+    tables = [provenance.problems_table(outline), provenance.settings_table(outline)]
+    if failures:
+        tables.append(provenance.failure_table(failures))
+    if collected.records:
+        tables += result_tables(outline, collected.records)
+    if collected.references:
+        tables.append(provenance.reference_table(outline, collected))
+    return tables
+
+
+def frame_of_runs(outline: Outline, collected: Collected) -> pd.DataFrame:
+    runs = pd.DataFrame(collected.records)
+    runs = runs.reindex(columns=list(dict.fromkeys([*_LABELS, *_swept_columns(outline), "cost", *runs.columns])))
     if "failures" in runs:
         runs["failures"] = runs["failures"].fillna(0).astype(int)
-    tables = tabulating.tables(runs, plan.control, plan.metrics) if records else []
-    if failures:
-        tables.insert(0, _failure_table(failures))
-    notes = [f"{count:,} runs with {packages}." for packages, count in versions.items()]
-    if outdated := dict.fromkeys(case.algorithm_label for case in plan.cases if case.is_outdated):
-        notes.append(
-            f"Stored runs of {', '.join(outdated)} were made before its behaviour changed in this release. "
-            "More seeds, or another folder, runs them all anew."
-        )
-    files, pictures, names = {}, {}, figure_files(plan)
-    for sketch, (pdf, png) in zip(sketches, drawings, strict=True):
-        files[names[sketch.problem]], pictures[sketch.problem] = pdf, png
+    return runs
+
+
+def write_files(
+    store: Store,
+    title: str,
+    notes: Sequence[str],
+    runs: pd.DataFrame,
+    tables: Sequence[Table],
+    figures: Sequence[tuple[Picture, bytes]],
+) -> None:
+    """Each figure comes with its PDF."""
+    pages = [page for table in tables for page in table.pages()]
+    harmless = runs.map(lambda cell: for_spreadsheet(cell) if isinstance(cell, str) else cell)
     texts = {
-        "runs.csv": runs.map(lambda cell: for_spreadsheet(cell) if isinstance(cell, str) else cell).to_csv(
-            index=False, lineterminator="\n"
-        ),
-        "tables.md": documents.markdown(plan.title, notes, tables),
-        "tables.tex": documents.latex(plan.title, notes, tables),
-        "report.html": documents.html(plan.title, notes, tables, pictures),
+        "runs.csv": harmless.rename(columns=for_spreadsheet).to_csv(index=False, lineterminator="\n"),
+        "tables.md": documents.markdown(title, notes, [part for table in tables for part in table.side_by_side()]),
+        "tables.tex": latex.document(title, notes, pages),
+        "report.html": documents.html(title, notes, tables, [picture for picture, _ in figures]),
     }
-    for name, contents in (files | {name: text.encode() for name, text in texts.items()}).items():
+    texts |= {f"tables/{page.name}.tex": latex.table_float(page) for page in pages}
+    files = {picture.file: pdf for picture, pdf in figures} | {name: text.encode() for name, text in texts.items()}
+    store.claim(list(files))
+    for name, contents in files.items():
         with atomic_write(store.folder / name) as file:
             file.write(contents)
-    return Study(store.folder, plan, runs, tables, failures)
+    store.remove_files_except(files)
 
 
-def _failure_table(failures: list[Failure]) -> Table:
-    rows = [["problem", "algorithm", "runs", "first seed", "cause"]]
-    for case, group in groupby(failures, lambda failure: failure[:2]):
-        first, *others = group
-        rows.append([*case, str(1 + len(others)), str(first.seed), first.cause])
-    return Table("Failed runs", "They are missing from all else, and are tried again by the next command.", rows)
+def _swept_columns(outline: Outline) -> list[str]:
+    return list(
+        dict.fromkeys(column_of(name) for each in (*outline.problems, *outline.algorithms) for name in each.swept)
+    )

@@ -2,21 +2,31 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError
+from evoframe.storage.archives import blaming_the_file
+from evoframe.storage.files import writing
 from evoframe.storage.identity import from_version_1
 from evoframe.studies.cases import Case
-from evoframe.studies.trial import Trial
+from evoframe.studies.outline import Outline
+from evoframe.studies.trial import SavedFront, Trial
 
 FILE, VERSION = "study.sqlite", 2
 
 _APPLICATION_ID = 0x45564F46  # "EVOF"
+_NEW_IN_VERSION_2 = (
+    """CREATE TABLE fronts (
+        key TEXT NOT NULL REFERENCES cases, seed INTEGER NOT NULL, task INTEGER NOT NULL,
+        objectives INTEGER NOT NULL, costs BLOB NOT NULL, solutions TEXT NOT NULL, PRIMARY KEY (key, seed, task))""",
+    "CREATE TABLE outline (contents TEXT NOT NULL)",
+)
 _SCHEMA = (
     """CREATE TABLE cases (
         key TEXT PRIMARY KEY, problem TEXT NOT NULL, algorithm TEXT NOT NULL, settings TEXT NOT NULL,
@@ -27,6 +37,7 @@ _SCHEMA = (
         tasks TEXT NOT NULL, curve BLOB NOT NULL, versions TEXT NOT NULL, solutions TEXT NOT NULL, data TEXT,
         PRIMARY KEY (key, seed))""",
     "CREATE TABLE files (name TEXT PRIMARY KEY)",
+    *_NEW_IN_VERSION_2,
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {VERSION}",
 )
@@ -53,6 +64,20 @@ class Store:
             StoredCase(key, (problem, algorithm), json.loads(settings), json.loads(revisions))
             for key, problem, algorithm, settings, revisions in self._db.execute(query)
         ]
+
+    def keys_by_age(self) -> list[str]:
+        return [key for (key,) in self._db.execute("SELECT key FROM cases ORDER BY rowid")]
+
+    def outline(self) -> Outline | None:
+        """Of the plan that was run last. Format version 1 had none."""
+        row = self._db.execute("SELECT contents FROM outline").fetchone()
+        with blaming_the_file(self.folder / FILE, "evoframe study"):
+            return None if row is None else Outline.restored(json.loads(row[0]))
+
+    def keep_outline(self, outline: Outline) -> None:
+        with self._db:
+            self._db.execute("DELETE FROM outline")
+            self._db.execute("INSERT INTO outline VALUES (?)", (json.dumps(outline.saved()),))
 
     def update_case(self, key: str, labels: tuple[str, str], settings: dict[str, str]) -> None:
         with self._db:
@@ -95,11 +120,30 @@ class Store:
                         run.data,
                     ),
                 )
+                for task, (costs, members) in run.fronts:
+                    front = costs.shape[1], costs.astype("<f8").tobytes(), json.dumps(members)
+                    self._db.execute(
+                        "INSERT OR IGNORE INTO fronts VALUES (?, ?, ?, ?, ?, ?)", (case.key, seed, task, *front)
+                    )
+
+    def front_costs(self, key: str) -> dict[tuple[int, int], NDArray[np.float64]]:
+        """By seed and the task's number."""
+        rows = self._db.execute("SELECT seed, task, objectives, costs FROM fronts WHERE key = ?", (key,))
+        return {(seed, task): _matrix(costs, objectives) for seed, task, objectives, costs in rows}
+
+    def fronts(self, key: str, seed: int) -> dict[int, SavedFront]:
+        """By the task's number."""
+        query = "SELECT task, objectives, costs, solutions FROM fronts WHERE key = ? AND seed = ?"
+        return {
+            task: SavedFront(_matrix(costs, objectives), json.loads(solutions))
+            for task, objectives, costs, solutions in self._db.execute(query, (key, seed))
+        }
 
     def move_runs(self, source: str, target: str) -> None:
         """Those whose seeds the target lacks."""
         with self._db:
             self._db.execute("UPDATE OR IGNORE runs SET key = ? WHERE key = ?", (target, source))
+            self._db.execute("UPDATE OR IGNORE fronts SET key = ? WHERE key = ?", (target, source))
 
     def has_failures(self, key: str) -> bool:
         """Whether any of its runs skipped a failed evaluation."""
@@ -133,6 +177,16 @@ class Store:
                     "Move it, or choose another folder."
                 )
             self._db.executemany("INSERT OR IGNORE INTO files VALUES (?)", [(name,) for name in names])
+
+    def remove_files_except(self, names: Collection[str]) -> None:
+        """The tables and figures of an earlier report would pass for this one's."""
+        with self._db:
+            stale = {name for (name,) in self._db.execute("SELECT name FROM files")} - set(names)
+            for path in [*self.folder.glob("tables/*.tex"), *self.folder.glob("figures/*.pdf")]:
+                if path.relative_to(self.folder).as_posix() in stale:
+                    with writing(path):
+                        path.unlink(missing_ok=True)
+            self._db.executemany("DELETE FROM files WHERE name = ?", [(name,) for name in stale])
 
 
 @contextmanager
@@ -173,6 +227,8 @@ def upgrade(connection: sqlite3.Connection, version: int) -> None:
     connection.execute("ALTER TABLE cases ADD COLUMN revisions TEXT NOT NULL DEFAULT '{}'")
     connection.execute("ALTER TABLE cases ADD COLUMN evidence BLOB")
     connection.execute("ALTER TABLE runs ADD COLUMN data TEXT")
+    for statement in _NEW_IN_VERSION_2:
+        connection.execute(statement)
     connection.create_function("new_settings", 1, lambda text: json.dumps(from_version_1(json.loads(text))))
     connection.create_function("new_solutions", 1, lambda text: json.dumps(list(map(_renamed, json.loads(text)))))
     connection.execute("UPDATE cases SET settings = new_settings(settings)")
@@ -187,9 +243,13 @@ def _renamed(solution: dict[str, Any]) -> dict[str, Any]:
     return solution
 
 
+def _matrix(data: bytes, columns: int) -> NDArray[np.float64]:
+    return np.frombuffer(data, "<f8").reshape(-1, columns)
+
+
 def _trial(
     evaluations: float, generations: int, seconds: float, tasks: str, curve: bytes, versions: str, solutions: str
 ) -> Trial:
     rows = json.loads(tasks)
-    points = np.frombuffer(curve, "<f8").reshape(-1, 2 + len(rows))
+    points = _matrix(curve, 2 + len(rows))
     return Trial(evaluations, generations, seconds, rows, points, json.loads(solutions), json.loads(versions))

@@ -4,11 +4,13 @@ import gc
 import io
 import multiprocessing
 import platform
+import re
 import traceback
 import zlib
 from collections.abc import Sequence
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +43,11 @@ class Order(NamedTuple):
     """Those that the study's process has registered, and that are not installed."""
 
 
+class SavedFront(NamedTuple):
+    costs: NDArray[np.float64]
+    solutions: list[dict[str, Any]]
+
+
 class Trial(NamedTuple):
     """What a run found."""
 
@@ -58,6 +65,8 @@ class Trial(NamedTuple):
     evidence: bytes | None = None
     samples: Sequence[tuple[int, list[dict[str, Any]], Any]] = ()
     """For the study's process to compare: a task's index, some of its first solutions, and their costs."""
+    fronts: Sequence[tuple[int, SavedFront]] = ()
+    """Each with its task's number, from 1."""
 
 
 class Mishap(NamedTuple):
@@ -100,6 +109,7 @@ def run_order(order: Order) -> Trial | Mishap:
             data_digest(order.tasks),
             samples=_samples(search),
             evidence=_evidence(search) if order.wants_evidence else None,
+            fronts=_fronts(result),
         )
     except (Exception, SystemExit) as error:
         return Mishap(str(error) if isinstance(error, EvoframeError) else repr(error), traceback.format_exc())
@@ -135,6 +145,14 @@ def _evidence(search: Search) -> bytes:
     return file.getvalue()
 
 
+def _fronts(result: Result) -> list[tuple[int, SavedFront]]:
+    return [
+        (number, SavedFront(front.costs, list(map(front.task.save_solution, front.solutions))))
+        for number, front in enumerate(result.fronts, 1)
+        if front is not None
+    ]
+
+
 def _curve(result: Result) -> NDArray[np.float64]:
     kept = np.unique(np.linspace(0, len(result.history) - 1, CURVE_POINTS).round().astype(int))
     entries = [result.history[row] for row in kept.tolist()]
@@ -149,4 +167,13 @@ def _mean_rmp(rates: Any) -> float:
 @cache
 def _versions() -> dict[str, str]:
     packages = {name: metadata.version(name) for name in ("evoframe", "numpy", "numba", "deap", "scikit-learn")}
-    return packages | {"python": platform.python_version()}
+    return packages | {"python": platform.python_version(), "cpu": _processor()}
+
+
+def _processor() -> str:
+    """Its model, and the instruction set that the kernels are compiled for, which decides a result's last bits."""
+    from llvmlite.binding import get_host_cpu_name
+
+    details = Path("/proc/cpuinfo")  # On Linux, the platform module knows no more than "x86_64".
+    model = details.exists() and re.search(r"model name\s*: (.+)", details.read_text("utf-8"))
+    return f"{model[1] if model else platform.processor() or platform.machine()} ({get_host_cpu_name()})"

@@ -1,0 +1,1 @@
+"""A report's figures. They are planned as plain data, which workers then draw."""

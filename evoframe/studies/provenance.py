@@ -1,0 +1,116 @@
+"""How a report opens: what was run, on what, and with which settings."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+from evoframe.studies.collecting import Collected
+from evoframe.studies.outline import CaseOutline, Outline
+from evoframe.studies.power import counted, shortage
+from evoframe.studies.queue import Failure
+from evoframe.studies.table import Bold, Table
+
+_BUDGETS = ("population", "evaluations", "generations", "patience")
+_MOST_SPANS = 12
+
+
+def notes(outline: Outline, collected: Collected) -> list[str]:
+    problems = f"{counted(len(outline.problems), 'problem')} with {counted(outline.task_count, 'task')} in all"
+    seeds = f"{counted(len(outline.seeds), 'seed')} ({_spans(outline.seeds)})"
+    lines = [f"{counted(len(outline.algorithms), 'algorithm')} on {problems}, each with {seeds}."]
+    lines += [f"{counted(runs, 'run')} with {machine}." for machine, runs in collected.machines.items()]
+    if absent := len(outline.cases) * len(outline.seeds) - collected.machines.total():
+        lines.append(f"The study lacks {counted(absent, 'run')}. A cell that rests on fewer runs gives their number.")
+    if outdated := dict.fromkeys(case.algorithm for case in outline.cases if case.is_outdated):
+        lines.append(
+            f"Stored runs of {', '.join(outdated)} were made before its behaviour changed in this release. "
+            "More seeds, or another folder, runs them all anew."
+        )
+    if too_few := shortage(outline):
+        lines.append(too_few)
+    return lines
+
+
+def problems_table(outline: Outline) -> Table:
+    budgets = [name for name in _BUDGETS if any(name in case.settings for case in outline.cases)]
+    rows = [["problem", "settings", "tasks", *budgets]]
+    for problem in outline.problems:
+        cases = [case for case in outline.cases if case.problem == problem.label]
+        tasks = _distinct(str(len(case.tasks)) for case in cases)
+        rows.append([problem.label, problem.settings, tasks, *(_setting(cases, name) for name in budgets)])
+    if not any(problem.settings for problem in outline.problems):
+        rows = [[label, *rest] for label, _, *rest in rows]
+    return Table("problems", "Problems and budgets", "The population and the evaluations are for each task.", rows)
+
+
+def settings_table(outline: Outline) -> Table:
+    cases = {label: [case for case in outline.cases if case.algorithm == label] for label in outline.labels}
+    references = {against: own for own, against in outline.pairs} if outline.ours else dict(outline.pairs)
+    rows = [["setting", *outline.labels]]
+    for name in _setting_names(outline):
+        row = [name]
+        for label, own in cases.items():
+            text = _setting(own, name)
+            differs = label in references and _differ(own, cases[references[label]], name)
+            row.append(Bold(text) if differs and text else text)
+        if any(cell not in ("", "None") for cell in row[1:]):
+            rows.append(row)
+    caption = "Every setting of each algorithm and of its parts. Values that depend on the problem are all listed."
+    if len(set(references.values())) > 1:
+        rows.insert(1, ["compared with", *(references.get(label, "") for label in outline.labels)])
+        caption += " Bold differs from the algorithm that it is compared with."
+    elif references:
+        caption += f" Bold differs from {next(iter(references.values()))}."
+    return Table("settings", "Settings", caption, rows)
+
+
+def reference_table(outline: Outline, collected: Collected) -> Table:
+    tasks = {case.problem: case.tasks for case in outline.cases}
+    rows = [["problem", "task", "reference point"]]
+    for (problem, number), point in collected.references.items():
+        rows.append([problem, tasks[problem][number - 1].name, ", ".join(f"{value:.6g}" for value in point)])
+    caption = (
+        "The hypervolume of every run on a task is measured from one point: the worst value of each objective on "
+        "any run's front, moved outwards by a tenth of that objective's range."
+    )
+    return Table("reference-points", "Reference points", caption, rows, stubs=2)
+
+
+def failure_table(failures: Sequence[Failure]) -> Table:
+    rows = [["problem", "algorithm", "what happened"]]
+    for case, group in groupby(failures, lambda failure: (failure.problem, failure.algorithm)):
+        first, *others = group
+        rows.append([*case, f"{counted(1 + len(others), 'run')}, first with seed {first.seed}: {first.cause:.500}"])
+    caption = "They are missing from all else, and are tried again by the next command."
+    return Table("failed-runs", "Failed runs", caption, rows, stubs=2)
+
+
+def _setting_names(outline: Outline) -> list[str]:
+    """The algorithm's name comes first, and each part's settings follow that part."""
+    names = dict.fromkeys(["algorithm", *(name for case in outline.cases for name in case.settings)])
+    owners = list(dict.fromkeys(name.partition(".")[0] for name in names))
+    started = [name for name in names if "_" not in name or name.replace("_", " ") not in names]
+    return sorted(started, key=lambda name: (owners.index(name.partition(".")[0]), "." in name))
+
+
+def _setting(cases: Iterable[CaseOutline], name: str) -> str:
+    return _distinct(case.settings[name] for case in cases if name in case.settings)
+
+
+def _differ(cases: Iterable[CaseOutline], references: Iterable[CaseOutline], name: str) -> bool:
+    """On any problem."""
+    theirs = {case.problem: case.settings.get(name, "None") for case in references}
+    return any(case.settings.get(name, "None") != theirs[case.problem] for case in cases if case.problem in theirs)
+
+
+def _distinct(texts: Iterable[str]) -> str:
+    return " or ".join(dict.fromkeys(texts))
+
+
+def _spans(seeds: Sequence[int]) -> str:
+    """Such as "0 to 9, 12"."""
+    runs: list[Any] = [seeds]
+    if not isinstance(seeds, range):
+        runs = [[seed for _, seed in run] for _, run in groupby(enumerate(seeds), lambda pair: pair[1] - pair[0])]
+    spans = [f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    return ", ".join(spans) if len(spans) <= _MOST_SPANS else f"from {seeds[0]} to {seeds[-1]}, as in runs.csv"

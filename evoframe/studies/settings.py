@@ -1,0 +1,91 @@
+"""Settings in words, for labels and for the report."""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from functools import partial
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from evoframe.errors import name_of
+from evoframe.search.loop import Loop
+from evoframe.storage.archives import is_plain
+from evoframe.storage.identity import OPAQUE, Identity
+
+OPTIONS = ("population", "evaluations", "generations", "patience", "timeout", "on_error")
+"""The arguments of `ef.run` that a plan may have."""
+
+_LONGEST = 200
+
+
+def brief(value: Any) -> str:
+    """As it stands in a label."""
+    if isinstance(value, Mapping) and "name" in value:
+        return f"{brief(value['name'])}({', '.join(assignments(value))})"
+    return str(value) if isinstance(value, PathLike) or is_plain(value) else name_of(value)
+
+
+def assignments(spec: Mapping[str, Any]) -> list[str]:
+    return [f"{key}={brief(value)}" for key, value in spec.items() if key != "name"]
+
+
+def as_cell(value: Any) -> Any:
+    """A swept value as a data frame and JSON can hold it."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, int | float) else _in_full(value)
+
+
+def of_run(loop: Loop, options: Mapping[str, Any]) -> dict[str, str]:
+    """The options, and every setting of every part that the run has started, defaults included."""
+    notes = _Notes()
+    notes.add("", {"population": loop.context.population} | dict(options))
+    for role, guard in loop.assembly.roles.items():
+        guard.identify(notes, role)
+    return _tidied(notes.prints)
+
+
+def of_identity(prints: Mapping[str, str]) -> dict[str, str]:
+    """As `of_run`, from what a case is filed under. That has only a hash of a list or an object."""
+    return _tidied(
+        {
+            key: "not recorded" if text.startswith(("#", OPAQUE)) else text.strip("'")
+            for key, text in prints.items()
+            if key in OPTIONS or ("'s " in key and not key.startswith("task "))
+        }
+    )
+
+
+class _Notes(Identity):
+    """It keeps values legible, where an identity would hash them."""
+
+    def add(self, owner: str, values: Mapping[str, Any], *, optional: bool = False) -> None:
+        self.prints |= {f"{owner}'s {name}" if owner else name: _in_full(value) for name, value in values.items()}
+
+
+def _in_full(value: Any) -> str:
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    if isinstance(value, partial):
+        return brief({"name": name_of(value), **value.keywords})
+    if is_dataclass(value) and not isinstance(value, type):
+        return brief({"name": name_of(value)} | {each.name: getattr(value, each.name, None) for each in fields(value)})
+    if isinstance(value, list | tuple) and not is_plain(value):
+        return f"[{', '.join(map(_in_full, value))}]"
+    text = " ".join(brief(value).split())
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."
+
+
+def _tidied(prints: Mapping[str, str]) -> dict[str, str]:
+    """Under names such as "crossover" and "crossover.eta". An algorithm's own settings have no prefix."""
+    settings = {}
+    for key, text in prints.items():
+        owner, _, name = key.rpartition("'s ")
+        is_listed_as_a_part = owner == "algorithm" and f"{name.replace('_', ' ')}'s name" in prints
+        says_nothing = (name, text) in (("origin", ""), ("revision", "1")) or (not owner and text == "None")
+        says_nothing |= name.startswith("code on Python")
+        if name == "name":
+            settings[owner] = text
+        elif not is_listed_as_a_part and not says_nothing:
+            settings[name if owner in ("", "algorithm") else f"{owner}.{name}"] = text
+    return settings

@@ -1,0 +1,347 @@
+"""A study's statistics, tables and figures."""
+
+import itertools
+import math
+import re
+import shutil
+import sqlite3
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from scipy import stats
+
+import evoframe as ef
+from evoframe.studies import latex, power, report, statistics, tabulating
+from evoframe.studies.collecting import collect
+from evoframe.studies.figures import drawing
+from evoframe.studies.figures.panels import style
+from evoframe.studies.figures.planning import plan_figures
+from evoframe.studies.figures.scales import Scale
+from evoframe.studies.outline import CaseOutline, Outline, TaskOutline, Variant
+from evoframe.studies.samples import contests, mid_ranks
+from evoframe.studies.store import open_store
+from evoframe.studies.table import Bold, Table
+from helpers import sphere, spheres
+from stored import FOLDER
+from synthetic import store_runs
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    monkeypatch.setattr(drawing, "render", lambda planned: (b"", b""))  # It would take most of the time.
+
+    def run(**keys):
+        with ThreadPoolExecutor(1) as executor:
+            return ef.study(**{"output": tmp_path} | keys, executor=executor, progress=False)
+
+    return run
+
+
+def made_up(costs, tasks=1, violations=None, **keys):
+    """An outline and records, from each algorithm's costs. Every task has the same."""
+    outlines = [TaskOutline(f"t{number}", "cost", [1]) for number in range(tasks)]
+    cases = [CaseOutline("", "p", label, outlines, {}) for label in costs]
+    seeds = range(max(map(len, costs.values())))
+    outline = Outline("", seeds, [Variant("p", "p")], [Variant(each, each) for each in costs], cases, {}, **keys)
+    records = []
+    for (label, values), task in itertools.product(costs.items(), range(1, tasks + 1)):
+        for seed, cost in enumerate(values):
+            record = {"problem": "p", "algorithm": label, "task": task, "cost": cost, "evaluations": 1, "seconds": 1}
+            if violations:
+                record |= {"violation": violations[label][seed], "feasible": violations[label][seed] == 0}
+            records.append(record | {"test_accuracy": -cost})
+    return outline, records
+
+
+def tables_of(outline, records):
+    return {table.name: table for table in tabulating.result_tables(outline, records)}
+
+
+def comparisons_of(outline, records, metric=None):
+    return pd.DataFrame(statistics.compare(contests(outline, records, metric), outline.pairs))
+
+
+def figures_of(folder):
+    with open_store(folder) as store:
+        return plan_figures(store.outline(), collect(store.outline(), store))
+
+
+def bold(table):
+    return [(row[0], table.rows[0][at]) for row in table.rows for at, cell in enumerate(row) if isinstance(cell, Bold)]
+
+
+def test_holm_matches_a_worked_example():
+    assert statistics.holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+
+
+def test_marks_effects_counts_and_ranks():
+    rng, shifts = np.random.default_rng(0), {"control": 0, "better": -3, "same": 0, "worse": 3}
+    costs = {name: rng.normal(shift, size=20) for name, shift in shifts.items()}
+    outline, records = made_up(costs, tasks=2)
+    outline.scores["test_accuracy"] = -1
+    for metric in "cost", "test_accuracy":
+        comparison = comparisons_of(outline, records, metric)
+        assert comparison["verdict"].tolist() == [1, 0, -1] * 2
+        assert comparison["effect"][0] == (costs["better"][:, None] < costs["control"]).mean()
+        assert comparison["p"][0] == pytest.approx(stats.ranksums(costs["better"], costs["control"]).pvalue, rel=0.1)
+        assert comparison["p_holm"][0] == 2 * comparison["p"][0]  # Its family is its two tasks, not all six tests.
+    tables = tables_of(outline, records)
+    assert (
+        tables["summary-cost"].rows[2] == tables["summary-test-accuracy"].rows[2] == ["better", "2", "0", "0", "1.00"]
+    )
+    assert tables["cost"].rows[1][2] == f"{costs['better'].mean():.2e} ({costs['better'].std(ddof=1):.1e}) +"
+    assert bold(tables["cost"]) == bold(tables["test-accuracy"]) == [("t0", "better"), ("t1", "better")]
+    assert "over its 2 tasks" in tables["cost"].caption
+
+    mine = tables_of(replace(outline, ours="same"), records)["summary-cost"]
+    assert [row[:4] for row in mine.rows[1:]] == [
+        ["control", "0", "2", "0"],
+        ["better", "0", "0", "2"],
+        ["same", "", "", ""],
+        ["worse", "2", "0", "0"],
+    ]
+
+
+def test_the_one_format():
+    assert tabulating.number(3427.2, 721) == "3.43e+03 (7.2e+02)"
+    assert [tabulating.number(-0.0, 0), tabulating.number(1e-300)] == ["0.00e+00 (0.0e+00)", "1.00e-300"]
+
+
+@pytest.mark.parametrize(("one", "other"), [(1, 1), (3, 3), (8, 8), (9, 9), (4, 30), (30, 30)])
+def test_the_least_p_is_scipys(one, other):
+    expected = stats.mannwhitneyu(np.arange(one), one + np.arange(other)).pvalue
+    assert power.least_p(one, other) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("seeds", "tasks"), [(3, 1), (10, 300)])
+def test_too_few_seeds_are_never_called_ties(seeds, tasks):
+    outline, records = made_up({"control": [1.0] * seeds, "better": [0.0] * seeds}, tasks)
+    tables = tables_of(outline, records)
+    assert tables["summary-cost"].rows[0] == ["algorithm", "mean rank"]
+    assert tables["cost"].rows[1][2] == "0.00e+00 (0.0e+00)"
+    assert f"with {seeds + 1} seeds or more" in power.shortage(outline)
+    enough = made_up({"control": [1.0] * (seeds + 1), "better": [0.0] * (seeds + 1)}, tasks)
+    assert power.shortage(enough[0]) is None
+    assert tables_of(*enough)["summary-cost"].rows[2][:2] == ["better", str(tasks)]
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_plan_says_so_before_it_runs(study, tmp_path):
+    with pytest.raises(ef.EvoframeWarning, match="Too few seeds"):
+        study(problems=[spheres(2)], algorithms=["ea", "de"], seeds=3)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_infeasible_cost_never_ranks_above_a_feasible_one():
+    costs = {"honest": [100.0] * 8, "mostly": [1.0] * 8, "near": [-5.0] * 8, "far": [-9.0] * 8}
+    violations = {"honest": [0] * 8, "mostly": [0] * 7 + [1], "near": [1] * 8, "far": [2] * 8}
+    outline, records = made_up(costs, violations=violations)
+    assert comparisons_of(outline, records)["effect"].tolist() == [7 / 8, 0, 0]
+    tables = tables_of(outline, records)
+    assert [row[-1] for row in tables["summary-cost"].rows[1:]] == ["1.00", "2.00", "3.00", "4.00"]
+    assert bold(tables["cost"]) == [("t0", "honest")]
+    assert tables["cost"].rows[1][2:4] == ["1.00e+00 (0.0e+00) [7/8] +", "infeasible −"]
+    assert tables["feasible-rate"].rows[1][1:] == ["8/8", "7/8 (1.0e+00)", "0/8 (1.0e+00)", "0/8 (2.0e+00)"]
+
+
+def test_a_constrained_study_and_one_that_maximises(study, tmp_path):
+    tasks = [
+        ef.Task(sphere, [-5] * 2, 5, constraints=lambda x: 4.5 - x[:, :1], name="narrow"),
+        ef.Task(sphere, [-5] * 2, 5, constraints=lambda x: 9 - x[:, :1], name="impossible"),
+        ef.Task(sphere, [-5] * 2, 5, maximise=True, name="high"),
+    ]
+    plan = {"problems": [tasks], "algorithms": ["ea"], "seeds": 3, "generations": 30, "population": 4}
+    finished = study(**plan)
+    assert study(**plan).runs.equals(finished.runs)  # Even the seconds: nothing was run again.
+    tables = {table.name: table.rows for table in finished.tables}
+    assert [row[-1][:3] for row in tables["feasible-rate"][1:]] == ["3/3", "0/3"]
+    assert tables["result"][3][:2] == ["high", "value"]
+    assert float(tables["result"][3][2].split()[0]) == pytest.approx(
+        finished.runs.query("task == 3").value.mean(), 0.01
+    )
+    narrow, impossible, high = (panel.series[0].y for panel in figures_of(tmp_path)[0].panels)
+    assert (narrow[0], narrow[-1] >= 4.5**2, np.isinf(impossible).all(), high[-1] > high[0] > 0) == (
+        np.inf,
+        *[True] * 3,
+    )
+
+
+def two_bowls(x):
+    return np.column_stack([sphere(x), sphere(x - 1)])
+
+
+def area(values, reference):
+    """Between a front of two objectives, both minimised, and the point."""
+    x, y = values[values[:, 0].argsort()].T
+    return (np.diff([*x, reference[0]]) * (reference[1] - y)).sum()
+
+
+def test_fronts_are_stored_measured_and_drawn(study, tmp_path):
+    steps = np.linspace(0, 1, 9)[:, None] * [1, 1]
+    known = ef.Task(two_bowls, [-2] * 2, 2, objectives=2, name="known")
+    known.front = two_bowls(steps)
+    signed = ef.Task(lambda x: two_bowls(x) * [1, -1], [-2] * 2, 2, objectives=2, maximise=[False, True], name="signed")
+    algorithms = [
+        {"name": "ea", "label": "brief", "generations": 0},
+        {"name": "ea", "label": "long", "generations": 15},
+    ]
+    plan = {"problems": [{"label": "p", "tasks": [known, signed]}], "algorithms": algorithms, "seeds": 5}
+    finished = study(**plan)
+    assert study(**plan).runs.equals(finished.runs)
+    assert study().runs.equals(finished.runs)
+    assert finished.compare()["verdict"].tolist() == [1, 1]
+    assert finished.compare("hypervolume")["task"].tolist() == [2]
+
+    fronts = {(label, seed): finished.fronts("p", label, seed) for label in ("brief", "long") for seed in range(5)}
+    alone = ef.run("ea", [known, signed], generations=15, seed=3).fronts[1]
+    np.testing.assert_array_equal(fronts["long", 3][1].values, alone.values)
+    np.testing.assert_array_equal(fronts["long", 3][1].solutions, alone.solutions)
+    pooled = np.concatenate([each[1].values * [1, -1] for each in fronts.values()])
+    reference = pooled.max(axis=0) + 0.1 * np.ptp(pooled, axis=0)
+    for (label, seed), (first, second) in fronts.items():
+        rows = finished.runs.query(f"algorithm == '{label}' and seed == {seed}")
+        distances = np.linalg.norm(known.front[:, None] - first.values, axis=2)
+        assert rows["igd"].iloc[0] == pytest.approx(distances.min(axis=1).mean())
+        assert rows["hypervolume"].iloc[1] == pytest.approx(area(second.values * [1, -1], reference))
+
+    median = finished.runs.query("algorithm == 'long' and task == 2").sort_values("hypervolume")["seed"].iloc[2]
+    drawn = figures_of(tmp_path)[0].panels[1].series[1]
+    np.testing.assert_array_equal(np.column_stack([drawn.x, drawn.y]), fronts["long", median][1].values)
+
+
+def test_the_report_opens_with_what_was_run_and_is_made_again_without_its_plan(study, evoframe, tmp_path):
+    plan = {"problems": [{"label": "bowls", "tasks": spheres(2, 3)}], "seeds": [0, 1, 2, 7], "generations": 3}
+    study(**plan, algorithms=["de", "shade", "mfde", {"name": "ea", "sweep": {"population": [4]}}])
+    finished = study(**plan, algorithms=["ea", {"name": ef.Generational, "label": "mine"}])
+    settings = finished.tables[1]
+    assert bold(settings) == [("algorithm", "mine"), ("crossover.gene_swap", "mine")]
+    assert ["mutation.eta", "5", "5"] in settings.rows
+    opening = (tmp_path / "tables.md").read_text(encoding="utf-8").partition("## Settings")[0]
+    assert re.search(r"4 seeds \(0 to 2, 7\).*numpy \d.*, on \w.*\| bowls \| 2 \| 30 \| 3 \|", opening, re.DOTALL)
+    assert not list(tmp_path.glob("figures/sweep*"))  # It belonged to the first plan.
+
+    files = {path: path.read_bytes() for path in tmp_path.rglob("*.*") if path.suffix != ".sqlite"}
+    for path in files:
+        path.unlink()
+    assert evoframe("study", "--output", tmp_path)[0] == 0
+    assert {path: path.read_bytes() for path in files} == files
+    again = study(ours="mine", seeds=2)
+    assert (again.compare()["against"].tolist(), len(again.runs)) == (["ea", "ea"], 8)
+    with pytest.raises(ef.EvoframeError, match="'generations' needs a plan"):
+        study(generations=5)
+    with pytest.raises(ef.EvoframeError, match="holds no study"):
+        study(output=tmp_path / "elsewhere")
+    assert not (tmp_path / "elsewhere").exists()
+
+
+def test_a_version_1_study_is_reported_without_its_plan(study, tmp_path):
+    shutil.copy(FOLDER / "runs/study.sqlite", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "study.sqlite")) as connection, connection:
+        (runs,) = connection.execute("SELECT sum(json_array_length(tasks)) FROM runs").fetchone()
+        # What the release stored after the objective was edited: the same labels, under another key.
+        connection.execute("INSERT INTO cases SELECT 'new', problem, algorithm, settings FROM cases LIMIT 1")
+        others = "seed, evaluations, generations, seconds, tasks, curve, versions, solutions"
+        connection.execute(
+            f"INSERT INTO runs SELECT 'new', {others} FROM runs JOIN cases USING (key) WHERE cases.rowid = 1"
+        )
+    finished = study()
+    assert len(finished.runs) == runs + 4
+    assert finished.runs["problem"].unique().tolist() == ["mine", "monk1", "mine (2)"]
+    tables = {table.name: table.rows for table in finished.tables}
+    assert ["crossover.scale", "0.5"] in [row[:2] for row in tables["settings"]]
+    assert ["mine", "hill", "value"] in [row[:3] for row in tables["result"]]
+    assert "test-accuracy" in tables
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.sampled_from([0, 1, 2, math.inf])), min_size=1, max_size=9))
+def test_ranks_agree_with_scipys(keys):
+    first, then = np.array(keys, float).T
+    assert mid_ranks(first, then).tolist() == stats.rankdata(10 * first + then.clip(max=9)).tolist()
+
+
+def test_the_critical_difference_is_demsars_and_bars_join_what_it_cannot_tell_apart():
+    assert statistics.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
+    assert drawing.cliques(np.array([1, 1.5, 1.9, 2.6, 5]), 1) == [(1, 1.9), (1.9, 2.6)]
+
+
+@given(st.lists(st.sampled_from([0, 1, -1, 1e-300, 1e300, -1e300, 20, 20.0001, 3e-7, math.inf, math.nan]), max_size=4))
+def test_any_values_get_an_axis_whose_labels_are_true(values):
+    scale = Scale.of(np.array(values, float))
+    low, high = scale.limits
+    assert all(low <= place <= high for place in scale.place(np.array(values, float)) if np.isfinite(place))
+    places, labels = scale.ticks(4)
+    assert len(set(labels)) == len(labels) >= 2
+    assert scale.place(np.array(labels, float)) == pytest.approx(places, abs=(high - low) / 100)
+
+
+@given(st.integers(1, 30), st.integers(1, 130), st.integers(1, 80))
+def test_parts_of_a_table_hold_every_cell_once(columns, rows, length):
+    body = [
+        [f"row {row}", *(f"{row}:{column}:".ljust(length, "x") for column in range(columns))] for row in range(rows)
+    ]
+    pages = Table("t", "T", "", [["task", *map(str, range(columns))], *body]).pages()
+    cells = [
+        (row[0], name, cell)
+        for page in pages
+        for row in page.rows[1:]
+        for name, cell in zip(page.rows[0][1:], row[1:], strict=True)
+    ]
+    assert sorted(cells) == sorted((row[0], str(column), row[1 + column]) for row in body for column in range(columns))
+    assert len({page.name for page in pages}) == len(pages)
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("crowded")
+    algorithms = [{"name": "mfea", "label": "A Method With a Long Name", "sweep": {"rmp": np.arange(26) / 25}}, "ea"]
+    store_runs(folder, algorithms=algorithms, problems=[{"name": "generated", "count": 50, "dimension": 2}], seeds=9)
+    return folder
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_27_algorithms_on_50_tasks_fit_a4_pages_one_table_at_a_time(crowded):
+    with open_store(crowded) as store:
+        tables = report.tabulate(store.outline(), collect(store.outline(), store), [])
+    tables.append(Table("long", "Long", "", [["W" * 70, "b", "c"], *[["word " * 30, "m" * 99, "数" * 9]] * 20]))
+    inputs = ""
+    for page in (page for table in tables for page in table.pages()):
+        (crowded / f"{page.name}.tex").write_text(latex.table_float(page), encoding="utf-8")
+        inputs += rf"\input{{{page.name}}}\clearpage"
+    preamble = r"\documentclass[12pt]{article}\usepackage[a4paper,margin=2.5cm]{geometry}\usepackage{booktabs}"
+    (crowded / "paper.tex").write_text(rf"{preamble}\begin{{document}}{inputs}\end{{document}}")
+    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], cwd=crowded, capture_output=True)
+    assert (done.returncode, re.findall(rb"Overfull.*|Float too large.*", done.stdout)) == (0, [])
+
+
+def test_every_task_is_drawn_in_figures_that_fit_a_column(crowded):
+    ranking, *sheets = figures_of(crowded)
+    for kind in "curves", "boxes", "sweep":
+        assert len({panel.title for sheet in sheets for panel in sheet.panels if panel.kind == kind} - {""}) == 50
+    assert (ranking.name, sheets[0].name) == ("critical-difference", "mean-rank")
+    assert [series.y[-1] for series in sheets[0].panels[0].series] == pytest.approx(ranking.ranks)
+
+    for sheet in {sheet.panels[0].kind: sheet for sheet in sheets[::-1]}.values():
+        with drawing.journal_style():
+            figure = drawing.draw(sheet)
+            renderer = FigureCanvasAgg(figure).get_renderer()
+            boxes = [artist.get_tightbbox(renderer) for artist in (*figure.legends, *figure.axes)]
+        assert (figure.get_size_inches() * 25.4 <= (88.01, 235)).all()
+        assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
+        assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
+        assert all(axes.get_xlabel() and (axes.get_ylabel() or sheet.has_boxes) for axes in figure.axes)
+    pdf, _ = drawing.render(ranking)
+    assert (b"/Type3" in pdf, b"/FontFile2" in pdf) == (False, True)
+
+
+def test_algorithms_differ_without_their_colours():
+    looks = [style(number) for number in range(60)]
+    assert len({(look["marker"], look["fillstyle"], look["linestyle"]) for look in looks}) == 60
+    assert len({(look["marker"], look["fillstyle"]) for look in looks[:30]}) == 30
