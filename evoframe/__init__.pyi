@@ -32,6 +32,7 @@ from .parts.deap_operators import from_deap as from_deap
 from .parts.generational import Generational as Generational
 from .parts.mating import Matings as Matings
 from .parts.mating import draw_mates as draw_mates
+from .parts.mating import pair_within_tasks as pair_within_tasks
 from .parts.population import Offspring as Offspring
 from .parts.population import Population as Population
 from .parts.population import Proposal as Proposal

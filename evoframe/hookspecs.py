@@ -48,6 +48,16 @@ def register_rmp_strategies() -> Parts:
 
 
 @hookspec
+def register_sources() -> Parts:
+    """Ways to choose the task that each child learns from."""
+
+
+@hookspec
+def register_mappings() -> Parts:
+    """Ways to carry genes over from one task to another."""
+
+
+@hookspec
 def register_constraint_rules() -> Parts:
     """Ways to weigh a solution's violation of its constraints against its cost."""
 

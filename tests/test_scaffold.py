@@ -27,7 +27,7 @@ def test_each_kind_of_new_plugin_conforms_and_has_a_sound_study(kind, evoframe, 
     hooks = runpy.run_path(tmp_path / "My_idea/src" / module / "__init__.py")
     ef.register(SimpleNamespace(**{KINDS[kind].hook: hooks[KINDS[kind].hook]}))
     assert testing.check(kind, "my-idea", examples=5)
-    assert len(read_plan(tmp_path / "My_idea/study.toml", {}).cases) == 2
+    assert read_plan(tmp_path / "My_idea/study.toml", {}).outline().pairs
 
 
 @pytest.mark.parametrize(

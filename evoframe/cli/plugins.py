@@ -50,7 +50,7 @@ def list_parts(context: typer.Context, kind: OnlyKind = None, as_json: AsJson = 
 @plugins.command()
 def new(
     name: Annotated[Path, typer.Argument(help="Of the part, and of the folder to make.")],
-    kind: Annotated[str, typer.Option(help="Such as rmp, mutation, encoding or algorithm.")] = "rmp",
+    kind: Annotated[str, typer.Option(help="Such as rmp, source, mapping, mutation or algorithm.")] = "rmp",
 ) -> None:
     """Write an installable package with a working part, its tests and a study."""
     import shlex

@@ -5,17 +5,38 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
 from evoframe.errors import EvoframeError, check_choice
 from evoframe.parts.registry import KINDS, registry
 from evoframe.storage.files import atomic_write
 
-# For each kind, the problem and the two algorithms of a study that shows it beside a built-in one.
+
+class _Study(NamedTuple):
+    """One that shows a new part beside a built-in one. Each field is TOML."""
+
+    problem: str
+    algorithms: str
+    ours: str = ""
+    control: str = '"single-task"'
+
+
+_RELATED = '{ name = "generated", count = 6, dimension = 10, relatedness = 0.9 }'
+_USUAL_STUDY = _Study('"parity8"', '"mfea-uda", { name = "mfea-uda", $kind = "$name" }', "mfea-uda, $kind=$name")
 _STUDIES = {
-    "algorithm": ("parity8", '"ea"', '"$name"'),
-    "encoding": ("generated", '"mfea"', '{ name = "mfea", encoding = "$name" }'),
-    "trainer": ("parity8", '"ea"', '{ name = "ea", trainer = "$name" }'),
-    "problem": ("$name", '"ea"', '"mfea"'),
+    "algorithm": _Study('"parity8"', '"$name", "mfea-uda"', "$name"),
+    "encoding": _Study('"generated"', '"mfea", { name = "mfea", encoding = "$name" }', "mfea, encoding=$name"),
+    "source": _Study(_RELATED, '{ name = "mfea", sweep = { source = ["uniform", "$name"] } }', "mfea, source=$name"),
+    "mapping": _Study(
+        _RELATED, '{ name = "mfea", sweep = { mapping = ["identity", "$name"] } }', "mfea, mapping=$name"
+    ),
+    "constraint rule": _Study('"welded-beam"', '"de", { name = "de", constraint_rule = "$name" }', control='"de"'),
+    "trainer": _Study('"parity8"', '"ea", { name = "ea", trainer = "$name" }', control='"ea"'),
+    "solver": _Study(
+        '"generated"', '"auto", { name = "auto", label = "$name", solvers = ["$name"] }', control='"auto"'
+    ),
+    "environment": _Study('{ name = "policies", environments = "$name", hidden = [[4], [8]] }', '"mfea-uda"'),
+    "problem": _Study('"$name"', '"mfea"'),
 }
 _FILES = {
     "pyproject.toml": """[build-system]
@@ -52,9 +73,10 @@ test_it_keeps_its_contract = conformance("$kind", "$name")
 """,
     "study.toml": """seeds = 30
 evaluations = 10000
-problems = ["$problem"]
-algorithms = [$control, $rival]
-""",
+problems = [$problem]
+algorithms = [$algorithms]
+control = $control
+$ours""",
     "README.md": """# $project
 
 The $kind `$name` for evoframe. Its code is in `src/$module/__init__.py`. In the environment that has evoframe:
@@ -80,8 +102,7 @@ def write_package(folder: Path, kind: str) -> Path:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise EvoframeError(f"{folder} already exists, and was left as it is. Choose another name.")
 
-    part = (Path(__file__).with_name("templates") / f"{kind}.txt").read_text("utf-8")
-    usual = "parity8", '"mfea-uda"', '{ name = "mfea-uda", $kind = "$name" }'
+    part = (Path(__file__).with_name("templates") / f"{kind.replace(' ', '-')}.txt").read_text("utf-8")
     symbol = name.replace("-", "_") if kind == "problem" else name.title().replace("-", "")
     words = {
         "name": name,
@@ -93,7 +114,8 @@ def write_package(folder: Path, kind: str) -> Path:
         "imports": "import numpy as np\n\n" if "np." in part else "",
         "commands": "\n".join(COMMANDS),
     }
-    pieces = dict(zip(("problem", "control", "rival"), _STUDIES.get(kind, usual), strict=True), part=part)
+    study = _STUDIES.get(kind, _USUAL_STUDY)
+    pieces = study._asdict() | {"part": part, "ours": study.ours and f'ours = "{study.ours}"\n'}
     words |= {key: Template(text).substitute(words) for key, text in pieces.items()}
     for path, text in _FILES.items():
         with atomic_write(folder / Template(path).substitute(words)) as file:

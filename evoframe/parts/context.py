@@ -13,6 +13,7 @@ from evoframe.parts.contracts import Genomes, Spec
 from evoframe.parts.population import Indices, rows_by_task
 from evoframe.parts.ranking import joint_ranks
 from evoframe.parts.trainer_guard import GuardedTrainer
+from evoframe.parts.transfer_guards import GuardedMapping, GuardedSource
 from evoframe.tasks.base import BaseTask
 from evoframe.tasks.outcomes import Costs, Details
 
@@ -132,6 +133,14 @@ class Context:
         if isinstance(spec, Real):
             spec = {"name": "fixed", "rate": spec}
         return self._assembly.start(guards.GuardedRmp, "rmp", spec, self)
+
+    def source(self, spec: Spec) -> GuardedSource:
+        """A function of (targets, parents, rng) that gives, from each child's task, the task that it may learn from."""
+        return self._assembly.start(GuardedSource, "source", spec, self)
+
+    def mapping(self, spec: Spec) -> GuardedMapping:
+        """A function of (donors, targets, parents, rng) that gives those parents' genomes, mapped to those tasks."""
+        return self._assembly.start(GuardedMapping, "mapping", spec, self)
 
     def part(self, kind: str, spec: Spec) -> Any:
         """The run's own, started copy of a part of any other kind, such as a "solver"."""

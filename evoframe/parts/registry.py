@@ -18,6 +18,7 @@ from evoframe import hookspecs
 from evoframe.errors import EvoframeError, EvoframeWarning, check_choice, name_of, unwrap
 from evoframe.parts import contracts
 from evoframe.parts.solver import Solver
+from evoframe.parts.transfer import GeneMapping, Source
 
 
 class Kind(NamedTuple):
@@ -32,6 +33,8 @@ KINDS = {
     "mutation": Kind("register_mutations", contracts.Mutation),
     "selection": Kind("register_selections", contracts.Selection),
     "rmp": Kind("register_rmp_strategies", contracts.RmpStrategy),
+    "source": Kind("register_sources", Source),
+    "mapping": Kind("register_mappings", GeneMapping),
     "constraint rule": Kind("register_constraint_rules", contracts.ConstraintRule),
     "trainer": Kind("register_trainers", contracts.Trainer),
     "solver": Kind("register_solvers", Solver),

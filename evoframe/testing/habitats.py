@@ -12,6 +12,7 @@ from evoframe.parts.contracts import Encoding, Genomes, Spec
 from evoframe.search.search import Search
 from evoframe.tasks.base import BaseTask
 from evoframe.tasks.function import Task
+from evoframe.tasks.variables import Bits, Choice, Integer, Permutation, Real
 
 POPULATION, GENERATIONS = 6, 8
 
@@ -26,15 +27,25 @@ class Habitat:
     """With a trainer, a network's genes have no bounds."""
 
     def search(self, seed: int = 0, **options: Any) -> Search:
-        algorithm: Spec = self.part
-        settings: dict[str, Any] = {} if self.encoding is None else {"encoding": self.encoding}
-        if self.kind != "algorithm":
-            algorithm = "mfea" if self.kind == "rmp" else "ea"
-            settings |= {"crossover": _swap, "mutation": _resample}
-            settings |= {} if self.kind == "problem" else {self.kind: self.part}
+        algorithm, settings = self._host()
+        settings |= {} if self.encoding is None else {"encoding": self.encoding}
         settings |= {"trainer": _Idle} if self.is_trained else {}
         budget: dict[str, Any] = {"population": POPULATION, "generations": GENERATIONS}
         return Search(algorithm, self.tasks, seed=seed, **budget, **settings, **options)
+
+    def _host(self) -> tuple[Spec, dict[str, Any]]:
+        """The algorithm that the part is tried in, and its settings."""
+        operators = {"crossover": _swap, "mutation": _resample}
+        match self.kind:
+            case "algorithm":
+                return self.part, {}
+            case "solver":
+                return "auto", {"solvers": [self.part]}
+            case "problem" | "environment":
+                return "ea", operators
+            case "rmp" | "source" | "mapping":
+                return "mfea", operators | {self.kind: self.part}
+        return "ea", operators | {self.kind.replace(" ", "_"): self.part}
 
     def __str__(self) -> str:
         return ", ".join(repr(task.name) for task in self.tasks) + ", with unbounded genes" * self.is_trained
@@ -53,6 +64,49 @@ def usual_tasks() -> list[Sequence[BaseTask]]:
         network_tasks(X, y, [(2,), (3, 2)]),
         network_tasks(X, y, None, validation=held_out),
     ]
+
+
+def constrained_tasks() -> list[Sequence[BaseTask]]:
+    return [
+        [
+            Task(_bowl, [-5] * 3, 5, constraints=_fence, name="a fenced bowl"),
+            Task(_bowl, [-5] * 2, 5, constraints=lambda x: _fence(x) + 10, name="nothing feasible"),
+        ]
+    ]
+
+
+def two_objective_tasks() -> list[Sequence[BaseTask]]:
+    return [[Task(_two_bowls, [-5] * size, 5, objectives=2, name=f"two {size}-variable bowls") for size in (3, 2)]]
+
+
+def space_tasks() -> list[Sequence[BaseTask]]:
+    """Of bits, of orders, and of named variables."""
+    variables: dict[str, Real | Choice] = {
+        "rate": Real(1e-3, 1, log=True),
+        "layers": Integer(1, 4),
+        "metal": Choice(["steel", "brass"]),
+    }
+    return [
+        [Task(_weighted_sum, space=Bits(size), name=f"{size} bits") for size in (12, 9)],
+        [Task(_weighted_sum, space=Permutation(size), name=f"an order of {size}") for size in (8, 6)],
+        [Task(_design_cost, space=variables, name="named variables")],
+    ]
+
+
+def _fence(x: NDArray[np.float64]) -> Any:
+    return 1 - x[:, :1]
+
+
+def _two_bowls(x: NDArray[np.float64]) -> Any:
+    return np.column_stack([_bowl(x), _bowl(x - 1)])
+
+
+def _weighted_sum(x: NDArray[np.int64]) -> Any:
+    return x @ np.arange(x.shape[1], dtype=float)
+
+
+def _design_cost(design: dict[str, Any]) -> Any:
+    return design["rate"] * design["layers"] + len(design["metal"])
 
 
 def _bowl(x: NDArray[np.float64]) -> Any:

@@ -12,8 +12,9 @@ import numpy as np
 from hypothesis import strategies as st
 
 from evoframe.errors import PartError
+from evoframe.jit import frozen
 from evoframe.networks.network import Network
-from evoframe.parts.mating import pair_within_tasks
+from evoframe.parts.mating import Matings, pair_within_tasks
 from evoframe.parts.population import Population
 from evoframe.search.search import Search, loop_of
 from evoframe.storage.archives import is_plain
@@ -85,10 +86,12 @@ def resumes(habitat: Habitat) -> None:
 def costs_are_repeatable(habitat: Habitat) -> None:
     search = habitat.search()
     for task, solutions in zip(search.tasks, search.ask(), strict=True):
-        before, values = _digest(solutions), task.evaluate(solutions)
+        keys = np.arange(len(solutions), dtype=np.uint64) if task.noisy else None
+        before, values = _digest(solutions), task.measure(solutions, keys)
         if _digest(solutions) != before:
             raise PartError(f"has a task, {task.name!r}, that changes the solutions it is given. Change a copy.")
-        if not np.allclose(task.evaluate(solutions[-1:]), values[-1], rtol=1e-5, equal_nan=True):
+        alone = task.measure(solutions[-1:], None if keys is None else keys[-1:])
+        if not np.allclose(alone, values[-1], rtol=1e-5, equal_nan=True):
             raise PartError(f"has a task, {task.name!r}, whose cost for a solution depends on chance or on its batch.")
 
 
@@ -96,9 +99,11 @@ def _inputs(kind: str, search: Search, draw: st.DrawFn) -> Any:
     encoding, tasks = search.context.encoding, len(search.tasks)
     if kind == "selection":
         return draw(populations(encoding.part, size=draw(st.sampled_from([2, 1, 3])) * POPULATION))
-    if kind == "rmp":
+    if kind == "constraint rule":
+        return frozen(np.abs(draw(populations(encoding.part)).costs)), draw(st.floats(0, 1))
+    if kind in ("rmp", "source"):
         return draw(populations(encoding.part, tasks, POPULATION)), draw(populations(encoding.part, tasks, POPULATION))
-    if kind == "crossover":
+    if kind in ("crossover", "mapping"):
         return draw(populations(encoding.part, tasks, POPULATION))
     batch = draw(genomes(encoding.part))
     return encoding.decode(batch, 0) if kind == "trainer" else batch
@@ -115,6 +120,17 @@ def _call(kind: str, search: Search, inputs: Any, rng: np.random.Generator) -> A
             return guard(inputs, POPULATION, rng)
         case "trainer":
             return guard.train_task(0, inputs, [{} for _ in inputs], rng)
+        case "constraint rule":
+            return guard(inputs[0], 0, inputs[1])
+        case "mapping":
+            donors = rng.integers(len(inputs), size=rng.integers(1, 2 * len(inputs)))
+            shifts = rng.integers(1, max(len(search.tasks), 2), len(donors))
+            return guard(donors, (inputs.skills[donors] + shifts) % len(search.tasks), inputs, rng)
+        case "source":
+            parents, children = inputs
+            first = guard(parents.skills, parents, rng)
+            guard.learn(parents, Matings.of(singles=np.array([np.arange(len(parents)), first * POPULATION])), children)
+            return first, guard(parents.skills, children, rng)
         case "rmp":
             parents, children = inputs
             strangers = rng.permutation(len(parents))

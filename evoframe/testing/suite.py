@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_choice
+from evoframe.networks.policies.building import policy_tasks
 from evoframe.networks.task import NetworkTask
 from evoframe.parts.contracts import Spec
 from evoframe.parts.deap_operators import adapt_if_deap
@@ -18,9 +20,10 @@ from evoframe.parts.resolution import resolve
 from evoframe.storage.identity import fingerprint
 from evoframe.tasks.base import BaseTask, as_tasks
 from evoframe.testing import properties
-from evoframe.testing.habitats import Habitat, usual_tasks
+from evoframe.testing.habitats import Habitat, constrained_tasks, space_tasks, two_objective_tasks, usual_tasks
 
 Check = Callable[[Habitat], None]
+Choices = list[Sequence[BaseTask]]
 
 
 class ConformanceError(AssertionError):
@@ -49,26 +52,12 @@ def check(
         entry, made = resolve(kind, adapt_if_deap(kind, part))
     except PartError as error:
         raise ConformanceError(str(error)) from error
-    given_tasks = made if kind == "problem" else tasks
-    choices = _default_tasks(entry) if given_tasks is None else [as_tasks(given_tasks)]
-    checks, refusals = _checks(kind, examples), []
-    habitats = [Habitat(kind, part, each, encoding) for each in choices]
-    if kind in ("crossover", "mutation"):
-        habitats += [replace(each, is_trained=True) for each in habitats if isinstance(each.tasks[0], NetworkTask)]
-    for habitat in habitats:
-        is_started = False
-        try:
-            with warnings.catch_warnings(action="ignore", category=EvoframeWarning):
-                is_started = bool(habitat.search())
-                for each in checks.values():
-                    each(habitat)
-        except EvoframeError as error:
-            if isinstance(error, PartError) or (is_started and not error.is_refusal):
-                link = "" if str(error)[0].islower() else "fails in a run. "
-                complaint = str(error) if entry.label in str(error) else f"The {entry.label} {link}{error}"
-                raise ConformanceError(f"{complaint} (Found on the tasks {habitat}.)") from error
-            refusals.append(error)
-    if len(refusals) == len(habitats):
+    checks = _checks(kind, examples)
+    for choices in _task_choices(entry, made, tasks):
+        refusals = [_refusal(entry, habitat, checks) for habitat in _habitats(kind, part, choices, encoding)]
+        if None in refusals:
+            break
+    else:
         raise EvoframeError(f"The {entry.label} could not be tried, so give tasks that suit it. {refusals[0]}")
     if kind == "problem" and _identity(made, encoding) != _identity(resolve(kind, part)[1], encoding):
         raise ConformanceError(f"The {entry.label} gives other tasks each time. Take a seed as a setting.")
@@ -86,11 +75,35 @@ def conformance(
     return test
 
 
+def _habitats(kind: str, part: Spec, choices: Choices, encoding: Spec | None) -> list[Habitat]:
+    habitats = [Habitat(kind, part, tasks, encoding) for tasks in choices]
+    if kind in ("crossover", "mutation", "mapping"):
+        habitats += [replace(each, is_trained=True) for each in habitats if isinstance(each.tasks[0], NetworkTask)]
+    return habitats
+
+
+def _refusal(entry: Entry, habitat: Habitat, checks: dict[str, Check]) -> EvoframeError | None:
+    """None if the part passes there, or else how it turned the tasks down. A fault is raised."""
+    is_started = False
+    try:
+        with warnings.catch_warnings(action="ignore", category=EvoframeWarning):
+            is_started = bool(habitat.search())
+            for each in checks.values():
+                each(habitat)
+    except EvoframeError as error:
+        if isinstance(error, PartError) or (is_started and not error.is_refusal):
+            link = "" if str(error)[0].islower() else "fails in a run. "
+            complaint = str(error) if entry.label in str(error) else f"The {entry.label} {link}{error}"
+            raise ConformanceError(f"{complaint} (Found on the tasks {habitat}.)") from error
+        return error
+    return None
+
+
 def _checks(kind: str, examples: int) -> dict[str, Check]:
     checks: dict[str, Check] = {"repeats for a seed": properties.repeats}
-    if kind == "problem":
+    if kind in ("problem", "environment"):
         return checks | {"costs are repeatable": properties.costs_are_repeatable}
-    if kind != "algorithm":
+    if kind not in ("algorithm", "solver"):
         checks["shapes, bounds and inputs"] = partial(_for_any_draws, properties.handles_edge_cases, examples)
     if kind == "encoding":
         checks["round trips"] = partial(_for_any_draws, properties.round_trips, examples)
@@ -123,7 +136,25 @@ def _for_any_draws(holds: Callable[..., None], examples: int, habitat: Habitat) 
             raise error
 
 
-def _default_tasks(entry: Entry) -> list[Sequence[BaseTask]]:
+def _task_choices(entry: Entry, made: Any, given: BaseTask | Iterable[BaseTask] | None) -> list[Choices]:
+    """In turns. A later one is for a part that refuses all tasks of the earlier, as an operator on bits does."""
+    if entry.kind == "problem":
+        return [[as_tasks(made)]]
+    if entry.kind == "environment":
+        return [[policy_tasks(made, hidden=[(2,)], episodes=1, steps=20, goal=None)]]
+    if given is not None:
+        return [[as_tasks(given)]]
+    if entry.kind == "constraint rule":
+        return [constrained_tasks()]
+    first = _own_tasks(entry) or usual_tasks()
+    if entry.kind in ("algorithm", "selection", "source"):
+        return [
+            first + constrained_tasks() + two_objective_tasks() + (space_tasks() if entry.kind == "algorithm" else [])
+        ]
+    return [first, space_tasks()]
+
+
+def _own_tasks(entry: Entry) -> Choices:
     """A plugin that brings a kind of task of its own is tried on that, since its operators may suit no other."""
     usual, own = usual_tasks(), []
     for problem in registry().entries("problem").values():
@@ -131,7 +162,7 @@ def _default_tasks(entry: Entry) -> list[Sequence[BaseTask]]:
             with suppress(EvoframeError):
                 own.append(as_tasks(problem.create({})))
     known = [tasks[0].default_encoding for tasks in usual]
-    return [tasks for tasks in own if tasks[0].default_encoding not in known] or usual
+    return [tasks for tasks in own if tasks[0].default_encoding not in known]
 
 
 def _identity(tasks: Iterable[BaseTask], encoding: Spec | None) -> str:

@@ -1,14 +1,15 @@
 """Multifactorial evolution: tasks share one population, and sometimes mate across it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar
 
 import numpy as np
 from deap.base import Toolbox
 from numpy.typing import NDArray
 
 import evoframe as ef
+from evoframe_plugins.algorithms.generational.directed import DirectedTransfer
 from evoframe_plugins.algorithms.generational.single_task import SBX_WITH_GENE_SWAP
 
 Mate = Callable[[ef.Population, ef.Matings, np.random.Generator], ef.Genomes]
@@ -19,14 +20,36 @@ class MFEA(ef.Generational):
     """MFEA (Gupta, Ong and Feng, 2016): parents of different tasks cross with probability rmp, or else only mutate."""
 
     rmp: ef.Spec = 0.3
+    source: ef.Spec | None = None
+    """Whom a child learns from. With this or a mapping, transfer is directed, and no longer by random pairs."""
+    mapping: ef.Spec | None = None
+    """How a donor's genes are carried over to the child's task."""
     remates: ClassVar[bool] = False
     """Whether a parent whose mixed pair is not crossed gets a mate of its own task, instead of only mutating."""
 
     def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
         super().recipe(toolbox, context)
+        across = self.crossovers(toolbox, context)
         rmp = context.rmp(self.rmp)
-        toolbox.register("pair", self.assortative_mating, rmp)
-        toolbox.register("learn", rmp.learn)
+        if self.source is None and self.mapping is None:
+            toolbox.register("pair", self.assortative_mating, rmp)
+            toolbox.register("learn", rmp.learn)
+        else:
+            source = context.source("uniform" if self.source is None else self.source)
+            mapping = context.mapping("identity" if self.mapping is None else self.mapping)
+            DirectedTransfer(rmp, source, mapping, across, context.population).register(toolbox)
+
+    def crossovers(self, toolbox: Toolbox, context: ef.Context) -> Mate:
+        """Register any further crossovers, and give the one for parents of different tasks."""
+        return toolbox.mate.func  # type: ignore[no-any-return]
+
+    def control(self) -> ef.Spec:
+        """`ea` with the same operators. With rmp 0 instead, most parents would only mutate."""
+        return {"name": "ea", **self.settings_of(ef.Generational)}
+
+    def settings_of(self, recipe: type[ef.Generational]) -> dict[str, Any]:
+        """Those of its settings that this recipe takes, with their values here."""
+        return {each.name: getattr(self, each.name) for each in fields(recipe)}
 
     def assortative_mating(
         self, rmp: Callable[..., NDArray[np.float64]], parents: ef.Population, rng: np.random.Generator
@@ -69,10 +92,14 @@ class MFEAUDA(MFEA):
     def __post_init__(self) -> None:
         ef.check_number("de_share", self.de_share, 0, 1)
 
-    def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
-        super().recipe(toolbox, context)
+    def crossovers(self, toolbox: Toolbox, context: ef.Context) -> Mate:
+        usual = super().crossovers(toolbox, context)
         if self.de_share:
-            toolbox.register("mate", self.mixed_crossover, toolbox.mate, context.crossover(self.de))
+            toolbox.register("mate", self.mixed_crossover, usual, context.crossover(self.de))
+        return usual
+
+    def control(self) -> ef.Spec:
+        return {"name": "mfea-uda", **self.settings_of(MFEAUDA), "rmp": 0, "source": None, "mapping": None}
 
     def mixed_crossover(
         self, usual: Mate, de: Mate, parents: ef.Population, matings: ef.Matings, rng: np.random.Generator
@@ -95,10 +122,10 @@ class MFEA2(MFEA):
     """The crossover for parents of different tasks."""
     remates: ClassVar[bool] = True
 
-    def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
-        super().recipe(toolbox, context)
+    def crossovers(self, toolbox: Toolbox, context: ef.Context) -> Mate:
         across = context.crossover(self.setting("across", context.encoding.abilities.crossover))
         toolbox.register("mate", self.two_crossovers, toolbox.mate, across)
+        return across
 
     def two_crossovers(
         self, within: Mate, across: Mate, parents: ef.Population, matings: ef.Matings, rng: np.random.Generator

@@ -16,6 +16,12 @@ class EA(ef.Generational):
 
     crossover: ef.Spec = field(default_factory=SBX_WITH_GENE_SWAP.copy)
 
+    def setting(self, name: str, suited: ef.Spec | None) -> ef.Spec:
+        """As the control of mfea it is given plain SBX, which must yield to bits and orders as it does there."""
+        if name == "crossover" and self.crossover == "sbx" and suited is not None:
+            return suited
+        return super().setting(name, suited)
+
 
 @dataclass(kw_only=True)
 class DE(ef.Generational):
