@@ -149,7 +149,7 @@ def test_the_whole_plan_is_checked_before_anything_is_written(study, tmp_path, c
 @pytest.mark.parametrize("name", BUILT_IN_PLANS)
 def test_built_in_plans_are_sound(name, data_file):
     data_file({"cec17": "CI_H.mat", "cec17mo": "Mcm2.mat"}.get(name, "ionosphere.data"))
-    sizes = {"thesis": 28 * 4, "mgadnn": 7 * 11, "overstep": 4 * 6, "cec17": 9 * 12, "cec17mo": 9 * 7}
+    sizes = {"thesis": 28 * 4, "mgadnn": 7 * 11, "overstep": 4 * 6, "cec17": 9 * 12, "cec17mo": 9 * 7, "control": 8}
     assert len(read_plan(name, {}).cases) == sizes[name]
 
 
