@@ -64,8 +64,11 @@ class Assembly:
     ) -> tuple[str, GuardedAlgorithm]:
         """Start what the algorithm asks for. Give the name that it was called by, and the one that will run."""
         entry, part = resolve("algorithm", spec, settings)
-        name, choose = entry.name, wishes(part).stand_in
-        if choose and (stand_in := choose(self.shared.tasks)) is not None:
+        name, asked = entry.name, set()
+        while entry.name not in asked and (choose := wishes(part).stand_in):  # A stand-in may have its own.
+            asked.add(entry.name)
+            if (stand_in := choose(self.shared.tasks)) is None:
+                break
             entry, part = resolve("algorithm", stand_in)
         algorithm = self.roles["algorithm"] = GuardedAlgorithm(entry, part, self.shared)
         wanted = wishes(algorithm.part)
