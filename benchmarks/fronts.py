@@ -174,12 +174,12 @@ def speed():
 
 
 def mkta_speed():
-    tasks = ef.load_problem("cec17mo/CI_HS")
-    timed("mtde-mkta", tasks, population=100, generations=200)
-    ours = min(timed("mtde-mkta", tasks, population=100, evaluations=100_000, seed=0) for _ in range(2))
-    _, theirs = cached(
-        "MTDE-MKTA CI_HS 0 as shipped", lambda: front_peers.ddmtolab("MTDE-MKTA", tasks, 0, as_shipped=True)
-    )
+    """On CI_HS. A whole run of DDMTOLab's takes minutes, so --timed-evaluations can shorten both."""
+    tasks, evaluations = ef.load_problem("cec17mo/CI_HS"), options.timed_evaluations
+    timed("mtde-mkta", tasks, population=100, evaluations=100_000)
+    ours = min(timed("mtde-mkta", tasks, population=100, evaluations=evaluations, seed=0) for _ in range(2))
+    shipped = partial(front_peers.ddmtolab, "MTDE-MKTA", tasks, 0, evaluations, as_shipped=True)
+    _, theirs = cached(f"MTDE-MKTA as shipped, {evaluations}", shipped)
     print(f"evoframe {ours:.3g} s, DDMTOLab {theirs:.3g} s: {theirs / ours:.0f}×")
 
 
@@ -187,8 +187,8 @@ def growth():
     """Ten times the evaluations: the time, and the peak memory apart from the history."""
     for algorithm, problem in ("nsga2", "zdt1"), ("nsga2", "dtlz2"), (options.algorithms[0], "zdt1"):
         tasks, figures = ef.load_problem(problem), []
-        timed(algorithm, tasks, population=100, evaluations=20_000)
-        for evaluations in 50_000, 500_000:
+        timed(algorithm, tasks, population=100, evaluations=10_000)
+        for evaluations in 20_000, 200_000:
             seconds = timed(algorithm, tasks, population=100, evaluations=evaluations, seed=0)
             tracemalloc.start()
             search = ef.Search(algorithm, tasks, population=100, evaluations=evaluations, seed=0)
@@ -209,6 +209,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--seeds", type=lambda count: range(int(count)), default=range(5))
     parser.add_argument("--peer-seeds", type=int, default=1)
+    parser.add_argument("--timed-evaluations", type=int, default=100_000)
     parser.add_argument("--algorithms", nargs="+", default=["mo-auto"])
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "evoframe-peers")
     options = parser.parse_args()

@@ -155,6 +155,13 @@ def test_nan_in_one_objective_ranks_last_with_one_warning(algorithm):
         ef.run(algorithm, bowls(lambda x: two_bowls(x) * [1, np.nan]), evaluations=300, seed=0)
 
 
+def test_auto_gets_past_local_fronts():
+    igds = [
+        ef.run("mo-auto", ef.load_problem("zdt4"), evaluations=5000, seed=seed).fronts[0].igd() for seed in range(3)
+    ]
+    assert np.median(igds) < 0.01
+
+
 def test_mistakes_are_named():
     with pytest.raises(ef.EvoframeError, match=r"a row of 3 costs.*objectives=2"):
         ef.run("nsga2", ef.Task(two_bowls, [0], 1, objectives=3))

@@ -107,7 +107,8 @@ def draw_record(axes: Axes, run: Course, name: str) -> None:
     entries = [entry for entry in run.history if name in entry]
     evaluations = [entry["evaluations"] for entry in entries]
     labels, signs = run.tasks, np.array([each[0] for each in run.signs])
-    if name == "ideal" and any(len(each) > 1 for each in run.signs):
+    has_fronts = any(len(each) > 1 for each in run.signs)
+    if name == "ideal" and has_fronts:
         values = np.array([np.concatenate(entry[name]) for entry in entries]) * np.concatenate(run.signs)
         labels = [f"{task}, f{at + 1}" for task, each in zip(labels, run.signs, strict=True) for at in range(len(each))]
     else:
@@ -131,7 +132,8 @@ def draw_record(axes: Axes, run: Course, name: str) -> None:
     elif name in ("best", "ideal", "validation", "violation"):
         scale_costs(axes, values)
     axes.set_xlabel("evaluations per task")
-    axes.set_ylabel("best value" if shows_values else _TITLES.get(name, name), parse_math=False)
+    title = "best value" if shows_values else _TITLES.get(name, name)
+    axes.set_ylabel(f"{title} of the first objective" if name == "best" and has_fronts else title, parse_math=False)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)

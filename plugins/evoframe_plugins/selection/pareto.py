@@ -1,5 +1,7 @@
 """What the selections for several objectives have in common."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 
 import evoframe as ef
@@ -12,7 +14,7 @@ def nsga2(candidates: ef.Population, count: int, rng: np.random.Generator) -> In
     return elitist(candidates, count, rng)
 
 
-class ByObjectives:
+class ByObjectives(ABC):
     """A selection that reads the real costs. With one objective, the best survive."""
 
     def start(self, context: ef.Context) -> None:
@@ -24,9 +26,9 @@ class ByObjectives:
             return elitist(candidates, count, rng)
         return self.choose(candidates, candidates.objectives[:, :objectives], count, rng)
 
+    @abstractmethod
     def choose(self, candidates: ef.Population, points: Reals, count: int, rng: np.random.Generator) -> Indices:
         """The survivors, best first."""
-        raise NotImplementedError
 
 
 @ef.kernel(allocates=True)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import evoframe as ef
+from evoframe_plugins.algorithms.pareto.loose_coordinates import LooseCoordinateSearch
 from evoframe_plugins.algorithms.pareto.mo_auto import MoAuto
 from evoframe_plugins.algorithms.pareto.mtde_mkta import MTDEMKTA
 from evoframe_plugins.algorithms.pareto.nsga2 import MOMFEA, MOMFEA2, NSGA2
@@ -12,6 +13,11 @@ from evoframe_plugins.algorithms.pareto.operators import BoundedPolynomial, Boun
 @ef.hookimpl
 def register_algorithms() -> dict[str, Any]:
     return {"nsga2": NSGA2, "mo-mfea": MOMFEA, "mo-mfea2": MOMFEA2, "mtde-mkta": MTDEMKTA, "mo-auto": MoAuto}
+
+
+@ef.hookimpl
+def register_solvers() -> dict[str, Any]:
+    return {"loose-coordinate-search": LooseCoordinateSearch}
 
 
 @ef.hookimpl

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +51,7 @@ class MoAuto(Stateful):
     """`auto` for several objectives: its solvers reach the front at a point, and a population spreads along it."""
 
     transfer: bool = True
-    solvers: Sequence[ef.Spec] = ("coordinate-search", "quasi-newton", "cma-es", "shade")
+    solvers: Sequence[ef.Spec] = ("loose-coordinate-search", "quasi-newton", "cma-es", "shade")
     batch: int = 1
     """The fewest solutions in a task's generation, for an objective that is parallel in itself."""
     encoding: ef.Spec | None = None
@@ -62,6 +62,8 @@ class MoAuto(Stateful):
     def __post_init__(self) -> None:
         ef.check_choice("transfer", self.transfer, (True, False))
         ef.check_number("batch", self.batch, 1, 10_000, whole=True)
+        if not isinstance(self.solvers, list | tuple) or not self.solvers:
+            raise ef.EvoframeError(f"solvers must be a list, such as ['cma-es', 'shade'], not {self.solvers!r:.80}.")
 
     def stand_in(self, tasks: Sequence[ef.BaseTask]) -> ef.Spec | None:
         """Its solvers need real genes, and its population exact costs."""
@@ -167,7 +169,7 @@ class MoAuto(Stateful):
         return self._as_genomes(task, points, np.tile((self.lower + self.upper) / 2, (len(points), 1)))
 
     def _guests(self, task: int, rng: np.random.Generator) -> Reals:
-        """A good member of its own colony, and one of another task's with that one's genes where it has none."""
+        """A good member of its own colony, and one of another task's, filled up with the first's genes where that task has none."""
         parents, size, tasks = self.colony.parents, self.context.population, len(self.accounts)
         sources = [task, (task + int(rng.integers(1, tasks))) % tasks] if self.transfer and tasks > 1 else [task]
         genomes = parents.genomes[size * np.array(sources)]
@@ -218,7 +220,7 @@ class MoAuto(Stateful):
             "breeding": self.breeding,
         }
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: State) -> None:
         self.context.population = state["members"]  # An extended run has another budget.
         self.colony.state = state["colony"]
         for vanguard, saved in zip(self.vanguards, state["vanguards"], strict=True):

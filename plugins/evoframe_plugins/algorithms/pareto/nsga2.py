@@ -55,6 +55,7 @@ def tournament_winners(costs: np.ndarray, size: int, key: int) -> np.ndarray:
 class MOMFEA(MFEA, NSGA2):
     """MO-MFEA (Gupta, Ong, Feng and Tan, 2017): MFEA's mating across tasks, with NSGA-II in each."""
 
+    # NSGA-II's defaults again, since those of the first base would win.
     crossover: ef.Spec = "bounded-sbx"
     mutation: ef.Spec | None = "bounded-polynomial"
     selection: ef.Spec = "nsga2"

@@ -47,8 +47,11 @@ class Vanguard:
         """For the whole task. Its `spent` counts the population's evaluations too."""
         if not any(solver.share(self.briefing) > 0 for solver in self.solvers):
             raise ef.EvoframeError(f"None of these solvers suits task {context.tasks[task].name!r}. Add 'cma-es'.")
-        self.trades = np.zeros(self.briefing.genes, np.bool_)
-        """For each gene, whether it was ever seen to improve one objective and worsen another."""
+        self.trades = np.full(self.briefing.genes, context.tasks[task].default_encoding == "named")
+        """For each gene, whether it was ever seen to improve one objective and worsen another.
+
+        A survey would say little of named variables, as a choice has several genes. They all count as trading.
+        """
         self.sorties = 0
         self.sortie: Sortie | None = None
         self.team: Team | None = None
