@@ -169,7 +169,7 @@ class MoAuto(Stateful):
         return self._as_genomes(task, points, np.tile((self.lower + self.upper) / 2, (len(points), 1)))
 
     def _guests(self, task: int, rng: np.random.Generator) -> Reals:
-        """A good member of its own colony, and one of another task's, which the first fills up with any missing genes."""
+        """A good member of its own colony, and one of another task's, with any missing genes from the first."""
         parents, size, tasks = self.colony.parents, self.context.population, len(self.accounts)
         sources = [task, (task + int(rng.integers(1, tasks))) % tasks] if self.transfer and tasks > 1 else [task]
         genomes = parents.genomes[size * np.array(sources)]
