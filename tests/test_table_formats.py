@@ -181,3 +181,37 @@ def test_aligned_numbers_before_a_tab_are_columns(saved):
 def test_rows_to_predict_are_all_kept(saved, text, rows):
     known = ["x", "y"] if text.startswith("x\n") else ["x", "c", "z", "y"]
     assert len(read_table(saved(text), Layout(), known).frame) == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "known", "first"),
+    [
+        ("0,1,2\n5,2,1\n", "0 1 2", ["5", "2", "1"]),
+        ("2020,2019\n5,6\n7,8\n", "2019 2020 y", ["5", "6"]),
+        ("1,2\n5,6\n", "1 2 3", ["1", "2"]),
+        ("teal,1\n" + "red,2\nblue,3\n" * 4, "1 2 3", ["teal", "1"]),
+        ("n,a,b\nAnn,-,-\nBob,1,2\nCy,3,4\n", "n a b y", ["Ann", "-", "-"]),
+        ("c,d\nno,no\n" + "yes,yes\n" * 9, "c d y", ["no", "no"]),
+        ("c,d,e,f\nr,s,t,u\n" + "a,b,c,d\n" * 3, "c d e f y", list("rstu")),
+        ("a\n1,5\n2,5\n3,5\n", "a y", ["1,5"]),
+        ("town\nNew York\nSan Jose\nEl Paso\n", "town y", ["New York"]),
+    ],
+    ids=range(9),
+)
+def test_the_first_row_to_predict_is_the_first_row_of_data(saved, text, known, first):
+    assert read_table(saved(text), Layout(), known.split()).frame.iloc[0].tolist() == first
+
+
+def test_a_surveys_second_names_are_left_out_of_new_rows_too(saved):
+    path = saved("q1,q2,q3\nResponse,Response,Response\n" + "yes,no,yes\nno,yes,no\n" * 9)
+    training = read_table(path, Layout())
+    assert len(read_table(path, Layout(), list(training.frame), training.spelling).frame) == 18
+
+
+@pytest.mark.parametrize(
+    ("training", "new"), [("a;b\n1,5;2\n2,5;3\n", "a,b\n1.234,5\n"), ("a,b\n1.5,2\n2.5,3\n", "a;b\n1,234;5\n")]
+)
+def test_the_training_decimal_mark_does_not_settle_a_file_of_the_other_style(saved, training, new):
+    usual = read_table(saved(training), Layout()).spelling
+    with pytest.raises(ef.EvoframeError, match="could mark decimals or thousands"):
+        read_table(saved(new), Layout(), ["a", "b"], usual)

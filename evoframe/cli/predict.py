@@ -27,7 +27,7 @@ def predict(
 
     model = load_model(model_file)
     layout = Layout(header, skip_lines, separator, decimal, day_first, sheet)
-    table = read_table(file, layout, model.names, model.spelling.decimal)
+    table = read_table(file, layout, model.names, model.spelling)
     for note in table.notes:
         print(f"note: {note}", file=sys.stderr)
     spelling = model.spelling._replace(decimal=table.spelling.decimal)

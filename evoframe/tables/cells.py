@@ -40,6 +40,8 @@ class Spelling(NamedTuple):
     """The columns whose own cells showed a decimal comma."""
     lap_times: tuple[str, ...] = ()
     """The columns in which 59:30 is minutes and seconds."""
+    has_subheaders: bool = False
+    """Whether units or further names stood under the header."""
 
 
 class Typed(str):

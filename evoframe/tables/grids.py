@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -29,8 +29,11 @@ class Grid(NamedTuple):
     """The line of each empty row, and its number of cells."""
 
 
-def split_text(text: str, separator: str | None = None) -> Grid:
-    separator = separator or _find_separator(text)
+def split_text(text: str, separator: str | None = None, known: Collection[str] = ()) -> Grid:
+    """A first line that is one of the `known` names heads a single column, whose spaces and commas cut nothing."""
+    first = next(lines_of(text), "").strip().strip('"').casefold()
+    is_one_column = any(first == name.strip().casefold() for name in known)
+    separator = separator or ("\t" if is_one_column else _find_separator(text))
     reader = _reader(text, separator)
     blanks: list[tuple[int, int]] = []
     grid = Grid([], [], separator, blanks)

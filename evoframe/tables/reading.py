@@ -40,8 +40,8 @@ class Table:
     weights: NDArray[np.float64] | None = None
 
 
-def read_table(path: Path, layout: Layout, known: Collection[str] = (), usual_decimal: str | None = None) -> Table:
-    """For predicting, `known` and `usual_decimal` are the training table's names and decimal mark.
+def read_table(path: Path, layout: Layout, known: Collection[str] = (), usual: Spelling | None = None) -> Table:
+    """For predicting, `known` and `usual` are the training table's names and spelling.
 
     Then rows of empty cells are kept, so that each input row has its prediction.
     """
@@ -49,6 +49,7 @@ def read_table(path: Path, layout: Layout, known: Collection[str] = (), usual_de
         check_choice("decimal mark", layout.decimal, (".", ","))
     if layout.separator is not None and len(layout.separator) != 1:
         raise EvoframeError(f"The separator must be one character, not {layout.separator!r}.")
+    usual = usual or Spelling()
     contents, suffix = files.read_bytes(path)
     if suffix in (".parquet", ".pq"):
         table = Table(_read_parquet(path, contents), True, Spelling(layout.decimal, layout.day_first))
@@ -56,16 +57,16 @@ def read_table(path: Path, layout: Layout, known: Collection[str] = (), usual_de
         frame, weights = read_arff(files.as_text(path, contents))
         table = Table(frame, True, Spelling(".", layout.day_first), weights=weights)
     elif suffix in _WORKBOOKS:
-        table = _shape(path, grids.read_workbook(path, contents, layout.sheet), layout, known, usual_decimal)
+        table = _shape(path, grids.read_workbook(path, contents, layout.sheet), layout, known, usual)
     else:
-        grid = grids.split_text(files.as_text(path, contents), layout.separator)
-        table = _shape(path, grid, layout, known, usual_decimal)
+        grid = grids.split_text(files.as_text(path, contents), layout.separator, known)
+        table = _shape(path, grid, layout, known, usual)
     if table.frame.empty:
         raise EvoframeError(f"{path} has no rows of data.")
     return table
 
 
-def _shape(path: Path, grid: grids.Grid, layout: Layout, known: Collection[str], usual_decimal: str | None) -> Table:
+def _shape(path: Path, grid: grids.Grid, layout: Layout, known: Collection[str], usual: Spelling) -> Table:
     if not grid.rows:
         raise EvoframeError(f"{path} is empty.")
     start = shaping.first_row(grid, known) if layout.skip_lines is None else bisect_right(grid.lines, layout.skip_lines)
@@ -78,20 +79,22 @@ def _shape(path: Path, grid: grids.Grid, layout: Layout, known: Collection[str],
         raise EvoframeError(f"{path} has no rows after line {layout.skip_lines}.")
 
     header = shaping.has_header(rows, lines[0], known) if layout.header is None else layout.header
+    subheaders = 0
     if header:
         names = shaping.header_names(rows)
-        body = shaping.data_rows(grids.Grid(rows[1:], lines[1:]), rows[0], notes)
+        subheaders = shaping.count_subheaders(rows[1:], by_categories=not known or usual.has_subheaders)
+        body = shaping.data_rows(grids.Grid(rows[1:], lines[1:]), rows[0], subheaders, notes)
     else:
         names = [""] * shaping.usual_width(rows)
-        body = shaping.data_rows(grids.Grid(rows, lines), None, notes)
+        body = shaping.data_rows(grids.Grid(rows, lines), None, subheaders, notes)
     frame = shaping.as_frame(body, names)
     if known:
         is_at_top = not (header or start)
         above = (layout.skip_lines or 0) if is_at_top else lines[0]
         frame = _with_empty_rows(frame, grid, above)
     frame = _without_empty_columns(frame, header, len(known))
-    decimal = layout.decimal or shaping.decimal_mark(frame, grid.separator, usual_decimal)
-    return Table(frame, header, Spelling(decimal, layout.day_first), notes)
+    decimal = layout.decimal or shaping.decimal_mark(frame, grid.separator, usual.decimal)
+    return Table(frame, header, Spelling(decimal, layout.day_first, has_subheaders=subheaders > 0), notes)
 
 
 def _with_empty_rows(frame: pd.DataFrame, grid: grids.Grid, above: int) -> pd.DataFrame:

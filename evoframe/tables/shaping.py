@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,17 @@ def _has_names(row: Row, known: Collection[str]) -> bool:
     return sum(cell.casefold() in names for cell in row) > len(names) / 2
 
 
+def _are_positions(known: Collection[str]) -> bool:
+    return list(known) == [str(position + 1) for position in range(len(known))]
+
+
+def _lists_names(row: Row, known: Collection[str]) -> bool:
+    """Whether it holds just the known names, with or without the target's. So they may be numbers, such as years."""
+    names = [cell for cell in row if cell]
+    is_complete = len(set(names)) == len(names) >= len(known) - 1
+    return is_complete and set(names) <= set(known) and not _are_positions(known)
+
+
 def first_row(grid: grids.Grid, known: Collection[str]) -> int:
     """Skip titles: leading rows that are comments, fill few of the table's cells, or are cut into another number."""
     sample = grid.rows[:_SAMPLE_ROWS]
@@ -77,7 +88,9 @@ def has_header(rows: list[Row], line: int, known: Collection[str]) -> bool:
     body = [row for row in rows[1 : _SAMPLE_ROWS * 10] if row != first]
     names = [cell for cell in first if cell]
     is_numbered = names == [str(position) for position in range(len(names))]  # As pandas names columns.
-    if _has_names(first, known) or (is_numbered and len(names) > 1 and len(first) > 2 and len(body) > 2):
+    if _has_names(first, known) or _lists_names(first, known):
+        return True
+    if is_numbered and len(names) > 1 and len(first) > 2 and len(body) > 2:
         return True
     odd: list[str] = []
     alike: list[str] = []
@@ -93,6 +106,8 @@ def has_header(rows: list[Row], line: int, known: Collection[str]) -> bool:
             alike.append(cell)
         elif min(levels.values()) > 1 or len(levels) <= len(column) / 4:
             odd.append(cell)
+    if alike and known and _are_positions(known):  # Training had no header, and a new category is none.
+        return False
     if odd and len(odd) < len(alike) and names[-1] in odd:
         raise EvoframeError(
             f"Line {line} could be a header ({odd[-1]!r}) or data ({alike[0]!r}). "
@@ -141,27 +156,41 @@ def unique_names(names: list[str]) -> list[str]:
 
 def decimal_mark(frame: pd.DataFrame, separator: str | None, usual: str | None) -> str | None:
     cells = frame.head(_SAMPLE_ROWS).to_numpy().ravel()[:20_000]
-    mark = decimal_evidence(cells) or usual
-    if mark or separator != ";":
+    if mark := decimal_evidence(cells):
         return mark
-    for cell in cells:
-        if as_number(cell, ".") < as_number(cell, ","):
-            raise EvoframeError(
-                f"The point in {cell!r} could mark decimals or thousands. "
-                "Say which with --decimal '.' or --decimal ','."
-            )
+    if (separator, usual) in ((",", ","), (";", None)):
+        _refuse_unclear(cells, "point", ".")
+    if (separator, usual) == (";", "."):
+        _refuse_unclear(cells, "comma", ",")
+    if usual or separator != ";":
+        return usual
     text = "".join(cells)
     return None if "." in text and "," not in text else ","
 
 
-def data_rows(grid: grids.Grid, header: Row | None, notes: list[str]) -> grids.Grid:
+def _refuse_unclear(cells: Iterable[str], name: str, mark: str) -> None:
+    for cell in cells:
+        if as_number(cell, mark) < as_number(cell, "," if mark == "." else "."):
+            raise EvoframeError(
+                f"The {name} in {cell!r} could mark decimals or thousands. "
+                "Say which with --decimal '.' or --decimal ','."
+            )
+
+
+def count_subheaders(rows: list[Row], by_categories: bool) -> int:
+    """The further header rows among these. Words over numbers show one, and so may words over other categories."""
+    count = 0
+    for row in rows[:_MOST_SUBHEADERS]:
+        if not _is_subheader(row, rows[count + 1 : _SAMPLE_ROWS], by_categories):
+            break
+        count += 1
+    return count
+
+
+def data_rows(grid: grids.Grid, header: Row | None, subheaders: int, notes: list[str]) -> grids.Grid:
     """Leave out further header rows, a header that stands again, as in joined exports, and a closing row of totals."""
     rows = grid.rows
-    dropped = {at for at, row in enumerate(rows) if row == header}
-    for at in range(min(_MOST_SUBHEADERS, len(rows)) if header else 0):
-        if not _is_subheader(rows[at], rows[at + 1 : _SAMPLE_ROWS]):
-            break
-        dropped.add(at)
+    dropped = {at for at, row in enumerate(rows) if at < subheaders or row == header}
     totals = [at for at, row in enumerate(rows) if _TOTAL.fullmatch(row[0])]
     if len(rows) > 2 and totals == [len(rows) - 1]:
         dropped.add(len(rows) - 1)
@@ -171,7 +200,7 @@ def data_rows(grid: grids.Grid, header: Row | None, notes: list[str]) -> grids.G
     return grids.Grid([rows[at] for at in kept], [grid.lines[at] for at in kept])
 
 
-def _is_subheader(row: Row, below: list[Row]) -> bool:
+def _is_subheader(row: Row, below: list[Row], by_categories: bool) -> bool:
     """Whether it holds units or a survey's second names: no cell is like its column, and several are unlike."""
     over_values: list[str] = []
     over_levels: list[str] = []
@@ -190,8 +219,10 @@ def _is_subheader(row: Row, below: list[Row]) -> bool:
             over_values.append(cell)
         elif len(levels) <= len(column) / 3:
             over_levels.append(cell)
-    if over_values:
+    if set(over_values) - {"-"}:  # Dashes alone are gaps.
         return len(over_values) > 1 or (len(below) > 5 and bool(over_levels or gaps))
+    if not by_categories:
+        return False
     # New categories can be data, so they take more evidence.
     is_repeated = len(set(over_levels)) < len(over_levels)
     return len(over_levels) > 3 or (len(over_levels) > 1 and (is_repeated or gaps > 0))
