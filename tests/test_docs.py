@@ -1,6 +1,7 @@
 """The manual's examples and the notebooks run, and nothing public goes undocumented."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -26,11 +27,16 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
 
 
 def test_every_public_name_hook_and_part_is_documented():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES if page.name != "reference.md")
     parts = [name for kind in registry.KINDS for name in registry.registry().entries(kind)]
     hooks = [*(kind.hook for kind in registry.KINDS.values()), *registry.OBSERVER_HOOKS]
     names = [*parts, *hooks, *kernels.__all__, *(f"ef.{name}" for name in ef.__all__)]
     assert [name for name in names if not re.search(rf"[`\s@(]{re.escape(name)}(?![\w-])", manual)] == []
+
+
+def test_the_reference_is_current():
+    page = runpy.run_path(str(ROOT / "docs/make_reference.py"))["page"]()
+    assert page == (ROOT / "docs/reference.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
