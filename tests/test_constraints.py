@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 
 import evoframe as ef
 from evoframe.parts.ranking import joint_ranks
+from evoframe.search.search import loop_of
 from helpers import assert_same_run, sphere, spheres
 
 
@@ -245,3 +246,33 @@ def test_a_solved_task_spends_no_more(noisy):
     assert (result.stopped, result.best[0].solved_at) == ("solved", sum(calls))
     assert result.best[0].solved_at < result.best[1].solved_at
     assert max(best.cost for best in result.best) <= 0.01
+
+
+def test_noise_neither_loses_a_start_nor_reports_a_design_that_was_only_lucky():
+    needle = ef.Task(lambda x, rng: rng.normal(size=len(x)) - 2.0 * (x == 1).all(axis=1), [-5] * 2, 5, noisy=True)
+    shaky = ef.Task(sphere, [-5] * 2, 5, noisy=True, constraints=lambda x, rng: plane(x) + rng.normal(size=len(x)))
+    cliff = ef.Task(
+        lambda x, rng: np.where((x[:, 0] < 0) & (rng.random(len(x)) < 0.7), np.inf, x[:, 0]), [-1], [1], noisy=True
+    )
+    with pytest.warns(ef.EvoframeWarning):
+        runs = [
+            ef.run("ea", [needle, shaky, cliff], start=[[1, 1], [2, 2], [0.5]], evaluations=3000, seed=seed)
+            for seed in range(8)
+        ]
+    assert all(run.best[0].solution.tolist() == [1, 1] for run in runs)
+    assert all(run.feasible and plane(run.best[1].solution) < 0.1 and run.best[2].solution >= 0 for run in runs)
+
+
+@pytest.mark.parametrize("algorithm", ["gradient", "memetic"])
+def test_a_trainer_goes_on_from_a_start(algorithm):
+    tasks = ef.load_problem("parity4", hidden=[(4,)])
+    known = ef.run("memetic", tasks, evaluations=3000, seed=0).best[0]
+    search = ef.Search(algorithm, tasks, start=[known.network], seed=1)
+    np.testing.assert_allclose(loop_of(search).proposal.genomes[0], known.genome, atol=1e-5)
+
+
+def test_a_square_list_of_told_constraints_is_ambiguous():
+    search = ef.Search("ea", ef.Task(None, [0] * 4, 1, constraints=True), population=4)
+    (x,) = search.ask()
+    with pytest.raises(ef.EvoframeError, match="rows or columns"):
+        search.tell([(sphere(x), list(x.T))])

@@ -42,12 +42,12 @@ def test_on_a_gpu(tmp_path):
 def test_the_kernel_compiles_to_float32_arithmetic_within_its_shared_memory(kind, monkeypatch):
     from numba import cuda, types
 
-    from evoframe_plugins.devices.cuda_kernel import build_kernel
+    from evoframe_plugins.devices.cuda_kernel import _FAST, build_kernel
 
     # Device functions ask for the card even when the kernel is compiled for a given one.
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(8, 0)))
     table = types.Array(types.float32, 2, "C")
-    ptx, _ = cuda.compile_ptx(build_kernel(*kind).py_func, (table, table, table), cc=(8, 0))
+    ptx, _ = cuda.compile_ptx(build_kernel(*kind).py_func, (table, table, table), cc=(8, 0), fastmath=_FAST)
     assert "fma.rn.f32" in ptx
     assert not re.search(r"(mul|fma|div|sub)(\.\w+)*\.f64", ptx)  # Only the sum over tiles is in float64.
     assert int(re.search(r"\.shared .*\[(\d+)\]", ptx)[1]) <= 48 * 1024

@@ -1,6 +1,7 @@
 """Named variables, bits and orders, with our operators and with DEAP's."""
 
 import itertools
+import pickle
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -235,6 +236,7 @@ def test_deaps_operators_are_right_on_their_spaces(task, crossover, mutation, be
         (WHOLE, "mutation", partial(tools.mutUniformInt, low=0, up=1, indpb=0.1), "Leave out low and up"),
         (WHOLE, "crossover", tools.cxOrdered, "ef.Permutation"),
         (TOUR, "crossover", tools.cxTwoPoint, "cxOrdered"),
+        (TOUR, "selection", tools.selRoulette, "roulette"),
         (onemax(4), "mutation", partial(tools.mutGaussian, mu=0, sigma=1, indpb=1), "mutFlipBit"),
     ],
 )
@@ -292,3 +294,32 @@ def test_auto_resumes_exactly_on_choices_with_constraints(tmp_path):
                 search.done or search.step()
             search.save()
         assert_same_run(search.result(), ef.run(**run))
+
+
+def test_tied_options_decode_alike_alone_and_in_a_batch():
+    encoding = ef.Search(
+        "ea", ef.Task(None, space={"x": ef.Real(0, 1), "part": ef.Choice(range(5000))})
+    ).context.encoding
+    genomes = np.random.default_rng(0).normal(0.5, 0.4, (30, 5001)).clip(0, 1)
+    assert encoding.decode(genomes, 0) == [encoding.decode(genome[None], 0)[0] for genome in genomes]
+
+
+@pytest.mark.filterwarnings("ignore:The objective")
+def test_a_solution_that_fails_gets_three_attempts():
+    attempts = Counter()
+
+    def flaky(bits):
+        attempts[number := int(bits @ [1, 2, 4, 8])] += 1
+        return number / (attempts[number] > number % 4)  # Those that leave 3 fail three times.
+
+    task = ef.Task(flaky, space=ef.Bits(4), batch=False, maximise=True)
+    result = ef.run("ea", task, population=8, on_error="skip", seed=0)
+    assert (result.best[0].value, result.stopped) == (14, "exhausted")
+    assert attempts == {number: min(number % 4 + 1, 3) for number in range(16)}
+
+
+def test_a_hall_of_fame_keeps_designs_apart_and_can_be_pickled():
+    fame, options = tools.HallOfFame(3), [object(), object()]
+    ef.run("ea", ef.Task(lambda x: 1, space={"kind": ef.Choice(options)}), halloffame=fame, seed=0)
+    assert sorted(options.index(each["kind"]) for each in fame) == [0, 1]
+    assert pickle.loads(pickle.dumps(fame))[0].fitness.values == (1,)

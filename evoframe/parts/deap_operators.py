@@ -142,11 +142,15 @@ def from_deap(kind: str, operator: Callable[..., Any], **settings: Any) -> objec
     check_choice("kind of DEAP operator", kind, adapters)
     operator = partial(operator, **settings)
     name = deap_name(operator)
-    if name in _REFUSED:
-        raise EvoframeError(f"DEAP's {name} would be wrong here: {_REFUSED[name]}.")
+    check_not_refused(name)
     if name and not name.startswith(_PREFIXES[kind]):
         raise EvoframeError(f"DEAP's {name} is not a {kind}. Their names start with {_PREFIXES[kind]!r}.")
     return adapters[kind](operator)
+
+
+def check_not_refused(name: str | None) -> None:
+    if name in _REFUSED:
+        raise EvoframeError(f"DEAP's {name} would be wrong here: {_REFUSED[name]}.")
 
 
 def adapt_if_deap(kind: str, spec: Spec) -> Spec:

@@ -11,7 +11,8 @@ from evoframe.errors import EvoframeError
 from evoframe.parts.contracts import Encoding, EncodingAbilities
 from evoframe.tasks.base import BaseTask
 from evoframe.tasks.function import Task
-from evoframe.tasks.spaces import Box
+from evoframe.tasks.spaces import Box, Named
+from evoframe.tasks.variables import Integer
 
 _FOR_ORDERS = ("cxOrdered", "cxPartialyMatched", "cxUniformPartialyMatched")
 _KEEP_ORDERS = (*_FOR_ORDERS, "mutShuffleIndexes", "mutInversion")
@@ -42,14 +43,30 @@ def _redrawing(operator: Any, tasks: Sequence[BaseTask]) -> Callable[..., Any]:
     """Each whole number has an equal share of its gene, so a uniform gene is a uniform integer."""
     settings = operator.keywords if isinstance(operator, partial) else {}
     for task in tasks:
-        if not (isinstance(task, Task) and isinstance(task.space, Box) and task.integers.all()):
-            raise _wrong("mutUniformInt", f"not all variables of task {task.name!r} are integers", "Say integers=True")
-        for name, bound in ("low", task.lower), ("up", task.upper):
+        bounds = _integer_bounds(task)
+        if bounds is None:
+            raise _wrong(
+                "mutUniformInt",
+                f"not all variables of task {task.name!r} are integers on a plain scale",
+                "Say integers=True, or use only ef.Integer",
+            )
+        for name, bound in zip(("low", "up"), bounds, strict=True):
             if np.any(np.resize(settings.get(name, bound), len(bound)) != bound):
                 raise _wrong(
                     "mutUniformInt", f"its {name} is not the bound of task {task.name!r}", "Leave out low and up"
                 )
     return partial(_redraw, **{name: value for name, value in settings.items() if name not in ("low", "up")})
+
+
+def _integer_bounds(task: BaseTask) -> tuple[Any, Any] | None:
+    match task.space if isinstance(task, Task) else None:
+        case Box(lower=lower, upper=upper, integers=integers) if integers.all():
+            return lower, upper
+        case Named(variables=variables):
+            plain = [each for each in variables.values() if isinstance(each, Integer) and not each.log]
+            if len(plain) == len(variables):
+                return [each.lower for each in plain], [each.upper for each in plain]
+    return None
 
 
 def _redraw(individual: Any, indpb: float) -> tuple[Any]:

@@ -162,7 +162,10 @@ def upgrade(contents: dict[str, Any], version: int) -> dict[str, Any]:
         "identity": from_version_1(contents["identities"][0]),
         "names": None,
         "spent": spent | {"rounds": spent["generations"] + 1, "last_gain": spent["evaluations"]},
-        "lanes": [{"leader": blank | leader | {"lowest": lowest}, "counts": counts} for leader, lowest in leaders],
+        "lanes": [
+            {"leader": blank | leader | {"lowest": lowest}, "counts": counts, "attempts": {}}
+            for leader, lowest in leaders
+        ],
         "seen": [],
         "proposal": Proposal(*contents["proposal"])._asdict(),
         "training": None,

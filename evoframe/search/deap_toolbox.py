@@ -14,7 +14,7 @@ from deap import base, tools
 from evoframe.errors import check_number
 from evoframe.parts.context import context_without_a_run
 from evoframe.parts.contracts import Encoding, Genomes, Spec
-from evoframe.parts.deap_operators import Cost, costs_of, deap_name
+from evoframe.parts.deap_operators import Cost, check_not_refused, costs_of, deap_name
 from evoframe.parts.deap_spaces import suited
 from evoframe.tasks.base import BaseTask, as_tasks
 
@@ -53,6 +53,8 @@ class _Toolbox(base.Toolbox):  # type: ignore[misc]
 
     def register(self, alias: str, function: Callable[..., Any], *arguments: Any, **settings: Any) -> None:
         name = deap_name(function)
+        if name and "ES" not in name:  # A user's own individuals may have the strategy that those need.
+            check_not_refused(name)
         if name and name.startswith(("cx", "mut")):
             given = partial(function, *arguments, **settings)
             if (operator := suited(name, given, *self._genes)) is not given:

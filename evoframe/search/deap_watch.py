@@ -20,6 +20,12 @@ class _Listed(list[Any]):
 class _Named(dict[str, Any]):
     fitness: Fitness
 
+    def __deepcopy__(self, memo: object) -> "_Named":
+        """A copy of an option would be another option."""
+        twin = _Named(self)
+        twin.fitness = self.fitness
+        return twin
+
 
 class DeapWatch:
     """An individual is a solution, and its fitness has the objective's own values. Only feasible ones are shown."""
@@ -55,7 +61,16 @@ class DeapWatch:
 
 @cache
 def _fitness_class(signs: tuple[int, ...]) -> type[Fitness]:
-    return type("Fitness", (Fitness,), {"weights": tuple(-float(sign) for sign in signs)})
+    members = {
+        "weights": tuple(-float(sign) for sign in signs),
+        "__reduce__": lambda self: (_fitness, (signs, self.values)),
+    }
+    return type("Fitness", (Fitness,), members)
+
+
+def _fitness(signs: tuple[int, ...], values: Sequence[float]) -> Fitness:
+    """It lets a hall of fame be pickled, though its class of fitness has no name to be found by."""
+    return _fitness_class(signs)(values)
 
 
 def _individuals(lane: Lane, genomes: Any, costs: Any) -> list[Any]:

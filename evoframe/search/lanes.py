@@ -31,7 +31,7 @@ class Lane:
         self._index = index
         self._encoding = encoding
         self._goal = -math.inf if task.goal is None else task.sign * task.goal
-        self.leader = _leader(task, max(self._goal, target))
+        self.leader = _leader(task, max(self._goal, target), start.genomes if start else np.empty(0))
         self._is_validated = task.rule == "validated"
         self.seen = Seen() if task.is_discrete and not task.noisy else None
         self.evaluations = 0
@@ -73,7 +73,9 @@ class Lane:
     def outcomes(self, solutions: Solutions, values: Values) -> Outcomes:
         return self.task.outcomes(values, self.task.validate(solutions) if self._is_validated else None)
 
-    def settle(self, genomes: Genomes, solutions: Solutions, values: Values) -> tuple[Outcomes, bool]:
+    def settle(
+        self, genomes: Genomes, solutions: Solutions, values: Values, failed: list[int]
+    ) -> tuple[Outcomes, bool]:
         """From the values of what was requested, the outcomes of what was proposed, and whether there is a gain."""
         if self.solved_at is not None:
             return self.task.outcomes(np.full(self._proposed, np.nan))._replace(are_finite=True), False
@@ -89,10 +91,10 @@ class Lane:
             return outcomes, is_gain
         if self.seen is None:
             return self.task.outcomes(values[self._places]), is_gain
-        self.seen.add(self._hashes, values)
+        proposed_values = self.seen.settle(self._hashes, values, failed, self._places)
         self.repeats = 0 if len(genomes) else self.repeats + self._proposed
         are_finite = outcomes is None or outcomes.are_finite
-        return self.task.outcomes(self.seen.values(self._places))._replace(are_finite=are_finite), is_gain
+        return self.task.outcomes(proposed_values)._replace(are_finite=are_finite), is_gain
 
     def settle_retrial(self, values: Values) -> bool:
         assert isinstance(self.leader, Retried)
@@ -124,11 +126,13 @@ class Lane:
     def saved(self) -> dict[str, Any]:
         """All but what it has seen."""
         counts = self.evaluations, self.failures, self.repeats, self.solved_at, self.columns
-        return {"leader": self.leader.saved(), "counts": counts}
+        return {"leader": self.leader.saved(), "counts": counts, "attempts": self.seen.attempts if self.seen else {}}
 
     def restore(self, saved: dict[str, Any]) -> None:
         self.leader.restore(saved["leader"])
         self.evaluations, self.failures, self.repeats, self.solved_at, self.columns = saved["counts"]
+        if self.seen:
+            self.seen.attempts = saved["attempts"]
 
     def _count(self, evaluations: int) -> None:
         self.evaluations += evaluations
@@ -141,12 +145,12 @@ class Lane:
         self.columns = values.shape[1]
 
 
-def _leader(task: BaseTask, aim: float) -> Leader:
+def _leader(task: BaseTask, aim: float, starts: Genomes) -> Leader:
     match task.rule:
         case "front":
             return Archive(task.objectives, task.front_size or (120 if task.objectives == 3 else 100))
         case "retried":
-            return Retried(task, aim)
+            return Retried(task, aim, starts)
         case "validated":
             return Validated()
     return Feasible() if task.is_constrained else Leader()

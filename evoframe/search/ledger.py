@@ -47,7 +47,7 @@ class Ledger:
         return [row for row in range(self.sizes[task]) if row not in finished]
 
     def failed(self, task: int) -> list[int]:
-        return [row for row, values in self.singles.get(task, {}).items() if values is None]
+        return [row for row, values in self.singles[task].items() if values is None] if task in self.singles else []
 
     def succeeded(self, task: int) -> Indices:
         if self.batches[task] is not None:

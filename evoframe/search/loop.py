@@ -270,7 +270,8 @@ class Loop:
         found = {}
         for task, lane in enumerate(self.lanes):
             if len(self._proposed[task]):
-                found[task], is_gain = lane.settle(self.genomes[task], solutions[task], self.ledger.values(task))
+                values, failed = self.ledger.values(task), self.ledger.failed(task)
+                found[task], is_gain = lane.settle(self.genomes[task], solutions[task], values, failed)
                 costs[self._rows[task]] = found[task].costs
                 if is_gain:
                     self._note_gain(task)

@@ -13,6 +13,7 @@ Hashes = NDArray[np.uint64]
 """Two words for each solution. At 128 bits, two solutions of one run never have the same."""
 
 _EMPTY = -1
+_ATTEMPTS = 3
 
 
 class Seen:
@@ -20,6 +21,8 @@ class Seen:
 
     def __init__(self) -> None:
         self.count = 0
+        self.attempts: dict[str, int] = {}
+        """For the hash of each solution that has failed, how often it has."""
         self._hashes: Hashes = np.empty((0, 2), np.uint64)
         self._values: Values = np.empty(0)
         self._slots = np.full(16, _EMPTY, np.intp)
@@ -46,8 +49,22 @@ class Seen:
         self.count = end
         _insert(self._slots, self._hashes, start, end)
 
-    def values(self, entries: Indices) -> Values:
+    def settle(self, hashes: Hashes, values: Values, failed: list[int], entries: Indices) -> Values:
+        """Add the new solutions, and give the values of these entries. One that failed gets a few more attempts."""
+        retried = [row for row in failed if self._may_retry(hashes[row].tobytes().hex())]
+        if retried:
+            gaps = self.count + np.sort(retried)
+            is_retried = np.isin(entries, gaps)
+            self.add(np.delete(hashes, retried, 0), np.delete(values, retried, 0))
+            found = np.full((len(entries), *self._values.shape[1:]), np.nan)
+            found[~is_retried] = self._values[(entries - np.searchsorted(gaps, entries))[~is_retried]]
+            return found
+        self.add(hashes, values)
         return self._values.take(entries, 0)
+
+    def _may_retry(self, name: str) -> bool:
+        self.attempts[name] = self.attempts.get(name, 0) + 1
+        return self.attempts[name] < _ATTEMPTS
 
     def since(self, start: int) -> dict[str, Any]:
         return {"hashes": self._hashes[start : self.count], "values": self._values[start : self.count]}

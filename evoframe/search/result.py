@@ -27,7 +27,7 @@ _ENDINGS = {
     None: "running",
     "interrupted": "interrupted",
     "solved": "all solved",
-    "exhausted": "stopped with no new solutions left",
+    "exhausted": "stopped as it found no new solutions to try",
 }
 
 

@@ -153,6 +153,10 @@ class Task(BaseTask):
         if not len(solutions):
             return super().told([] if isinstance(returned, tuple) else returned, solutions)
         values, found = self._split(returned, is_listed=self._is_listed(returned), may_hold_all=True)
+        for role, table in found.items():
+            is_arrays = isinstance(table, list) and all(isinstance(each, np.ndarray) for each in table)
+            if is_arrays and self.batch and not self._is_listed(returned) and len(table) == np.size(table[0]) > 1:
+                raise EvoframeError(f"The {role} of task {self.name!r} could be rows or columns. Use np.column_stack.")
         return self._with_constraints(super().told(values, solutions), found, solutions, None)
 
     def known(self, given: Any) -> Solutions:

@@ -102,7 +102,7 @@ class Named(Space):
                 )
         counts = list(map(_count, self.variables.values()))
         self.is_discrete = math.inf not in counts
-        self.count = math.prod(counts)
+        self.count = math.prod(map(float, counts))
 
     def batch(self, solutions: Any) -> Solutions:
         if not all(isinstance(each, Mapping) and each.keys() == self.variables.keys() for each in solutions):

@@ -126,4 +126,7 @@ def are_equal(one: Any, other: Any) -> bool:
         return False
     if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):
         return np.array_equal(one, other)
-    return one is other or bool(one == other)
+    try:
+        return one is other or bool(one == other)
+    except ValueError:  # They hold arrays.
+        return False

@@ -13,7 +13,7 @@ from evoframe_plugins.encodings.box import tasks_for
 Genes = NDArray[np.intp]
 
 _CHOSEN, _PASSED_OVER = 0.75, 0.25
-_TIE_BREAK = 1e-12
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Layout:
@@ -99,5 +99,8 @@ class Named:
 
 def _highest(genes: ef.Genomes, all_genes: ef.Genomes) -> list[int]:
     """Genes tie when they are clipped to a bound. The first must not win then, so a hash of the genome decides."""
-    hashes = np.sin(1e4 * (1 + all_genes.sum(axis=1, keepdims=True)) * np.arange(1, genes.shape[1] + 1) ** 2)
-    return (genes + _TIE_BREAK * hashes).argmax(axis=1).tolist()  # type: ignore[no-any-return]
+    words = np.ascontiguousarray(all_genes, np.float64).view(np.uint64)
+    mixed = (words.sum(axis=1, keepdims=True) + np.arange(genes.shape[1], dtype=np.uint64)) * _MIXER
+    mixed = (mixed ^ mixed >> np.uint64(32)) * _MIXER
+    is_highest = genes == genes.max(axis=1, keepdims=True)
+    return np.where(is_highest, mixed | np.uint64(1), 0).argmax(axis=1).tolist()  # type: ignore[no-any-return]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.algorithms.training.trainings import has_stalled, random_start, record_progress
+from evoframe_plugins.algorithms.training.trainings import first_start, has_stalled, random_start, record_progress
 
 _PATIENCE, _CONVERGED = 2, 1e-6
 
@@ -51,4 +51,5 @@ class Gradient:
         return has_stalled(training["curve"], max(len(training["curve"]) // 3, training["patience"]), self.tolerance)
 
     def restart(self, task: int, rng: np.random.Generator) -> ef.Genomes:
-        return random_start(self.context, task, rng)
+        start = random_start if self.state["trainings"][task] else first_start
+        return start(self.context, task, rng)

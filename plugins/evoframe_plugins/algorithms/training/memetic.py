@@ -7,7 +7,7 @@ import numpy as np
 
 import evoframe as ef
 from evoframe_plugins.algorithms.training.surgery import Patient
-from evoframe_plugins.algorithms.training.trainings import has_stalled, random_start, record_progress
+from evoframe_plugins.algorithms.training.trainings import first_start, has_stalled, random_start, record_progress
 
 Child = dict[str, Any]
 
@@ -56,6 +56,10 @@ class Memetic:
             "turn": 0,
             "picks": [None if split is None else {"genome": None, "loss": np.inf} for split in self._splits],
         }
+        for task, known in enumerate(context.starts):
+            for genome in known if self._splits[task] else ():
+                solutions = context.encoding.decode(genome[None], task)
+                self._validate(task, genome, self.tasks[task].evaluate(solutions).item())
 
     def upgrade(self, state: dict[str, Any], revision: int) -> dict[str, Any]:
         """Revision 1 has trained on the spare rows, so they can no longer pick."""
@@ -151,6 +155,8 @@ class Memetic:
         child: Child = {"memory": {}, "curve": [], "age": 0, "finishing": False, "emphasis": None}
         if self._working_task(task).validation is not None:
             child["penalty"] = float(np.exp(rng.uniform(*np.log(_LASTING_PENALTIES))))
+        if self.state["champions"][task] is None and len(self.context.starts[task]):
+            return child | {"genome": first_start(self.context, task, rng)}, 0
         if self.state["parents"][task] is None or rng.random() < self.restart:
             return child | {"genome": random_start(self.context, task, rng)}, 0
         parent = self.state["parents"][task]["genome"]

@@ -7,6 +7,12 @@ import numpy as np
 import evoframe as ef
 
 
+def first_start(context: ef.Context, task: int, rng: np.random.Generator) -> ef.Genomes:
+    """The user's first known solution, if there is one."""
+    known = context.starts[task]
+    return known[0] if len(known) else random_start(context, task, rng)
+
+
 def random_start(context: ef.Context, task: int, rng: np.random.Generator) -> ef.Genomes:
     genomes, solutions = context.encoding.sample(1, rng), context.tasks[task].start_from(1, rng)
     return (genomes if solutions is None else context.encoding.encode(solutions, genomes, task))[0]  # type: ignore[no-any-return]
