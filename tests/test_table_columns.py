@@ -37,10 +37,24 @@ def load(tmp_path):
         "%Y-%m-%dT%H:%M:%S.%f",
         "%b %d, %Y %I:%M %p",
         "%a, %d %b %Y %H:%M:%S",
+        "%Y%m%dT%H%M%S",
+        "%d%b%Y:%H:%M:%S",
+        "%a %b %d %H:%M:%S %Y",
     ],
 )
 def test_timestamps_are_dates(load, layout):
     assert load(TIMES.dt.strftime(layout)).X["c"].tolist() == TIMES.tolist()
+
+
+def test_a_web_servers_times_keep_their_offset(load):
+    moments = load(TIMES.dt.strftime("%d/%b/%Y:%H:%M:%S +0100")).X["c"]
+    assert moments.tolist() == TIMES.dt.tz_localize("Etc/GMT-1").tolist()
+
+
+@pytest.mark.parametrize("layout", ["%b %Y", "%B-%Y", "%Y/%m", "%m/%Y", "%YM%m", "%YQ%q", "%Y-Q%q", "Q%q %Y"])
+def test_months_and_quarters_are_dates(load, layout):
+    periods = pd.period_range("1990", periods=len(ROW), freq="Q" if "%q" in layout else "M")
+    assert load(periods.strftime(layout)).X["c"].tolist() == periods.start_time.tolist()
 
 
 @pytest.mark.parametrize(
@@ -68,8 +82,9 @@ def test_times_of_day_and_durations_are_seconds(load, texts, seconds):
         [f"{2012 + row % 4}{'FAIL' if row % 5 == 0 else 'PASS'}" for row in ROW],
         [f"{2012 + row % 4}{'FAIL' if row % 40 == 0 else 'PASS'}" for row in ROW],
         [f"{'' if row % 4 else 'PC '}{17_000 + row % 80}" for row in ROW],
+        [f"{2000 + row % 20}-{row % 20 + 1:02d}" for row in ROW],
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_codes_are_categories(load, texts):
     assert load(texts).X["c"].tolist() == texts
@@ -97,7 +112,7 @@ def test_a_measurement_is_no_row_number(load, name, values, header):
     assert load(values, name, y, header).ignored == {}
 
 
-@pytest.mark.parametrize("y", [ROW // 40, ROW * 1.5, np.sin(ROW * ROW)])
+@pytest.mark.parametrize("y", [ROW // 40, ROW * 1.5, np.sin(ROW * ROW), np.where(ROW % 25, ROW // 40, np.nan)])
 def test_a_count_of_the_rows_is_left_out(load, y):
     assert load(ROW + 1, "observation", y).ignored == {"observation": "row numbers"}
 

@@ -69,12 +69,41 @@ def test_a_value_of_another_type_finds_its_category(trained, given):
 
 @pytest.mark.parametrize(
     ("texts", "number"),
-    [(["1.500", "2,5", "3.000,5", "7,5-"], 1500), (["14:30", "59:10", "1:02:03", "45:00"], 870)],
+    [
+        (["1.500", "2,5", "3.000,5", "7,5-"], 1500),
+        (["14:30", "59:10", "1:02:03", "45:00"], 870),
+        (["45m", "1h 30m", "2h 5m", "1h 10m"], 2700),
+        (["1h 30min", "20 min", "45 min", "200 min"], 90),
+    ],
 )
 def test_one_new_cell_is_read_as_its_training_column_was(texts, number, tmp_path):
     classifier(pd.DataFrame({"c": texts * 10}), [0, 1, 1, 0] * 10).save(tmp_path / "model")
     model = ef.load_model(tmp_path / "model")
     np.testing.assert_array_equal(*(model.predict_proba(pd.DataFrame({"c": [each]})) for each in (texts[0], number)))
+
+
+@pytest.mark.parametrize(
+    ("trained", "same", "other"),
+    [
+        ([f"{n} days" for n in range(40)], [pd.Timedelta(days=3)], [3]),
+        (pd.to_timedelta(range(40), "D"), ["3 days"], pd.to_timedelta([3], "D")),
+    ],
+)
+def test_a_duration_is_read_in_the_training_unit(trained, same, other):
+    model = classifier(pd.DataFrame({"c": trained}), np.arange(40) > 20)
+    np.testing.assert_array_equal(*(model.predict_proba(pd.DataFrame({"c": each})) for each in (same, other)))
+
+
+def test_another_unit_is_refused():
+    model = classifier(pd.DataFrame({"c": [f"{n} kg" for n in range(40)]}), np.arange(40) > 20)
+    with pytest.raises(ef.EvoframeError, match="numbers of 'kg' in training, and now has cells like '17 lb'"):
+        model.predict(pd.DataFrame({"c": ["17 lb"]}))
+
+
+def test_columns_that_differ_in_their_day_order_leave_it_open():
+    dates = pd.DataFrame({"a": FRAME["at"].dt.strftime("%d/%m/%Y"), "b": FRAME["at"].dt.strftime("%m/%d/%Y")})
+    with pytest.raises(ef.EvoframeError, match="day or the month first"):
+        classifier(dates, LABELS).predict(pd.DataFrame({"a": ["01/02/2020"], "b": ["02/01/2020"]}))
 
 
 def test_a_few_new_values_are_normal_and_many_are_named():

@@ -96,6 +96,29 @@ def test_the_latest_rows_are_held_out_however_the_dates_run(dates):
     assert split_rows(X.sample(frac=1, random_state=0), np.arange(200) / 7, None, 0.25, 0).method == "random rows"
 
 
+STEPS = np.arange(200)
+
+
+@pytest.mark.parametrize(
+    ("times", "ignore", "by"),
+    [
+        ({"day": STEPS + 1}, [], "day"),
+        ({"Time (s)": STEPS / 10}, [], "Time (s)"),
+        ({"OrderDate": DAYS.strftime("%Y%m%d")}, [], "OrderDate"),
+        ({"date_key": DAYS.strftime("%Y%m%d")}, [], "date_key"),
+        ({"sold": DAYS}, ["sold"], "sold"),
+        ({"year": 2020 + STEPS // 100, "month": STEPS % 100 // 10 + 1}, [], "year and month"),
+        ({"hour": STEPS % 24}, [], None),
+    ],
+    ids=range(7),
+)
+def test_any_column_of_time_gives_the_order(times, ignore, by, tmp_path):
+    pd.DataFrame(times | {"x": np.sin(STEPS), "y": STEPS / 7}).to_csv(tmp_path / "t.csv", index=False)
+    _, test, method = load_dataset(tmp_path / "t.csv", Layout(), ignore=ignore).split(0.25, 0)
+    assert method == (f"the latest rows by {by!r}" if by else "random rows")
+    assert (test.tolist() == list(range(150, 200))) == bool(by)
+
+
 @pytest.mark.parametrize("cuts", [[0.8], [0, 1]])
 def test_the_metrics_agree_with_scikit_learns(cuts, tmp_path):
     SUBJECTS.assign(y=np.digitize(SUBJECTS["a"] + SUBJECTS["b"] ** 2, cuts)).to_csv(tmp_path / "t.csv", index=False)

@@ -19,6 +19,8 @@ Texts = NDArray[Any]
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>"})
 FEW = 20
 """Up to this many different values are classes or categories, whatever else they look like."""
+TIMES = ":"
+"""In place of a unit, for times of day and durations."""
 
 _SHAPES = {
     ".": re.compile(r"[+-]?(\d{1,3}(,\d\d)*(,\d{3})+(?<!^0,\d{3})|\d+|(?=\.\d))(\.\d*)?([eE][+-]?\d+)?", re.ASCII),
@@ -40,8 +42,16 @@ class Spelling(NamedTuple):
     """The columns whose own cells showed a decimal comma."""
     lap_times: tuple[str, ...] = ()
     """The columns in which 59:30 is minutes and seconds."""
+    units: tuple[tuple[str, str], ...] = ()
+    """Columns, each with the unit that its cells ended in, or with `TIMES`."""
     has_subheaders: bool = False
     """Whether units or further names stood under the header."""
+
+    def unit_of(self, name: str) -> str | None:
+        return dict(self.units).get(name)
+
+    def with_unit(self, name: str, unit: str) -> "Spelling":
+        return self._replace(units=(*self.units, (name, unit)))
 
 
 class Typed(str):
@@ -96,11 +106,11 @@ def _parse(name: str, texts: Texts, spelling: Spelling) -> NDArray[np.float64]:
     if decimal != "," and "_" not in "".join(texts):
         with suppress(ValueError):
             return texts.astype(float)
-    sample = texts[:_SAMPLE]
-    if sum(not np.isnan(as_seconds(text)) for text in sample) > len(sample) / 2:
+    unit = spelling.unit_of(name) or _usual_unit(texts)
+    if unit == TIMES:
         are_laps = name in spelling.lap_times or are_lap_times(texts)
         return np.array([as_seconds(text, among_times=True, among_laps=are_laps) for text in texts])
-    texts = _without_unit(texts)
+    texts = _in_unit(texts, unit)
     mark = decimal_evidence(texts) or decimal  # The column's own evidence comes before the file's.
     if mark is None:
         _refuse_unclear_commas(name, texts)
@@ -116,14 +126,29 @@ def _refuse_unclear_commas(name: str, texts: Texts) -> None:
             )
 
 
-def _without_unit(texts: Texts) -> Texts:
-    """Drop a unit that most cells end in, as in "78 kg"."""
+def _usual_unit(texts: Texts) -> str:
+    """The one that most cells end in, as in "78 kg", or `TIMES`, or else nothing."""
     sample = texts[:_SAMPLE]
+    if sum(not np.isnan(as_seconds(text)) for text in sample) > len(sample) / 2:
+        return TIMES
     units = Counter(match[1] for text in sample if (match := _UNIT.fullmatch(text)))
     unit, count = max(units.items(), key=lambda item: item[1], default=("", 0))
-    if count <= len(sample) / 2:
+    return unit if count > len(sample) / 2 else ""
+
+
+def _in_unit(texts: Texts, unit: str) -> Texts:
+    """Without this unit. Durations are converted to a unit such as "min", and any other unit leaves a word."""
+    if not unit or unit == TIMES:
         return texts
-    return np.array([text.removesuffix(unit).strip() if text.endswith(unit) else text for text in texts], object)
+    length = as_seconds(f"1 {unit}", among_times=True) if len(unit) > 1 else np.nan  # "m" could be metres.
+
+    def bare(text: str) -> str:
+        if text.endswith(unit) and looks_like_number(number := text.removesuffix(unit).strip()):
+            return number
+        amount = as_seconds(text, among_times=True) / length
+        return text if np.isnan(amount) else Typed(amount)
+
+    return np.array([bare(text) for text in texts], object)
 
 
 def are_padded_codes(texts: Texts) -> bool:
@@ -158,7 +183,9 @@ def _folded(key: str) -> str:
 def learn_spelling(spelling: Spelling, name: str, texts: Texts) -> Spelling:
     """With what a column of numbers shows, for new rows that are too few to show it."""
     sample = texts[:_SAMPLE]
-    if decimal_evidence(_without_unit(sample)) == ",":
+    if unit := _usual_unit(sample):
+        spelling = spelling.with_unit(name, unit)
+    if decimal_evidence(_in_unit(sample, unit)) == ",":
         return spelling._replace(decimal_commas=(*spelling.decimal_commas, name))
     if any(":" in text for text in sample) and are_lap_times(texts):
         return spelling._replace(lap_times=(*spelling.lap_times, name))

@@ -27,6 +27,8 @@ class Understood:
     """The one given, with what the columns showed."""
     ignored: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    day_orders: set[bool] = field(default_factory=set)
+    """Whether the day came first, in each column of dates where that mattered."""
 
 
 def understand(
@@ -68,7 +70,7 @@ def as_numbers(name: str, column: pd.Series, spelling: Spelling) -> tuple[NDArra
     """The numbers, with NaN where there is none, and the words that were found in their place."""
     if types.is_complex_dtype(column):
         raise EvoframeError(f"Column {name!r} holds complex numbers. Complex data not supported.")
-    if column.dtype.kind == "m":
+    if column.dtype.kind == "m" and spelling.unit_of(name) in (None, cells.TIMES):
         column = column.dt.total_seconds()
     if types.is_numeric_dtype(column):
         return column.to_numpy(np.float64, na_value=np.nan), np.empty(0, object)
@@ -108,6 +110,7 @@ def _typed(name: str, column: pd.Series, spelling: Spelling, understood: Underst
     if is_declared or column.dtype.kind in "biufc":
         return column
     if column.dtype.kind == "m":
+        understood.spelling = understood.spelling.with_unit(name, cells.TIMES)
         return pd.Series(column.dt.total_seconds())
     codes, texts = cells.distinct_texts(column)
     if cells.are_padded_codes(texts):
@@ -115,7 +118,9 @@ def _typed(name: str, column: pd.Series, spelling: Spelling, understood: Underst
     if times.mostly_dates(texts):
         dates = times.parse_dates(name, texts, spelling.day_first)
         if dates.day_first is not None:
-            understood.spelling = understood.spelling._replace(day_first=dates.day_first)
+            understood.day_orders.add(dates.day_first)
+            agreed = dates.day_first if len(understood.day_orders) == 1 else None
+            understood.spelling = understood.spelling._replace(day_first=agreed)
         values, words = _spread(dates.moments, codes, texts)
         typed = pd.Series(values, column.index)
         if dates.zone is not None:

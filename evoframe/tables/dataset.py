@@ -1,6 +1,7 @@
 """A user's file as features and a target."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,9 @@ from evoframe.tables.identifiers import Source, is_id_name
 from evoframe.tables.preparation import Prepared, prepare
 from evoframe.tables.raw import Column, Raw, raw_cells
 from evoframe.tables.reading import Layout, read_table
-from evoframe.tables.splitting import Indices, Split, bundle_rows, split_rows
+from evoframe.tables.splitting import Indices, Split, bundle_rows, is_time_name, split_rows
 from evoframe.tables.target import read_target
+from evoframe.tables.times import mostly_dates
 
 
 @dataclass
@@ -37,6 +39,8 @@ class Dataset:
     """The columns of `X` as the file has them."""
     weights: NDArray[np.float64]
     groups: pd.Series | None
+    unused_times: pd.DataFrame
+    """Columns that are left out, and still tell which rows are the latest."""
 
     def describe(self, path: Path) -> str:
         """What was understood, for the user to check."""
@@ -55,10 +59,15 @@ class Dataset:
     def split(self, test_share: float, seed: int, rows: Indices | None = None) -> Split:
         """Of all rows, or of these."""
         rows = np.arange(len(self.y)) if rows is None else rows
-        train, test, method = split_rows(self.X.iloc[rows], self.y[rows], self.groups_of(rows), test_share, seed)
+        train, test, method = self.split_among(rows, test_share, seed)
         if not (self.weights[rows[train]].any() and self.weights[rows[test]].any()):
             raise EvoframeError(f"The table has too few rows to hold out {test_share:.0%} of them as {method}.")
         return Split(rows[train], rows[test], method)
+
+    def split_among(self, rows: Indices, test_share: float, seed: int) -> Split:
+        """As places in `rows`. A side may be empty."""
+        unused = self.unused_times.iloc[rows]
+        return split_rows(self.X.iloc[rows], self.y[rows], self.groups_of(rows), test_share, seed, unused)
 
     def prepare(self, train: Indices, seed: int) -> tuple[Prepared, Raw]:
         """These rows, prepared for training, and all rows as raw numbers."""
@@ -115,7 +124,7 @@ def load_dataset(
         table.spelling,
         keep=keep,
         categories=categories,
-        source=Source(table.header, outcome.y),
+        source=Source(table.header, outcome.y, np.flatnonzero(outcome.is_labelled)),
     )
     ignored |= understood.ignored
     if not understood.frame.shape[1]:
@@ -137,6 +146,7 @@ def load_dataset(
         cells=frame[understood.frame.columns],
         weights=np.ones(len(frame)) if table.weights is None else table.weights[outcome.is_labelled],
         groups=None if group is None else _groups(frame[str(group)]),
+        unused_times=_times(frame[[name for name in ignored if name != target]], table.spelling),
     )
 
 
@@ -155,6 +165,15 @@ def find_column(names: list[str], wanted: str | int) -> str:
 
 def _find_columns(names: list[str], wanted: Sequence[str]) -> list[str]:
     return [find_column(names, each) for each in np.atleast_1d(wanted)]
+
+
+def _times(frame: pd.DataFrame, spelling: Spelling) -> pd.DataFrame:
+    columns: dict[str, pd.Series] = {}
+    for name in frame.columns:
+        if is_time_name(name) or mostly_dates(distinct_texts(frame[name].head(1000))[1]):
+            with suppress(EvoframeError):  # A column that cannot be read may be why the user left it out.
+                columns |= dict(understand(frame[[name]], spelling, keep=[name]).frame)
+    return pd.DataFrame(columns, index=frame.index)
 
 
 def _groups(column: pd.Series) -> pd.Series:

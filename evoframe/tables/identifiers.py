@@ -31,6 +31,8 @@ class Source(NamedTuple):
 
     header: bool
     y: NDArray[Any]
+    places: NDArray[np.intp]
+    """Of the rows in the file, from 0. Those without a target leave gaps."""
 
 
 def is_id_name(name: str) -> bool:
@@ -88,7 +90,9 @@ def _why_numbering(name: str, cells: NDArray[np.float64], source: Source | None)
     if is_id_name(name):
         return "row numbers" if is_dense else "an id"
     y = source.y[present]
-    if values[0] in (0, 1) and (steps == 1).all() and not _STEP_NAME.search(name):
+    counts_rows = values[0] in (0, 1) and (steps == 1).all()
+    counts_places = set(values - source.places[present]) in ({0}, {1})
+    if (counts_rows or counts_places) and not _STEP_NAME.search(name):
         # A dose from 1 to 60 moves an amount. A file sorted by its target only seems to.
         is_measure = y.dtype.kind == "f" and _is_related(values, y) and not _is_sorted(y)
         return None if is_measure else "row numbers"

@@ -65,9 +65,9 @@ class Column:
         else:
             numbers, words = as_numbers(self.name, values, spelling)
         if len(set(words)) > np.count_nonzero(~np.isnan(numbers)) and set(words) != {"-"}:
-            raise EvoframeError(
-                f"Column {self.name!r} held {self.kind}s in training, and now has cells like {words[0]!r}."
-            )
+            unit = spelling.unit_of(self.name) if self.kind == "number" else None
+            held = f"{self.kind}s" if unit is None else "times" if unit == cells.TIMES else f"numbers of {unit!r}"
+            raise EvoframeError(f"Column {self.name!r} held {held} in training, and now has cells like {words[0]!r}.")
         if len(words):
             warnings.warn(words_note(self.name, words, f"{self.kind}s"), EvoframeWarning, stacklevel=2)
         return numbers

@@ -13,7 +13,8 @@ from evoframe.tables.cells import FEW
 
 Indices = NDArray[np.intp]
 
-_TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|date|timestamp)$")
+_TIME_NAME = re.compile(r"(?i:(^|[\W_])(year|date|datetime|timestamp)([\W_]?key)?$)|[a-z](Year|Date|Timestamp)$")
+_STEP_NAME = re.compile(r"(?i)(t|ts|time|epoch|step|period|hour|day|week|month|quarter|yr)([\W_]+\w{1,5}\W?)?")
 _IN_ORDER = 0.9
 
 
@@ -90,20 +91,31 @@ def _stratified_places(y: NDArray[Any], bundles: Indices, rng: np.random.Generat
     return order.argsort()[members], len(firsts)
 
 
-def split_rows(X: pd.DataFrame, y: NDArray[Any], groups: pd.Series | None, test_share: float, seed: int) -> Split:
-    """By groups if there are any, by time if the table is in date order, and else at random. Amounts are floats."""
-    ordering = _ordering_column(X) if groups is None else None
+def split_rows(
+    X: pd.DataFrame,
+    y: NDArray[Any],
+    groups: pd.Series | None,
+    test_share: float,
+    seed: int,
+    unused: pd.DataFrame | None = None,
+) -> Split:
+    """By groups if there are any, by time if the table is in date order, and else at random. Amounts are floats.
+
+    `unused` are columns that are no features, but may give the order.
+    """
+    columns = [column for frame in (X, unused) if frame is not None for _, column in frame.items()]
+    ordering = _ordering(columns) if groups is None else None
     if ordering is not None:
-        is_test = _latest(X[ordering], test_share)
+        is_test = _latest(ordering, test_share)
         if len(np.unique(y[~is_test])) > 1:
-            return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test), f"the latest rows by {ordering!r}")
+            return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test), f"the latest rows by {ordering.name!r}")
     bundles = bundle_rows(X, y, groups)
     is_test = _sample(y, bundles, test_share, np.random.default_rng(seed))
     method = "random rows" if groups is None else f"whole groups of {groups.name!r}"
     if groups is None and bundles.max() + 1 < len(y):
         method += ", with repeated rows kept together"
     if ordering is not None:
-        method += f", since the target varies only in the latest rows by {ordering!r}"
+        method += f", since the target varies only in the latest rows by {ordering.name!r}"
     return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test), method)
 
 
@@ -117,12 +129,26 @@ def _sample(y: NDArray[Any], bundles: Indices, share: float, rng: np.random.Gene
     return is_test
 
 
-def _ordering_column(X: pd.DataFrame) -> str | None:
-    for name, column in X.items():
-        is_numbered_time = types.is_any_real_numeric_dtype(column) and _TIME_NAME.search(str(name))
-        is_time = is_numbered_time or types.is_datetime64_any_dtype(column)
-        if is_time and column.count() > len(column) / 2 and _is_in_order(column.dropna().rank().to_numpy(float)):
-            return str(name)
+def is_time_name(name: str) -> bool:
+    return bool(_TIME_NAME.search(name) or _STEP_NAME.fullmatch(name))
+
+
+def _ordering(columns: list[pd.Series]) -> pd.Series | None:
+    """The time by which the rows run, if any."""
+    filled = [column for column in columns if column.count() > len(column) / 2]
+    numbers = {str(column.name): column for column in filled if types.is_any_real_numeric_dtype(column)}
+    dates = [column for column in filled if types.is_datetime64_any_dtype(column)]
+    dates += [column for name, column in numbers.items() if _TIME_NAME.search(name)]
+    by_name = {name.casefold(): column for name, column in numbers.items()}
+    if {"year", "month"} <= by_name.keys():  # Two years alone are too few to cut.
+        dates.append((by_name["year"] * 12 + by_name["month"]).rename("year and month"))
+    for column in dates:
+        if _is_in_order(column.dropna().rank().to_numpy(float)):
+            return column
+    for name, column in numbers.items():
+        # An hour or a day that starts again is a place in a cycle, and says nothing of which rows are later.
+        if _STEP_NAME.fullmatch(name) and column.nunique() >= 3 and column.dropna().is_monotonic_increasing:
+            return column
     return None
 
 

@@ -13,7 +13,6 @@ from evoframe.errors import check_number
 from evoframe.networks.building import Hidden, network_tasks
 from evoframe.tables.dataset import load_dataset
 from evoframe.tables.reading import Layout
-from evoframe.tables.splitting import split_rows
 
 _VALIDATION_SHARE = 0.2  # Of the training part.
 _FEWEST_TO_SPARE = 20
@@ -80,6 +79,6 @@ def table_tasks(
     )
     if not offers_rows or len(train) < _FEWEST_TO_SPARE:
         return tasks
-    spare = split_rows(data.X.iloc[train], y, data.groups_of(train), _VALIDATION_SHARE, split).test
+    spare = data.split_among(train, _VALIDATION_SHARE, split).test
     rows = replace(tasks[0].train, spare=np.isin(np.arange(len(train)), spare))
     return [replace(each, train=rows) for each in tasks]

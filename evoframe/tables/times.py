@@ -19,9 +19,29 @@ _DATE = re.compile(
     r"|\d\d? [A-Z][a-z]{2} \d\d\b.*"  # 31 Dec 24
     r"|\d{4}-\d\d"
 )
+_MONTH, _YEAR = r"(0[1-9]|1[0-2])", r"((?:1[6-9]|20)\d\d)"
+_MONTH_NAME = r"((?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))[a-z]{0,6}\.?"
+# Forms for which pandas guesses no format, each with one for which it does. A month or a quarter is its first day.
+_REWRITINGS = [
+    (re.compile(pattern), template)
+    for pattern, template in [
+        (rf"{_YEAR}[/M]{_MONTH}", r"\1-\2-01"),
+        (rf"{_MONTH}[/-]{_YEAR}", r"\2-\1-01"),
+        (rf"{_MONTH_NAME}[ -]{_YEAR}", r"1 \1 \2"),
+        *(
+            (rf"(?:Q{n}[ -]?(?=\d{{4}}$)|(?=\d{{4}}[ -]?Q)){_YEAR}(?:[ -]?Q{n})?", rf"\1-{3 * n - 2:02}-01")
+            for n in (1, 2, 3, 4)
+        ),
+        (rf"{_YEAR}{_MONTH}(\d\d)T(\d\d)(\d\d)(\d\d.*)", r"\1-\2-\3T\4:\5:\6"),
+        (rf"(\d\d)/?{_MONTH_NAME}/?{_YEAR}(?::(\d\d:.*))?", r"\1 \2 \3 \4"),  # SAS, and web servers' logs.
+        (rf"[A-Z][a-z]{{2}} {_MONTH_NAME} +(\d\d?) (\d\d:\d\d:\d\d) {_YEAR}", r"\2 \1 \4 \3"),  # C's ctime.
+    ]
+]
+_SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 _SHORT_YEAR = re.compile(r"(\d\d?([-/. ])(?:\d\d?|[A-Za-z]{3})\2)(\d\d)(?![\d:])")
 _DATE_AND_CLOCK = re.compile(r"(.+?),? (\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?)")
 _OFFSET = re.compile(r"(?::\d\d|T\d+)(?:[.,]\d+)?(?: ?[AaPp][Mm])? ?(?:Z|UTC|GMT|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?)$")
+_SIGN_OF_OFFSET = re.compile(r"(?m)(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?)$")
 _CLOCK = re.compile(r"(?:([+-]?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
 _HALF_DAY = re.compile(r"(?i)(\d\d?)(?:[:.]([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?\s?([ap])\.?m\.?")
 _AMOUNT = r"(\d+(?:\.\d+)?)"
@@ -70,18 +90,34 @@ def are_lap_times(texts: NDArray[Any]) -> bool:
 
 
 def looks_like_date(text: str) -> bool:
-    return bool(_DATE.fullmatch(text))
+    return bool(_DATE.fullmatch(text) or _DATE.fullmatch(_rewritten(text)))
 
 
 def mostly_dates(texts: NDArray[Any]) -> bool:
     sample = texts[:_SAMPLE]
-    return sum(map(looks_like_date, sample)) > len(sample) / 2
+    are_seasons = len(sample) > 1 and all(map(_is_season, sample))
+    return sum(map(looks_like_date, sample)) > len(sample) / 2 and not are_seasons
+
+
+def _is_season(text: str) -> bool:
+    """Such as 2009-10, which is no October when it stands beside 2010-11."""
+    years = _SEASON.fullmatch(text)
+    return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
+
+
+def _rewritten(text: str) -> str:
+    for pattern, template in _REWRITINGS:
+        if match := pattern.fullmatch(text):
+            return match.expand(template).strip()
+    return text
 
 
 def parse_dates(name: str, texts: NDArray[Any], day_first: bool | None, zone: str | None = None) -> Dates:
     """A cell without an offset is read in `zone`, or else in the zone that the other cells show."""
     moments, day_first = _in_clearer_order(name, texts, day_first)
-    offsets = np.array([_offset_minutes(text) for text in texts], float)
+    offsets = np.full(len(texts), np.nan)
+    if _SIGN_OF_OFFSET.search("\n".join(texts)):
+        offsets[:] = [_offset_minutes(text) for text in texts]
     has_offset = ~np.isnan(offsets) & moments.notna()
     if zone is None and has_offset.any():
         zone = _zone_with(moments[has_offset], offsets[has_offset])
@@ -134,7 +170,10 @@ def _zone_with(moments: pd.DatetimeIndex, offsets: NDArray[np.float64]) -> str:
 
 def _in_clearer_order(name: str, texts: NDArray[Any], day_first: bool | None) -> tuple[pd.DatetimeIndex, bool | None]:
     """Day or month first, whichever reads more cells."""
-    by_month, by_day = _read_all(texts, day_first=False), _read_all(texts, day_first=True)
+    in_iso = _read(texts, "ISO8601")
+    rest = np.flatnonzero(np.isnat(in_iso))
+    pieces = [_day_and_seconds(_rewritten(text)) for text in texts[rest]]
+    by_month, by_day = (_read_rest(in_iso.copy(), rest, pieces, order) for order in (False, True))
     if by_month.equals(by_day):
         return by_month, None
     if lead := np.count_nonzero(by_day.notna()) - np.count_nonzero(by_month.notna()):
@@ -148,11 +187,10 @@ def _in_clearer_order(name: str, texts: NDArray[Any], day_first: bool | None) ->
     return by_day if day_first else by_month, day_first
 
 
-def _read_all(texts: NDArray[Any], day_first: bool) -> pd.DatetimeIndex:
+def _read_rest(
+    moments: NDArray[np.datetime64], rest: NDArray[np.intp], pieces: list[tuple[str, float]], day_first: bool
+) -> pd.DatetimeIndex:
     """Each format is applied strictly, since a parser left to itself swaps day and month from cell to cell."""
-    moments = _read(texts, "ISO8601")
-    rest = np.flatnonzero(np.isnat(moments))
-    pieces = [_day_and_seconds(text) for text in texts[rest]]
     days = np.array([day for day, _ in pieces], object)
     seconds = pd.to_timedelta([seconds for _, seconds in pieces], "s").to_numpy("timedelta64[us]")
     unread = np.ones(len(rest), bool)
