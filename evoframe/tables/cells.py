@@ -220,6 +220,8 @@ def missing_texts(column: pd.Series) -> frozenset[str]:
 
 
 def _as_text(cell: object) -> str:
+    if type(cell) is str:
+        return cell.strip()
     is_number = isinstance(cell, int | float | Decimal | np.integer | np.floating) and not isinstance(cell, bool)
     return Typed(cell) if is_number or isinstance(cell, Typed) else str(cell).strip()
 

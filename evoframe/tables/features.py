@@ -134,7 +134,8 @@ class Features:
             slopes, offsets, floors = self.ramps[:, :, None]
             ramps = np.multiply(z[self.ramped], slopes, out=inputs[ramps_start:])
             ramps += offsets
-            np.clip(ramps, floors, floors + 1, out=ramps)
+            np.maximum(ramps, floors, out=ramps)  # np.clip is slower with arrays for bounds.
+            np.minimum(ramps, floors + 1, out=ramps)
         return inputs.T
 
     def effect_rows(self, cells: Raw) -> list[Indices]:

@@ -41,7 +41,7 @@ _SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 _SHORT_YEAR = re.compile(r"(\d\d?([-/. ])(?:\d\d?|[A-Za-z]{3})\2)(\d\d)(?![\d:])")
 _DATE_AND_CLOCK = re.compile(r"(.+?),? (\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?)")
 _OFFSET = re.compile(r"(?::\d\d|T\d+)(?:[.,]\d+)?(?: ?[AaPp][Mm])? ?(?:Z|UTC|GMT|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?)$")
-_SIGN_OF_OFFSET = re.compile(r"(?m)(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?)$")
+_SIGN_OF_OFFSET = re.compile(r"(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?)$")
 _CLOCK = re.compile(r"(?:([+-]?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
 _HALF_DAY = re.compile(r"(?i)(\d\d?)(?:[:.]([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?\s?([ap])\.?m\.?")
 _AMOUNT = r"(\d+(?:\.\d+)?)"
@@ -116,7 +116,7 @@ def parse_dates(name: str, texts: NDArray[Any], day_first: bool | None, zone: st
     """A cell without an offset is read in `zone`, or else in the zone that the other cells show."""
     moments, day_first = _in_clearer_order(name, texts, day_first)
     offsets = np.full(len(texts), np.nan)
-    if _SIGN_OF_OFFSET.search("\n".join(texts)):
+    if any(map(_SIGN_OF_OFFSET.search, {text[-6:] for text in texts})):  # Far quicker than reading each cell.
         offsets[:] = [_offset_minutes(text) for text in texts]
     has_offset = ~np.isnan(offsets) & moments.notna()
     if zone is None and has_offset.any():
