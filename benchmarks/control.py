@@ -7,6 +7,7 @@ which stays valid on a busy machine.
 import os
 import sys
 import time
+import warnings
 
 if "--cpu" in sys.argv:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
@@ -21,10 +22,12 @@ from functools import partial
 import gymnasium
 import numpy as np
 from scipy.stats import mannwhitneyu
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.model_selection import train_test_split
 
 import control_peers as peers
 import evoframe as ef
+from real_tables import listed_tables
 
 CLASSICS = {
     "cartpole": ("CartPole-v1", 475),
@@ -33,6 +36,11 @@ CLASSICS = {
     "pendulum": ("Pendulum-v1", -200),
 }
 NETWORKS = 64
+# The tuning for a score was designed on other tables.
+IMBALANCED = """
+modeldata/attrition: Attrition; modeldata/mlc_churn: churn; AER/HMDA: deny
+ISLR/Default: default; modeldata/lending_club: Class
+"""
 
 
 def scores():
@@ -135,7 +143,31 @@ def double_pole(seeds=30):
     print(f"  A task's mean: {totals[0].mean():,.0f} against {totals[1].mean():,.0f}; rank-sum test p = {chance:.1g}")
 
 
-SECTIONS = {"scores": scores, "episodes": episodes, "gym": gym, "solve": solve, "double-pole": double_pole}
+def metric(splits=3):
+    print(f"Test F1 of the rarer class, over {splits} splits: the default model, and one with scoring='f1'.")
+    warnings.simplefilter("ignore", ef.EvoframeWarning)
+    means = []
+    for name, (X, y) in listed_tables(IMBALANCED).items():
+        labels, counts = np.unique(y, return_counts=True)
+        scores = np.empty((splits, 2))
+        for seed in range(splits):
+            X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.34, stratify=y, random_state=seed)
+            for column, scoring in enumerate([None, "f1"]):
+                model = ef.EvoClassifier(scoring=scoring, random_state=seed).fit(X_train, y_train)
+                scores[seed, column] = f1_score(y_test, model.predict(X_test), pos_label=labels[counts.argmin()])
+        means.append(scores.mean(axis=0))
+        print(f"  {name} ({counts.min() / len(y):.0%}): {means[-1][0]:.3f}, {means[-1][1]:.3f}")
+    print("  mean: {:.3f}, {:.3f}".format(*np.mean(means, axis=0)))
+
+
+SECTIONS = {
+    "scores": scores,
+    "episodes": episodes,
+    "gym": gym,
+    "solve": solve,
+    "double-pole": double_pole,
+    "metric": metric,
+}
 
 if __name__ == "__main__":
     for section in [each for each in sys.argv[1:] if each != "--cpu"] or SECTIONS:

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
+import onnxruntime
 import pytest
 from gymnasium import spaces
 from PIL import Image
@@ -77,7 +78,7 @@ def test_returns_agree_with_a_plain_loop(space, choose):
 
 
 @pytest.mark.parametrize("space", [space for space, _ in SPACES], ids=str)
-def test_a_saved_policy_acts_as_before(space, tmp_path):
+def test_a_saved_or_exported_policy_acts_as_before(space, tmp_path):
     (task,), rng = ef.policy_tasks(partial(Corridor, space)), np.random.default_rng(0)
     policy, observations = task.network(rng.standard_normal(task.dimension)), rng.uniform(-6, 6, (50, 2))
     policy.save(tmp_path / "policy.evo")
@@ -85,6 +86,11 @@ def test_a_saved_policy_acts_as_before(space, tmp_path):
     actions = [loaded.act(observation) for observation in observations]
     assert all(map(space.contains, actions))
     np.testing.assert_array_equal(actions, policy.act(observations))
+    policy.export(tmp_path / "policy.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
+    (exported,) = session.run(["actions"], {"observations": np.float32(observations)})
+    assert exported.dtype == space.dtype
+    np.testing.assert_allclose(exported, actions, atol=1e-5, strict=True)
     in_a_study = task.load_solution(json.loads(json.dumps(policy.to_dict())))
     np.testing.assert_array_equal(actions, in_a_study.act(observations))
     for observation, message in ([1, 2, 3], "must be 2 numbers"), ([1, np.nan], "NaN"), (([1, 2], {}), "2 numbers"):
@@ -181,9 +187,9 @@ def test_the_command_saves_and_animates_the_chosen_policy(evoframe, tmp_path):
     assert (status, "by auto" in output) == (0, True)
     assert str(ef.load_policy(tmp_path / "policy.evo").architecture) == "6-10-1"
     assert (tmp_path / "policy.gif").read_bytes().startswith(b"GIF")
-    assert (
-        evoframe("run", "CartPole-v1", "-a", "mfea", "--evaluations", 100, "--hidden", 2, "--with", "steps=5")[0] == 0
-    )
+    assert evoframe("export", tmp_path / "policy.evo", tmp_path / "policy.onnx")[0] == 0
+    assert onnxruntime.InferenceSession(tmp_path / "policy.onnx").get_inputs()[0].shape == ["rows", 6]
+    assert evoframe("run", "CartPole-v1", "--evaluations", 100, "--hidden", 2, "--with", "steps=5")[0] == 0
     status, _, errors = evoframe("run", "parity3", *files)
     assert (status, "are for policies" in errors) == (2, True)
 

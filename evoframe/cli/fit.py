@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from evoframe.tables.splitting import Indices, Split
 
 _TEST_SHARE = 0.25
-_TITLES = {"r2": "R²", "auc": "AUC"}
+_TITLES = {"r2": "R²", "auc": "AUC", "f1": "F1", "mae": "mean absolute error"}
 
 
 def fit(
@@ -42,6 +42,9 @@ def fit(
     ] = None,
     label: Annotated[
         list[str] | None, Option(metavar="TEXT", help="A class that looks like a missing cell, such as NA.")
+    ] = None,
+    metric: Annotated[
+        str | None, Option(help="Tune the model for f1, balanced-accuracy, accuracy or auc, or for mae of amounts.")
     ] = None,
     algorithm: Annotated[str, Option("--algorithm", "-a", help="`evoframe plugins` lists them.")] = "folds",
     seconds: Annotated[float | None, Option(help="A time limit for the searches.")] = None,
@@ -73,13 +76,17 @@ def fit(
 
     from evoframe.estimators.scoring import held_out_scores
     from evoframe.estimators.sklearn import EvoClassifier, EvoRegressor
+    from evoframe.estimators.tuning import score_named
     from evoframe.tables.raw import training_spellings
 
+    score = None if metric is None else score_named(metric, data.task != "classification")
     kind = EvoClassifier if data.task == "classification" else EvoRegressor
     each_search = None if seconds is None else seconds / 2
-    estimator = kind(algorithm, seconds=each_search, keep="all", progress=sys.stderr.isatty(), random_state=seed)
+    estimator = kind(
+        algorithm, seconds=each_search, keep="all", scoring=score, progress=sys.stderr.isatty(), random_state=seed
+    )
     with warnings.catch_warnings(action="ignore", category=EvoframeWarning):  # The fit on all rows gives them.
-        scores = held_out_scores(_fitted(estimator, data, split.train).model_, data, split)
+        scores = held_out_scores(_fitted(estimator, data, split.train).model_, data, split, score)
     gc.collect()  # The first search's folds lie in reference cycles.
     with warnings.catch_warnings(record=True, action="always", category=EvoframeWarning) as caught:
         model = _fitted(estimator, data, slice(None)).model_

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError
+from evoframe.estimators.tuning import Aim, tuned
 from evoframe.networks.building import Hidden, network_tasks
 from evoframe.networks.network import Network
 from evoframe.parts.contracts import Spec, wishes
@@ -30,11 +31,12 @@ def search_networks(
     hidden: Hidden | None,
     activation: str | None,
     seed: int,
+    aim: Aim | None = None,
     **budget: Any,
 ) -> tuple[list[Network], Result]:
     """An algorithm with a `plan` and a `committee` gets every view's folds. Any other gets one split of the first.
 
-    Floats in `y` are amounts. The rows of a bundle lie in one fold.
+    Floats in `y` are amounts. The rows of a bundle lie in one fold. With an `aim`, the networks are then tuned.
     """
     _, part = resolve("algorithm", copy.copy(algorithm))
     wanted = wishes(part)
@@ -56,19 +58,24 @@ def search_networks(
         "loss": "cross-entropy" if votes and not regression else "mse",
         "regression": regression,
     }
-    if not votes:
+    if votes:
+        tasks = [
+            replace(_holding_out(task, weights, folds == fold), name=f"{task.name}, fold {fold + 1}")
+            for X in views
+            for task in network_tasks(X, y, **options)
+            for fold in range(folds.max() + 1)
+        ]
+        result = run(part, tasks, seed=seed, **defaults | given)
+        networks = result.parts["algorithm"].committee()
+    else:
+        folds = np.where(folds == 0, 0, -1)
         tasks = [_holding_out(task, weights, folds == 0) for task in network_tasks(next(iter(views)), y, **options)]
         result = run(part, tasks, seed=seed, **given)
-        best = int(np.argmin(result.history[-1]["validation"]))
-        return [result.best[best].network], result
-    tasks = [
-        replace(_holding_out(task, weights, folds == fold), name=f"{task.name}, fold {fold + 1}")
-        for X in views
-        for task in network_tasks(X, y, **options)
-        for fold in range(folds.max() + 1)
-    ]
-    result = run(part, tasks, seed=seed, **defaults | given)
-    return result.parts["algorithm"].committee(), result
+        networks = [result.best[int(np.argmin(result.history[-1]["validation"]))].network]
+    if aim is not None:
+        inputs = {task.train.X.shape[1]: task.train.X for task in tasks}
+        networks = tuned(networks, inputs, y, folds, aim, seed)
+    return networks, result
 
 
 def _folds(y: NDArray[Any], weights: NDArray[np.float64], bundles: Indices, count: int, seed: int) -> Indices:

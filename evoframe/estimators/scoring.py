@@ -8,17 +8,22 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from evoframe.estimators.model import Model
+from evoframe.networks.scores import positive_class
 from evoframe.tables.dataset import Dataset
 from evoframe.tables.features import Floats
 from evoframe.tables.splitting import Split
 
 Scores = dict[str, float | None]
 
+_ONLY_IF_TUNED = "f1", "mae"
 _LEAST_CHANCE = 1e-7  # A network's float32 cannot tell less from 0.
 
 
-def held_out_scores(model: Model, data: Dataset, split: Split) -> dict[str, Scores]:
-    """For each metric, the main one first, the scores of "model", "linear" and "constant"."""
+def held_out_scores(model: Model, data: Dataset, split: Split, main: str | None = None) -> dict[str, Scores]:
+    """For each metric, the main one first, the scores of "model", "linear" and "constant".
+
+    `main` is a score that the model was tuned for. F1 and MAE are given only then.
+    """
     train, test = split.train, split.test[data.weights[split.test] > 0]
     prepared, raw = data.prepare(train, seed=0)
     plain = prepared.features.views()[0]
@@ -41,20 +46,27 @@ def held_out_scores(model: Model, data: Dataset, split: Split) -> dict[str, Scor
             "linear": linear.predict_proba(inputs),
             "constant": np.tile(shares, (len(test), 1)),
         }
-        scores = {name: _class_scores(y, model.classes, guess, weights) for name, guess in guesses.items()}
-    return {metric: {name: scores[name][metric] for name in scores} for metric in scores["model"]}
+        positive = positive_class(model.classes, data.y[train[prepared.weights > 0]])
+        scores = {name: _class_scores(y, model.classes, guess, weights, positive) for name, guess in guesses.items()}
+    shown = [metric for metric in scores["model"] if metric not in _ONLY_IF_TUNED]
+    shown = [main.replace("-", "_"), *shown] if main else shown
+    return {metric: {name: scores[name][metric] for name in scores} for metric in shown}
 
 
 def _amount_scores(y: Floats, predicted: Floats, weights: Floats) -> Scores:
     return {
         "r2": float(metrics.r2_score(y, predicted, sample_weight=weights)),
+        "mae": float(metrics.mean_absolute_error(y, predicted, sample_weight=weights)),
         "median_absolute_residual": float(metrics.median_absolute_error(y, predicted, sample_weight=weights)),
     }
 
 
-def _class_scores(y: NDArray[Any], classes: NDArray[Any], chances: Floats, weights: Floats) -> Scores:
+def _class_scores(y: NDArray[Any], classes: NDArray[Any], chances: Floats, weights: Floats, positive: int) -> Scores:
     """The held-out rows may lack a class, or have one that training lacked. AUC is each class's against the rest."""
-    is_right = classes[chances.argmax(axis=1)] == y
+    predicted = classes[chances.argmax(axis=1)]
+    is_right = predicted == y
+    counted = [classes[positive]] if len(classes) == 2 else None
+    f1 = metrics.f1_score(y, predicted, labels=counted, average="macro", sample_weight=weights, zero_division=0)
     recalls = [np.average(is_right[y == label], weights=weights[y == label]) for label in np.unique(y)]
     truth = y[:, None] == classes
     areas = [
@@ -66,6 +78,7 @@ def _class_scores(y: NDArray[Any], classes: NDArray[Any], chances: Floats, weigh
     return {
         "accuracy": float(np.average(is_right, weights=weights)),
         "balanced_accuracy": float(np.mean(recalls)),
+        "f1": float(f1),
         "auc": float(np.mean(areas)) if areas else None,
         "log_loss": float(np.average(surprises, weights=weights)),
     }

@@ -17,9 +17,11 @@ from evoframe.errors import EvoframeError, EvoframeWarning, check_choice
 from evoframe.estimators import trend
 from evoframe.estimators.fitting import search_networks
 from evoframe.estimators.model import Model
+from evoframe.estimators.tuning import Aim, score_named
 from evoframe.networks.building import Hidden
 from evoframe.networks.committee import Committee
 from evoframe.networks.rows import as_numbers
+from evoframe.networks.scores import positive_class
 from evoframe.parts.contracts import Spec
 from evoframe.tables.cells import Spelling
 from evoframe.tables.columns import understand
@@ -55,6 +57,7 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         generations: int | None = None,
         seconds: float | None = None,
         keep: Collection[str] = (),
+        scoring: str | None = None,
         progress: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -66,6 +69,7 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         self.generations = generations
         self.seconds = seconds
         self.keep = keep
+        self.scoring = scoring
         self.progress = progress
         self.random_state = random_state
 
@@ -144,6 +148,11 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
             check_choice("column to keep", name, names)
         return keep
 
+    def _aim(self, y: NDArray[Any], weights: NDArray[np.float64], classes: NDArray[Any] | None) -> Aim | None:
+        if self.scoring is None:
+            return None
+        return Aim(score_named(self.scoring, classes is None), weights, positive_class(classes, y[weights > 0]))
+
     def _fit(
         self,
         cells: _Cells,
@@ -151,6 +160,7 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         weights: NDArray[np.float64],
         groups: ArrayLike | None,
         classes: NDArray[Any] | None,
+        aim: Aim | None,
     ) -> Self:
         # Without a random_state, scikit-learn would draw from NumPy's global generator.
         source = np.random.RandomState() if self.random_state is None else check_random_state(self.random_state)
@@ -172,6 +182,7 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
             self.hidden,
             self.activation,
             seed,
+            aim,
             **{name: value for name, value in self.get_params(deep=False).items() if name in _BUDGET},
         )
         committee = Committee(networks)
@@ -220,7 +231,8 @@ class EvoRegressor(RegressorMixin, _EvoEstimator):  # type: ignore[misc]
         """Rows with the same label in `groups`, such as one patient's, stay in one fold."""
         cells = self._cells(X)
         amounts = check_array(self._target(cells.raw, y), ensure_2d=False, dtype=np.float64, input_name="y")
-        return self._fit(cells, amounts, _row_weights(sample_weight, len(amounts)), groups, classes=None)
+        weights = _row_weights(sample_weight, len(amounts))
+        return self._fit(cells, amounts, weights, groups, None, self._aim(amounts, weights, None))
 
 
 class EvoClassifier(ClassifierMixin, _EvoEstimator):  # type: ignore[misc]
@@ -233,6 +245,7 @@ class EvoClassifier(ClassifierMixin, _EvoEstimator):  # type: ignore[misc]
         population, evaluations, generations: As in `ef.run`. For `folds`, the defaults follow the table's size.
         seconds: Stop searching after this long, once the present generation ends.
         keep: Columns to use even if they look like ids or free text, or "all".
+        scoring: Tune the trained networks for "f1", "balanced-accuracy", "accuracy" or "auc", or for "mae" of amounts.
         class_weight: "balanced", or a dict from labels to weights.
 
     Attributes:
@@ -254,6 +267,7 @@ class EvoClassifier(ClassifierMixin, _EvoEstimator):  # type: ignore[misc]
         generations: int | None = None,
         seconds: float | None = None,
         keep: Collection[str] = (),
+        scoring: str | None = None,
         class_weight: str | dict[Any, float] | None = None,
         progress: bool = False,
         random_state: int | np.random.RandomState | None = None,
@@ -267,6 +281,7 @@ class EvoClassifier(ClassifierMixin, _EvoEstimator):  # type: ignore[misc]
             generations=generations,
             seconds=seconds,
             keep=keep,
+            scoring=scoring,
             progress=progress,
             random_state=random_state,
         )
@@ -283,8 +298,9 @@ class EvoClassifier(ClassifierMixin, _EvoEstimator):  # type: ignore[misc]
         if not 2 <= len(classes) <= MAX_CLASSES:
             found = "1 class" if len(classes) == 1 else f"{len(classes):,} classes"
             raise EvoframeError(f"y has {found}, and needs from 2 to {MAX_CLASSES:,}.")
-        weights = _row_weights(sample_weight, len(codes)) * compute_sample_weight(self.class_weight, labels)
-        self._fit(cells, codes, _row_weights(weights, len(codes)), groups, classes)
+        given = _row_weights(sample_weight, len(codes))
+        weights = _row_weights(given * compute_sample_weight(self.class_weight, labels), len(codes))
+        self._fit(cells, codes, weights, groups, classes, self._aim(labels, given, classes))
         self.classes_ = classes
         return self
 

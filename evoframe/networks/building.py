@@ -57,7 +57,7 @@ def network_tasks(
         for widths in hidden_widths([()] if hidden is None else hidden)
     ]
     shared: dict[str, Any] = {"loss": loss, "classes": classes, "features": column_names(X), "train": train, **held_out}
-    shared["positive"] = positive_class(classes, train)
+    shared["positive"] = positive_class(classes, train.y[train.counted])
     if hidden is None:
         task = OpenNetworkTask(name=f"{inputs}-?-{outputs}", activation=activation, output=shapes[0].output, **shared)
         return [task.on_device(device)]

@@ -36,11 +36,11 @@ def is_maximised(loss: Loss) -> bool:
     return loss in CLASS_SCORES
 
 
-def positive_class(classes: NDArray[Any] | None, train: Rows) -> int:
+def positive_class(classes: NDArray[Any] | None, labels: NDArray[Any]) -> int:
     """Of two classes, the index of the one whose F1 counts: 1 or True if that is the second, and else the rarer."""
     if classes is None or len(classes) != 2 or classes[1] in (1, "1"):
         return 1
-    return int(train.targets.mean() <= 0.5)
+    return int(np.mean(labels == classes[1]) <= 0.5)
 
 
 def check_loss(loss: Loss, classes: NDArray[Any] | None, rows_by_role: Mapping[str, Rows | None]) -> None:

@@ -68,13 +68,13 @@ class Box:
         self.output = "tanh" if is_bounded else "identity"
         middles = (lows + highs) / 2 if is_bounded else np.zeros(self.width)
         reaches = (highs - lows) / 2 if is_bounded else np.ones(self.width)
-        self._ranges = np.column_stack([middles, reaches, lows, highs])
+        self.ranges = np.column_stack([middles, reaches, lows, highs])
         self.is_whole = self.low.dtype.kind != "f"
 
     def choose(self, outputs: NDArray[np.float32]) -> NDArray[Any]:
         """An action for each row."""
         actions = np.empty(outputs.shape)
-        _stretch(outputs, self._ranges, actions)
+        _stretch(outputs, self.ranges, actions)
         if self.is_whole:
             np.rint(actions, out=actions)
         return actions.astype(self.low.dtype).reshape(-1, *self.low.shape)
@@ -85,7 +85,7 @@ class Box:
 
     def trace(self, outputs: Sequence[Any]) -> Any:
         """`choose` in the arithmetic of a compiled environment."""
-        numbers = zip(outputs, self._ranges, strict=True)
+        numbers = zip(outputs, self.ranges, strict=True)
         return tuple(np.clip(middle + reach * output, low, high) for output, (middle, reach, low, high) in numbers)
 
     def to_dict(self) -> dict[str, Any]:

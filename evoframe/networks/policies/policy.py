@@ -1,5 +1,6 @@
 """A network that acts."""
 
+import json
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -75,6 +76,12 @@ class Policy(Network):
         """Write one file, which `ef.load_policy` and `evoframe export` read."""
         write_archive(Path(path), FORMAT, VERSION, self.to_dict() | {"weights": self.weights})
 
+    def export(self, path: str | PathLike[str]) -> None:
+        """Write ONNX that maps rows of `observations` to `actions`."""
+        from evoframe.networks.policies.onnx import export
+
+        export(self, self.actions, Path(path))
+
     def __repr__(self) -> str:
         return f"Policy({self.architecture}, activation={self.architecture.activation!r})"
 
@@ -82,3 +89,12 @@ class Policy(Network):
 def load_policy(path: str | PathLike[str]) -> Policy:
     """Read a file that a policy's `save` or `evoframe run --save` wrote. It runs no code from the file."""
     return read_archive(Path(path), FORMAT, VERSION, Policy.from_dict)
+
+
+def is_policy_file(path: Path) -> bool:
+    """Whether it says that it is one. Loading gives the error for a file that is missing or damaged."""
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            return bool(json.loads(archive["manifest"].tobytes())["format"] == FORMAT)
+    except Exception:
+        return False
