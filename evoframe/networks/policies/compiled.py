@@ -160,7 +160,7 @@ class Compiled(Simulator):
         return {key: value for key, value in vars(self).items() if key != "program"}  # It fits this CPU only.
 
     def settings(self) -> dict[str, Any]:
-        return vars(self.environment)
+        return vars(self.environment) | {"class": type(self.environment).__name__}
 
     def returns(self, shape: Architecture, population: Weights, keys: Keys, episodes: int) -> NDArray[np.float64]:
         returns, tickets = np.empty((len(population), episodes)), np.zeros(1, np.int64)
