@@ -28,7 +28,7 @@ def test_a_model_tuned_for_f1_finds_more_of_a_rare_class(algorithm, tmp_path):
     X, y = rare_events(5000, seed=1)
     budget = QUICK if algorithm == "folds" else {"evaluations": 5000, "hidden": [(2,)], "random_state": 0}
     plain, aimed = (
-        ef.EvoClassifier(algorithm, scoring=each, **budget).fit(*rare_events(1000, 0)) for each in (None, "f1")
+        ef.EvoClassifier(algorithm, scoring=each, **budget).fit(*rare_events(3000, 0)) for each in (None, "f1")
     )
     before, after = (metrics.f1_score(y, model.predict(X), pos_label="fraud") for model in (plain, aimed))
     assert after > before + 0.08
