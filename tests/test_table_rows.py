@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 import evoframe as ef
+from evoframe.tables.columns import as_numbers
 from helpers import QUICK
 from stored import models
 
@@ -210,3 +211,12 @@ def test_a_version_1_model_of_a_file_predicts_as_before(evoframe, tmp_path):
     models.new_rows().to_csv(tmp_path / "new.csv", sep=";", decimal=",", index=False)
     _, out, _ = evoframe("predict", models.FOLDER / "file-1.evoframe", tmp_path / "new.csv")
     np.testing.assert_allclose(pd.read_csv(io.StringIO(out))["prediction"], EXPECTED["file predictions"], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("texts", "numbers"),
+    [(["6:10", "45:00", "1:02:03"], [22_200, 162_000, 3723]), (["2 days", "3 days", "1 day"], [2, 3, np.nan])],
+)
+def test_a_version_1_model_reads_times_as_it_did_in_training(texts, numbers):
+    spelling = ef.load_model(models.FOLDER / "amounts-1.evoframe").spelling
+    np.testing.assert_array_equal(as_numbers("c", pd.Series(texts), spelling)[0], numbers)

@@ -96,7 +96,7 @@ def decimal_evidence(texts: Texts) -> str | None:
 
 
 def parse_numbers(name: str, texts: Texts, spelling: Spelling) -> NDArray[np.float64]:
-    """NaN for a word. Times of day and durations are in seconds."""
+    """NaN for a word. Times of day and durations are in seconds. For training cells, `learn_spelling` comes first."""
     numbers = _parse(name, texts, spelling)
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
@@ -106,11 +106,12 @@ def _parse(name: str, texts: Texts, spelling: Spelling) -> NDArray[np.float64]:
     if decimal != "," and "_" not in "".join(texts):
         with suppress(ValueError):
             return texts.astype(float)
-    unit = spelling.unit_of(name) or _usual_unit(texts)
+    known_unit = spelling.unit_of(name)
+    unit = known_unit or _usual_unit(texts)
     if unit == TIMES:
-        are_laps = name in spelling.lap_times or are_lap_times(texts)
+        are_laps = name in spelling.lap_times or (known_unit == TIMES and are_lap_times(texts))
         return np.array([as_seconds(text, among_times=True, among_laps=are_laps) for text in texts])
-    texts = _in_unit(texts, unit)
+    texts = _in_unit(texts, unit, converts=known_unit is not None)
     mark = decimal_evidence(texts) or decimal  # The column's own evidence comes before the file's.
     if mark is None:
         _refuse_unclear_commas(name, texts)
@@ -136,11 +137,12 @@ def _usual_unit(texts: Texts) -> str:
     return unit if count > len(sample) / 2 else ""
 
 
-def _in_unit(texts: Texts, unit: str) -> Texts:
-    """Without this unit. Durations are converted to a unit such as "min", and any other unit leaves a word."""
+def _in_unit(texts: Texts, unit: str, converts: bool = False) -> Texts:
+    """Without this unit. Another one leaves a word, unless it `converts` durations to a unit such as "min"."""
     if not unit or unit == TIMES:
         return texts
-    length = as_seconds(f"1 {unit}", among_times=True) if len(unit) > 1 else np.nan  # "m" could be metres.
+    is_clear = converts and len(unit) > 1  # "m" could be metres.
+    length = as_seconds(f"1 {unit}", among_times=True) if is_clear else np.nan
 
     def bare(text: str) -> str:
         if text.endswith(unit) and looks_like_number(number := text.removesuffix(unit).strip()):

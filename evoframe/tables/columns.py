@@ -126,8 +126,8 @@ def _typed(name: str, column: pd.Series, spelling: Spelling, understood: Underst
         if dates.zone is not None:
             typed = typed.dt.tz_localize("UTC").dt.tz_convert(dates.zone)
     else:
-        values, words = _spread(cells.parse_numbers(name, texts, spelling), codes, texts)
         understood.spelling = cells.learn_spelling(understood.spelling, name, texts)
+        values, words = _spread(cells.parse_numbers(name, texts, understood.spelling), codes, texts)
         typed = pd.Series(values, column.index)
     if _words_matter(words, len(texts), int((codes >= 0).sum()), kind_of(typed)):
         return _as_category(column)

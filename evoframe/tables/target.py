@@ -40,7 +40,7 @@ def read_target(column: pd.Series, task: str | None, spelling: Spelling, labels:
     is_nominal = isinstance(column.dtype, pd.CategoricalDtype) or cells.are_padded_codes(texts)
     if task == "classification" or (task is None and is_nominal):
         return Target("classification", _labels(name, texts, codes), is_labelled, notes)
-    numbers = cells.parse_numbers(name, texts, spelling)
+    numbers = cells.parse_numbers(name, texts, cells.learn_spelling(spelling, name, texts))
     if task is None and not _are_amounts(numbers, codes):
         return Target("classification", _labels(name, texts, codes), is_labelled, notes)
     if (is_word := np.isnan(numbers[codes])).any():
