@@ -19,6 +19,7 @@ from evoframe.parts.population import Population
 from evoframe.search.search import Search, loop_of
 from evoframe.storage.archives import is_plain
 from evoframe.storage.identity import OPAQUE, fingerprint
+from evoframe.tasks.outcomes import Details
 from evoframe.testing.habitats import GENERATIONS, POPULATION, Habitat
 from evoframe.testing.strategies import SEEDS, genomes, populations
 
@@ -98,15 +99,32 @@ def costs_are_repeatable(habitat: Habitat) -> None:
 def _inputs(kind: str, search: Search, draw: st.DrawFn) -> Any:
     encoding, tasks = search.context.encoding, len(search.tasks)
     if kind == "selection":
-        return draw(populations(encoding.part, size=draw(st.sampled_from([2, 1, 3])) * POPULATION))
+        candidates = draw(populations(encoding.part, size=draw(st.sampled_from([2, 1, 3])) * POPULATION))
+        return _with_details(candidates, search, draw)
     if kind == "constraint rule":
         return frozen(np.abs(draw(populations(encoding.part)).costs)), draw(st.floats(0, 1))
     if kind in ("rmp", "source"):
-        return draw(populations(encoding.part, tasks, POPULATION)), draw(populations(encoding.part, tasks, POPULATION))
+        return [_with_details(draw(populations(encoding.part, tasks, POPULATION)), search, draw) for _ in range(2)]
     if kind in ("crossover", "mapping"):
         return draw(populations(encoding.part, tasks, POPULATION))
     batch = draw(genomes(encoding.part))
     return encoding.decode(batch, 0) if kind == "trainer" else batch
+
+
+def _with_details(members: Population, search: Search, draw: st.DrawFn) -> Population:
+    """With constraints or several objectives, costs are ranks, and the real ones stand beside them."""
+    if not any(task.is_constrained or task.objectives > 1 for task in search.tasks):
+        return members
+    rng, count = np.random.default_rng(draw(SEEDS)), len(members)
+    others = rng.integers(-2, 3, (count, max(task.objectives for task in search.tasks) - 1))
+    objectives = np.column_stack((members.costs, others))
+    is_constrained = np.array([task.is_constrained for task in search.tasks])[members.skills]
+    constraints = rng.integers(-2, 3, (count, 1)) * is_constrained[:, None].astype(float)
+    violations = constraints[:, 0].clip(min=0)
+    failed = members.costs == np.inf
+    objectives[failed] = violations[failed] = np.inf
+    details = Details(objectives, violations, constraints)
+    return Population(members.genomes, search.context.ranks(details, members.skills), members.skills, details)
 
 
 def _call(kind: str, search: Search, inputs: Any, rng: np.random.Generator) -> Any:
