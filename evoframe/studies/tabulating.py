@@ -58,7 +58,9 @@ class _Results:
         self._by_cell = {(each.problem, each.task, self._column(each)): each for each in self.comparisons}
 
     def means(self) -> Table:
-        caption = f"Mean and, in brackets, standard deviation of {counted(self._most_runs, 'run')}. {self._direction()}"
+        caption = (
+            f"Mean and, in parentheses, standard deviation of {counted(self._most_runs, 'run')}. {self._direction()}"
+        )
         if any(contest.is_constrained for contest in self._contests):
             caption += (
                 " Only feasible runs are averaged, and [k/n] says that k of n were."
@@ -79,7 +81,7 @@ class _Results:
             highest = max((sample.feasible_rate for sample in samples.values()), default=0)
             cells.append({label: _feasible_rate(sample, highest) for label, sample in samples.items()})
         caption = (
-            "The runs that found a feasible solution and, in brackets, the mean least violation of the others."
+            "The runs that found a feasible solution and, in parentheses, the mean least violation of the others."
             " The highest rate on each task is bold."
         )
         return self._grid("feasible-rate", "Feasible rate", caption, cells)
@@ -91,7 +93,7 @@ class _Results:
         ]
         caption = (
             f"Vargha and Delaney's A12: the chance that a run of {self._subject()} does better than one of "
-            f"{self._object()}. In brackets is p after Holm's correction."
+            f"{self._object()}. In parentheses is p after Holm's correction."
         )
         return self._grid(f"effects-{self._name}", f"Effect sizes: {self._title}", caption, cells)
 

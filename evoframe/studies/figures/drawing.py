@@ -96,7 +96,7 @@ def _draw_sheet(sheet: Sheet) -> Figure:
         if sheet.has_boxes and not column:
             for number, label in enumerate(sheet.row_labels):
                 axes.text(-0.04 / width, number, label, ha="right", va="center", transform=axes.get_yaxis_transform())
-    if not sheet.has_boxes:
+    if sheet.labels:
         _add_legend(figure, sheet)
     return figure
 
@@ -160,7 +160,7 @@ def cliques(ranks: Reals, difference: float) -> list[tuple[float, float]]:
 def _add_legend(figure: Figure, sheet: Sheet) -> None:
     """It has a strip of its own, above the panels."""
     entries, columns = sheet.legend
-    are_points = all(panel.kind == "points" for panel in sheet.panels)
+    are_points = all(panel.kind in ("points", "parallel") for panel in sheet.panels)
     handles = [Line2D([], [], **style(sheet.styles[label])) for label in sheet.labels]
     if are_points:
         for handle in handles:

@@ -60,7 +60,10 @@ class Sheet:
 
     @property
     def labels(self) -> list[str]:
-        drawn = {series.label for panel in self.panels for series in panel.series}
+        """Those that need a legend. Boxes stand beside their labels, and parallel coordinates under theirs."""
+        drawn = {
+            series.label for panel in self.panels if panel.kind not in ("boxes", "parallel") for series in panel.series
+        }
         return [label for label in self.styles if label in drawn]
 
     @property
@@ -71,8 +74,6 @@ class Sheet:
     @property
     def legend(self) -> tuple[list[str], int]:
         """Its entries, and its number of columns."""
-        if self.has_boxes:
-            return [], 1
         longest = max(map(len, self.labels), default=0)
         columns = min(max(int(WIDTH / (longest * LETTER + _HANDLE)), 1 if len(self.labels) < 5 else 2), 4)
         return [wrapped(label, int((WIDTH / columns - _HANDLE) / LETTER)) for label in self.labels], columns
