@@ -117,7 +117,7 @@ def _with_details(members: Population, search: Search, draw: st.DrawFn) -> Popul
         return members
     rng, count = np.random.default_rng(draw(SEEDS)), len(members)
     others = rng.integers(-2, 3, (count, max(task.objectives for task in search.tasks) - 1))
-    objectives = np.column_stack((members.costs, others))
+    objectives = np.column_stack((members.costs, others)).astype(np.float64)
     is_constrained = np.array([task.is_constrained for task in search.tasks])[members.skills]
     constraints = rng.integers(-2, 3, (count, 1)) * is_constrained[:, None].astype(float)
     violations = constraints[:, 0].clip(min=0)
