@@ -34,7 +34,7 @@ class Context:
         self.population = population
         """Individuals per task."""
         self.workers = workers
-        """The run's `jobs`. A generation of fewer solutions than this, over all tasks, leaves some of them idle."""
+        """The run's `jobs`, or 16 with an executor. A generation of fewer solutions leaves some of them idle."""
         self._assembly = assembly
         self._horizon = horizon
 

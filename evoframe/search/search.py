@@ -25,6 +25,8 @@ from evoframe.search.loop import Loop, Setup
 from evoframe.search.result import Result
 from evoframe.tasks.base import BaseTask, Solutions, as_tasks
 
+_EXECUTOR_WORKERS = 16  # An executor does not say how many it has.
+
 
 class _Phase(Enum):
     PROPOSED = auto()
@@ -74,7 +76,8 @@ class Search:
         """Why the run ended: a budget's name, "solved", "exhausted", "observer" or "interrupted"."""
         budget = Budget(self.tasks, evaluations, generations, seconds, target, patience)
         self._evaluator = evaluator_for(self.tasks, on_error, jobs, executor, timeout)
-        self._loop = Loop(Setup(algorithm, self.tasks, population, budget, settings, jobs or 1, start))
+        workers = (jobs or 1) if executor is None else _EXECUTOR_WORKERS
+        self._loop = Loop(Setup(algorithm, self.tasks, population, budget, settings, workers, start))
         if stats is not None or halloffame is not None:
             self._loop.watch = DeapWatch(self._loop.lanes, self._loop.context, stats, halloffame)
         self.context = self._loop.context
