@@ -20,9 +20,9 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import jax  # noqa: E402
 import numpy as np  # noqa: E402
 import torch  # noqa: E402
+from on_cuda import kernel_agrees_with_numpy  # noqa: E402
 
 import evoframe as ef  # noqa: E402
-from on_cuda import kernel_agrees_with_numpy  # noqa: E402
 from peers import layers  # noqa: E402
 
 SHAPES = [(2, (3, 2, 1), 16)] if TINY else [(1000, (20, 31, 31, 1), 4884), (200, (54, 64, 32, 1), 500_000)]

@@ -69,7 +69,8 @@ def assert_same_run(first, second):
 
 def python(*arguments, check=True, **variables):
     """Run a new interpreter that can import the tests."""
-    path = os.pathsep.join(filter(None, [variables.pop("PYTHONPATH", None), str(Path(__file__).parent)]))
+    folders = sorted({str(file.parent) for file in Path(__file__).parent.rglob("test_*.py")})
+    path = os.pathsep.join(filter(None, [variables.pop("PYTHONPATH", None), *folders]))
     environment = {**os.environ, "PYTHONPATH": path, **variables}
     done = subprocess.run(
         [sys.executable, *map(str, arguments)], capture_output=True, text=True, env=environment, timeout=300

@@ -57,7 +57,7 @@ SPACES = [
 ]
 
 
-@pytest.mark.parametrize(("space", "choose"), SPACES, ids=str)
+@pytest.mark.parametrize(("space", "choose"), SPACES, ids=[str(space) for space, _ in SPACES])
 def test_returns_agree_with_a_plain_loop(space, choose):
     """There are more episodes than copies of the environment."""
     (task,) = ef.policy_tasks(partial(Corridor, space), hidden=[(40, 3)], episodes=5)

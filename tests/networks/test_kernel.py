@@ -3,6 +3,7 @@ import pickle
 import platform
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,7 +58,7 @@ def test_other_cpu_targets(target, features, tile):
         pytest.skip("this CPU cannot run AVX2")
     cpu = {"NUMBA_CPU_NAME": target, "NUMBA_CPU_FEATURES": features}
     assert python("-c", "from evoframe.networks.kernels import TILE; print(TILE)", **cpu).stdout.strip() == str(tile)
-    python("-m", "pytest", "-q", os.path.dirname(__file__), "-k", "agrees_with_numpy or distribution", **cpu)  # noqa: PTH120
+    python("-m", "pytest", "-q", Path(__file__).parents[1], "-k", "agrees_with_numpy or distribution", **cpu)
 
 
 @pytest.mark.parametrize("activation", ["sigmoid", "tanh"])
