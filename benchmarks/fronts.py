@@ -25,7 +25,7 @@ import evoframe as ef
 import front_peers
 from evoframe_plugins.problems.cec17mo import PROBLEMS
 
-# None of these had a part in the design of mo-auto. Each is a name of pymoo's, with its settings.
+# None of these had a part in the design of auto for fronts. Each is a name of pymoo's, with its settings.
 HELD_OUT = {
     **{f"wfg{number}": {"n_var": 12, "n_obj": 2} for number in (1, 2, 4, 6, 8)},
     **{f"wfg{number}": {"n_var": 12, "n_obj": 3} for number in (5, 7, 9)},
@@ -210,7 +210,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=lambda count: range(int(count)), default=range(5))
     parser.add_argument("--peer-seeds", type=int, default=1)
     parser.add_argument("--timed-evaluations", type=int, default=100_000)
-    parser.add_argument("--algorithms", nargs="+", default=["mo-auto"])
+    parser.add_argument("--algorithms", nargs="+", default=["auto"])
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "evoframe-peers")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from deap import algorithms, tools
 
 import evoframe as ef
 
-ALGORITHMS = ["nsga2", "mo-mfea", "mo-mfea2", "mtde-mkta", "mo-auto"]
+ALGORITHMS = ["nsga2", "mo-mfea", "mo-mfea2", "mtde-mkta", "auto"]
 
 
 def two_bowls(x):
@@ -45,7 +45,7 @@ def test_fronts_are_reached_spread_and_undominated(algorithm):
     assert result.history[-1]["ideal"] == [np.concatenate(batches[:-1]).min(axis=0).tolist() for batches in seen]
 
 
-@pytest.mark.parametrize("algorithm", ["nsga2", "mtde-mkta", "mo-auto", {"name": "nsga2", "selection": "nsga3"}])
+@pytest.mark.parametrize("algorithm", ["nsga2", "mtde-mkta", "auto", {"name": "nsga2", "selection": "nsga3"}])
 def test_units_and_directions_change_nothing(algorithm):
     units = np.array([2.0**30, -(2.0**-20)])  # Powers of two, so that no rounding differs.
     plain = ef.run(algorithm, bowls(), evaluations=1500, seed=0)
@@ -98,7 +98,7 @@ def test_every_rmp_strategy_works(algorithm, rmp):
     assert "rmp" in result.history[-1]
 
 
-@pytest.mark.parametrize("algorithm", ["nsga2", "mo-mfea2", "mo-auto"])
+@pytest.mark.parametrize("algorithm", ["nsga2", "mo-mfea2", "auto"])
 def test_bits_orders_and_named_variables(algorithm):
     def ends(bits):
         return np.column_stack((bits.cumprod(axis=1).sum(axis=1), (1 - bits)[:, ::-1].cumprod(axis=1).sum(axis=1)))
@@ -139,12 +139,12 @@ def test_auto_solves_the_distance_that_a_population_cannot():
     task = ef.Task(valley, [0] + [-5] * 10, [1] + [5] * 10, objectives=2, front=np.linspace([0, 1], [1, 0]))
     igds = {
         name: [ef.run(name, task, evaluations=5000, seed=seed).fronts[0].igd() for seed in range(3)]
-        for name in ("mo-auto", "nsga2")
+        for name in ("auto", "nsga2")
     }
-    assert np.median(igds["mo-auto"]) < 0.01 < 0.1 < np.median(igds["nsga2"])
+    assert np.median(igds["auto"]) < 0.01 < 0.1 < np.median(igds["nsga2"])
 
 
-@pytest.mark.parametrize("algorithm", ["nsga2", "mtde-mkta", "mo-auto", {"name": "nsga2", "selection": "nsga3"}])
+@pytest.mark.parametrize("algorithm", ["nsga2", "mtde-mkta", "auto", {"name": "nsga2", "selection": "nsga3"}])
 def test_nan_in_one_objective_ranks_last_with_one_warning(algorithm):
     task = bowls(lambda x: np.where((x[:, :1] < 0.5) & [False, True], np.nan, two_bowls(x)))
     with pytest.warns(ef.EvoframeWarning, match="NaN or infinite") as caught:
@@ -156,9 +156,7 @@ def test_nan_in_one_objective_ranks_last_with_one_warning(algorithm):
 
 
 def test_auto_gets_past_local_fronts():
-    igds = [
-        ef.run("mo-auto", ef.load_problem("zdt4"), evaluations=5000, seed=seed).fronts[0].igd() for seed in range(3)
-    ]
+    igds = [ef.run("auto", ef.load_problem("zdt4"), evaluations=5000, seed=seed).fronts[0].igd() for seed in range(3)]
     assert np.median(igds) < 0.01
 
 
@@ -184,7 +182,7 @@ def test_results_show_fronts(capsys):
         ef.Task(lambda x: x[:, 0], [0], 1),
         bowls(constraints=lambda x: 3 - x[:, 0]),
     ]
-    result = ef.run("mo-auto", tasks, evaluations=200, seed=0, progress=True)
+    result = ef.run("auto", tasks, evaluations=200, seed=0, progress=True)
     assert "best (" in capsys.readouterr().err
     assert "with fronts of" in result.summary
     assert "NO FEASIBLE SOLUTION" in result.summary

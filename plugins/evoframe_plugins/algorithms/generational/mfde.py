@@ -1,7 +1,7 @@
 """Multifactorial differential evolution."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from deap.base import Toolbox
@@ -22,6 +22,9 @@ class MFDE(DE):
         rmp = context.rmp(self.rmp)
         toolbox.register("pair", self.choose_donors, rmp)
         toolbox.register("learn", rmp.learn)
+
+    def control(self) -> ef.Spec:
+        return {"name": "de", **{each.name: getattr(self, each.name) for each in fields(DE)}}
 
     def choose_donors(
         self, rmp: Callable[..., NDArray[np.float64]], parents: ef.Population, rng: np.random.Generator

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import ClassVar
 
 import numpy as np
@@ -74,7 +74,7 @@ class MoAuto(Stateful):
         return {"name": name, "encoding": self.encoding, "constraint_rule": self.constraint_rule, **rmp}
 
     def control(self) -> ef.Spec:
-        return {"name": "mo-auto", **asdict(self), "transfer": False}
+        return {"name": "mo-auto", **{each.name: getattr(self, each.name) for each in fields(self)}, "transfer": False}
 
     def start(self, context: ef.Context) -> None:
         self.lower, self.upper = context.encoding.lower, context.encoding.upper

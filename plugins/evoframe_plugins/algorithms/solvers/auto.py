@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import ClassVar
 
 import numpy as np
@@ -27,6 +27,7 @@ class Auto(InCube):
     batch: int = 1
     """The fewest solutions in a task's generation, for an objective that is parallel in itself."""
     revision: ClassVar[int] = 2
+    supports: ClassVar[frozenset[str]] = ef.Generational.supports  # Through its stand-ins.
 
     def __post_init__(self) -> None:
         ef.check_choice("transfer", self.transfer, (True, False))
@@ -35,10 +36,21 @@ class Auto(InCube):
             raise ef.EvoframeError(f"solvers must be a list, such as ['cma-es', 'shade'], not {self.solvers!r:.80}.")
 
     def stand_in(self, tasks: Sequence[ef.BaseTask]) -> ef.Spec | None:
-        """Its solvers need real genes."""
+        """Its solvers need one objective, and real genes."""
+        if any(task.objectives > 1 for task in tasks):
+            settings = self._settings()
+            if tuple(self.solvers) == Auto.solvers:
+                del settings["solvers"]  # A front has a default team of its own.
+            return {"name": "mo-auto", **settings}
         if any(task.needs & {"bits", "orders"} for task in tasks):
             return {"name": "mfea" if self.transfer else "ea", "constraint_rule": self.constraint_rule}
         return None
+
+    def control(self) -> ef.Spec:
+        return {"name": "auto", **self._settings(), "transfer": False}
+
+    def _settings(self) -> dict[str, object]:
+        return {each.name: getattr(self, each.name) for each in fields(Auto)}
 
     def start(self, context: ef.Context) -> None:
         super().start(context)

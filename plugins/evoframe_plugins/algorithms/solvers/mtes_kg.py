@@ -1,6 +1,6 @@
 """A multitask evolution strategy with knowledge-guided samples."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 
 import numpy as np
 
@@ -35,6 +35,9 @@ class MTESKG(CMAES):
     def __post_init__(self) -> None:
         ef.check_number("foreign", self.foreign, 0, 1000, whole=True)
         ef.check_number("period", self.period, 1, whole=True)
+
+    def control(self) -> ef.Spec:
+        return {"name": "cma-es", **{each.name: getattr(self, each.name) for each in fields(CMAES)}}
 
     def start(self, context: ef.Context) -> None:
         super().start(context)

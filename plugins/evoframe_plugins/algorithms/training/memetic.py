@@ -1,6 +1,6 @@
 """Memetic multitasking: children are made by moving hidden units, and a trainer finishes each one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -41,6 +41,9 @@ class Memetic:
         ef.check_number("restart", self.restart, 0, 1)
         if self.trainer is None:
             raise ef.EvoframeError("It needs a trainer.")
+
+    def control(self) -> ef.Spec:
+        return {"name": "memetic", **{each.name: getattr(self, each.name) for each in fields(Memetic)}, "rmp": 0}
 
     def start(self, context: ef.Context) -> None:
         self.context = context
