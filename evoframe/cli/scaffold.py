@@ -32,6 +32,7 @@ _STUDIES = {
     ),
     "constraint rule": _Study('"welded-beam"', '"de", { name = "de", constraint_rule = "$name" }', control='"de"'),
     "trainer": _Study('"parity8"', '"ea", { name = "ea", trainer = "$name" }', control='"ea"'),
+    "device": _Study('"parity8"', '"ea", { name = "ea", device = "$name" }', control='"ea"'),
     "solver": _Study(
         '"generated"', '"auto", { name = "auto", label = "$name", solvers = ["$name"] }', control='"auto"'
     ),

@@ -26,11 +26,12 @@ def study(
         str | None, Option(metavar="LABEL", help="Test the others against this, or each against its own: single-task.")
     ] = None,
     ours: Annotated[str | None, Option(metavar="LABEL", help="Your own method. Wins are then its wins.")] = None,
+    device: Annotated[str | None, Option(help="Where to evaluate networks on rows: cpu or cuda.")] = None,
     jobs: Annotated[int | None, Option(help="Local processes. By default, one for each core.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")] = None,
 ) -> None:
     """Run many algorithms, problems and seeds, and write a report. The same command again finishes what is missing."""
-    given = {"seeds": seeds, "control": control, "ours": ours}
+    given = {"seeds": seeds, "control": control, "ours": ours, "device": device}
     keys: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     try:
         finished = ef.study(plan, output=output, jobs=jobs, scheduler=scheduler, **keys)

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evoframe.errors import check_choice, check_number
+from evoframe.networks.devices import CPU
 from evoframe.parts.registry import Entry
 from evoframe.search.budget import Budget
 from evoframe.search.loop import Loop, Setup
 from evoframe.storage.identity import Identity
+from evoframe.studies.outline import TaskOutline
 from evoframe.studies.settings import of_run
 from evoframe.studies.trial import data_digest
 from evoframe.tasks.base import BaseTask, as_tasks, task_names
@@ -50,7 +52,7 @@ class Case:
     problem: Problem
     algorithm: Any
     options: dict[str, Any]
-    """Further arguments of `ef.run`: the budget, and what to do about failures."""
+    """Further arguments of `ef.run`: the budget, the device, and what to do about failures."""
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     """What its runs are filed under. It becomes a stored case's key if that proves to be the same case."""
     is_outdated: bool = False
@@ -66,9 +68,9 @@ class Case:
         self.task_names = task_names(loop.tasks)
         self.metrics = {name: sign for task in loop.tasks for name, sign in task.metrics().items()}
         self.settings = of_run(loop, self.options)
-        self.signs = [task.signs.tolist() for task in loop.tasks]
         # One front cannot be the true one of every split.
         self.known_fronts = [None if self.problem.resplits else task.front for task in loop.tasks]
+        self.task_outlines = list(map(_outline, loop.tasks, self.task_names, self.known_fronts))
 
     @property
     def labels(self) -> tuple[str, str]:
@@ -81,6 +83,8 @@ class Case:
 
     def setup(self, seed: int) -> Setup:
         tasks = self.problem.tasks(seed)
+        if (device := self.options.get("device")) is not None:
+            tasks = [task.on_device(device) for task in tasks]
         evaluations, generations, patience = map(self.options.get, ("evaluations", "generations", "patience"))
         budget = Budget(tasks, evaluations, generations, None, None, patience)
         return Setup(self.algorithm, tasks, self.options.get("population", 30), budget)
@@ -89,9 +93,18 @@ class Case:
         identity = loop.identity()
         identity.add("", {limit: self.options.get(limit) for limit in ("evaluations", "generations")})
         identity.add("", {"patience": self.options.get("patience")})
+        device = self.options.get("device")  # Another device rounds otherwise, and takes another time.
+        identity.add("", {"device": None if device == CPU else device})
         identity.add("", {"split by seed": self.problem.resplits})
         if self.options.get("on_error") == "skip":
             identity.add("", {"timeout": self.options.get("timeout")})
         for number, task in enumerate(loop.tasks, 1):
             identity.add(f"task {number}", task.held_out(), optional=True)
         return identity
+
+
+def _outline(task: BaseTask, name: str, known_front: object) -> TaskOutline:
+    signs = task.signs.tolist()
+    if task.objectives == 1:
+        return TaskOutline(name, "cost" if signs[0] > 0 else "value", signs)
+    return TaskOutline(name, "hypervolume" if known_front is None else "igd", signs, list(task.objective_names))

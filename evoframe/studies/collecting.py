@@ -78,20 +78,33 @@ def _machine(versions: Mapping[str, str]) -> str:
 
 def _measure_fronts(outline: Outline, collected: Collected) -> None:
     """Add the IGD or the hypervolume to the records. Only now is a reference point known that suits every run."""
-    tasks = {case.problem: case.tasks for case in outline.cases}
+    collected.references = _reference_points(outline, collected)
     for (problem, number), runs in collected.fronts.items():
-        signs = tasks[problem][number - 1].signs
-        stand_in = Task(None, [0], [1], objectives=len(signs), maximise=[sign < 0 for sign in signs])
-        fronts = [(record, Front(stand_in, costs, ())) for record, costs in runs]
-        if (known := outline.known_fronts[problem][number - 1]) is not None:
-            points = np.array(known)
-            for record, front in fronts:
-                record["igd"] = front.igd(points)
-            continue
-        pooled = np.concatenate([costs for _, costs in runs])
+        signs = outline.task(problem, number).signs
+        signed = Task(None, [0], [1], objectives=len(signs), maximise=[sign < 0 for sign in signs])
+        known = outline.known_fronts[problem][number - 1]
+        true_front = None if known is None else np.array(known)
+        for record, costs in runs:
+            front = Front(signed, costs, ())
+            if true_front is not None:
+                record["igd"] = front.igd(true_front)
+            else:
+                record["hypervolume"] = front.hypervolume(collected.references[problem, number]) if len(costs) else 0.0
+
+
+def _reference_points(outline: Outline, collected: Collected) -> dict[tuple[str, int], Reals]:
+    """The points of a problem's sweep share theirs. Otherwise a smaller budget, with its worse fronts, would gain."""
+    families = {problem.label: problem.family for problem in outline.problems}
+    sharing: dict[tuple[str, int, tuple[int, ...]], list[tuple[str, int]]] = {}
+    for problem, number in collected.fronts:
+        if outline.known_fronts[problem][number - 1] is None:
+            signs = tuple(outline.task(problem, number).signs)
+            sharing.setdefault((families[problem], number, signs), []).append((problem, number))
+    references: dict[tuple[str, int], Reals] = {}
+    for (_, _, signs), tasks in sharing.items():
+        pooled = np.concatenate([costs for task in tasks for _, costs in collected.fronts[task]])
         if len(pooled):
             ranges = np.ptp(pooled, axis=0)
             corner = pooled.max(axis=0) + _MARGIN * np.where(ranges > 0, ranges, 1)
-            collected.references[problem, number] = corner * stand_in.signs
-        for record, front in fronts:
-            record["hypervolume"] = front.hypervolume(collected.references[problem, number]) if len(pooled) else 0.0
+            references |= dict.fromkeys(tasks, corner * signs)
+    return references

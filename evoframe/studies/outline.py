@@ -33,6 +33,8 @@ class TaskOutline:
     measure: str
     signs: list[int]
     """For each objective, what turns a cost into its value."""
+    objectives: list[str] = field(default_factory=list)
+    """Their names, if there are several."""
 
 
 @dataclass
@@ -77,6 +79,12 @@ class Outline:
     @property
     def pairs(self) -> list[Pair]:
         return compared_pairs(self.algorithms, self.control, self.ours)
+
+    def task(self, problem: str, number: int) -> TaskOutline:
+        """By its number, from 1."""
+        return next(
+            case.tasks[number - 1] for case in self.cases if case.problem == problem and len(case.tasks) >= number
+        )
 
     def saved(self) -> dict[str, Any]:
         return vars(self) | {

@@ -15,7 +15,7 @@ from evoframe.parts.resolution import resolve
 from evoframe.search.budget import DEFAULT_EVALUATIONS
 from evoframe.studies.cases import Case, Problem
 from evoframe.studies.entries import Item, read_items, with_controls
-from evoframe.studies.outline import SINGLE_TASK, CaseOutline, Outline, TaskOutline, Variant, compared_pairs
+from evoframe.studies.outline import SINGLE_TASK, CaseOutline, Outline, Variant, compared_pairs
 from evoframe.studies.settings import OPTIONS, assignments
 from evoframe.tables.problems import find_problem, is_table
 from evoframe.tasks.base import as_tasks
@@ -39,7 +39,7 @@ class Plan:
     def outline(self) -> Outline:
         """It holds the cases' keys, so take it after they have adopted their stored runs."""
         cases = [
-            CaseOutline(case.key, *case.labels, _outline_tasks(case), case.settings, case.is_outdated)
+            CaseOutline(case.key, *case.labels, case.task_outlines, case.settings, case.is_outdated)
             for case in self.cases
         ]
         known = {case.problem_label: case.known_fronts for case in self.cases}
@@ -73,15 +73,6 @@ def read_plan(source: str | PathLike[str] | None, overrides: Mapping[str, Any]) 
     cases = [case for problem in problems for case in _cases(problem, algorithms, options, folder)]
     described = [replace(item.variant, settings=_describe(item)) for item in problems]
     return Plan(str(keys.get("title", "study")), seeds, control, ours, described, variants, cases)
-
-
-def _outline_tasks(case: Case) -> list[TaskOutline]:
-    tasks = []
-    for name, signs, front in zip(case.task_names, case.signs, case.known_fronts, strict=True):
-        of_a_front = "hypervolume" if front is None else "igd"
-        of_a_best = "cost" if signs[0] > 0 else "value"
-        tasks.append(TaskOutline(name, of_a_front if len(signs) > 1 else of_a_best, signs))
-    return tasks
 
 
 def _read_file(source: str | PathLike[str]) -> tuple[dict[str, Any], Path]:

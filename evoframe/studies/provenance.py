@@ -65,14 +65,15 @@ def settings_table(outline: Outline) -> Table:
 
 
 def reference_table(outline: Outline, collected: Collected) -> Table:
-    tasks = {case.problem: case.tasks for case in outline.cases}
     rows = [["problem", "task", "reference point"]]
     for (problem, number), point in collected.references.items():
-        rows.append([problem, tasks[problem][number - 1].name, ", ".join(f"{value:.6g}" for value in point)])
+        rows.append([problem, outline.task(problem, number).name, ", ".join(f"{value:.6g}" for value in point)])
     caption = (
         "The hypervolume of every run on a task is measured from one point: the worst value of each objective on "
         "any run's front, moved outwards by a tenth of that objective's range."
     )
+    if any(problem.swept for problem in outline.problems):
+        caption += " The points of a problem's sweep share it."
     return Table("reference-points", "Reference points", caption, rows, stubs=2)
 
 

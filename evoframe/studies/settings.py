@@ -13,7 +13,7 @@ from evoframe.search.loop import Loop
 from evoframe.storage.archives import is_plain
 from evoframe.storage.identity import OPAQUE, Identity
 
-OPTIONS = ("population", "evaluations", "generations", "patience", "timeout", "on_error")
+OPTIONS = ("population", "evaluations", "generations", "patience", "timeout", "on_error", "device")
 """The arguments of `ef.run` that a plan may have."""
 
 _LONGEST = 200

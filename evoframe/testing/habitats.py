@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoframe.networks.building import network_tasks
+from evoframe.networks.kernels.layers import ACTIVATIONS
 from evoframe.parts.contracts import Encoding, Genomes, Spec
 from evoframe.search.search import Search
 from evoframe.tasks.base import BaseTask
@@ -63,6 +64,17 @@ def usual_tasks() -> list[Sequence[BaseTask]]:
         ],
         network_tasks(X, y, [(2,), (3, 2)]),
         network_tasks(X, y, None, validation=held_out),
+    ]
+
+
+def row_tasks() -> list[Sequence[BaseTask]]:
+    """For a device: each activation, both losses, one output and several, and rows of unequal weight."""
+    X = np.random.default_rng(0).standard_normal((24, 3))
+    labels = {"mse": X[:, 0] > 0, "cross-entropy": X.argmax(axis=1)}
+    return [
+        network_tasks(X, y, [(2,), (3, 2)], activation=activation, loss=loss, weights=1 + X[:, 1] ** 2)
+        for loss, y in labels.items()
+        for activation in ACTIVATIONS
     ]
 
 

@@ -20,7 +20,14 @@ from evoframe.parts.resolution import resolve
 from evoframe.storage.identity import fingerprint
 from evoframe.tasks.base import BaseTask, as_tasks
 from evoframe.testing import properties
-from evoframe.testing.habitats import Habitat, constrained_tasks, space_tasks, two_objective_tasks, usual_tasks
+from evoframe.testing.habitats import (
+    Habitat,
+    constrained_tasks,
+    row_tasks,
+    space_tasks,
+    two_objective_tasks,
+    usual_tasks,
+)
 
 Check = Callable[[Habitat], None]
 Choices = list[Sequence[BaseTask]]
@@ -48,6 +55,8 @@ def check(
         examples: How many cases hypothesis draws for each check.
     """
     check_choice("kind", kind, KINDS)
+    if kind == "device" and not isinstance(part, str):
+        raise EvoframeError("Tasks know a device by its name, so register it, and give that name.")
     try:
         entry, made = resolve(kind, adapt_if_deap(kind, part))
     except PartError as error:
@@ -101,7 +110,7 @@ def _refusal(entry: Entry, habitat: Habitat, checks: dict[str, Check]) -> Evofra
 
 def _checks(kind: str, examples: int) -> dict[str, Check]:
     checks: dict[str, Check] = {"repeats for a seed": properties.repeats}
-    if kind in ("problem", "environment"):
+    if kind in ("problem", "environment", "device"):
         return checks | {"costs are repeatable": properties.costs_are_repeatable}
     if kind not in ("algorithm", "solver"):
         checks["shapes, bounds and inputs"] = partial(_for_any_draws, properties.handles_edge_cases, examples)
@@ -144,6 +153,8 @@ def _task_choices(entry: Entry, made: Any, given: BaseTask | Iterable[BaseTask] 
         return [[policy_tasks(made, hidden=[(2,)], episodes=1, steps=20, goal=None)]]
     if given is not None:
         return [[as_tasks(given)]]
+    if entry.kind == "device":
+        return [row_tasks()]
     if entry.kind == "constraint rule":
         return [constrained_tasks()]
     first = _own_tasks(entry) or usual_tasks()

@@ -1,6 +1,7 @@
 """The GPU back end on numba's simulator, compiled to PTX and, where there is one, on a card."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import evoframe as ef
+from evoframe import testing
 from helpers import python, reference_loss, spheres
 
 CHECKS = Path(__file__).with_name("on_cuda.py")
@@ -77,7 +79,8 @@ def test_what_it_does_not_cover_is_refused(attempt, message):
         attempt()
 
 
-def test_a_device_is_used_only_if_it_agrees_with_the_cpu():
+@pytest.fixture
+def _devices():
     def device(error):
         class Plain:
             def check(self, architecture, loss): ...
@@ -94,8 +97,35 @@ def test_a_device_is_used_only_if_it_agrees_with_the_cpu():
             return {"right": device(0), "wrong": device(1e-3)}
 
     ef.register(Plugin())
+
+
+@pytest.mark.usefixtures("_devices")
+def test_a_device_is_used_only_if_it_agrees_with_the_cpu():
     tasks, run = ef.network_tasks(X, Y, [(2,), (3,)]), {"generations": 3, "seed": 0}
     costs = [ef.run("mfea", tasks, device=name, **run).history[-1]["best"] for name in ("cpu", "right")]
     assert costs[0] == pytest.approx(costs[1], rel=1e-5)
     with pytest.raises(ef.EvoframeError, match="wrong device and the CPU disagree on 4-2-1"):
         ef.run("mfea", tasks, device="wrong", **run)
+    with pytest.raises(testing.ConformanceError, match="disagree"):
+        testing.check("device", "wrong")
+
+
+@pytest.mark.usefixtures("_devices")
+def test_a_study_runs_on_its_device_and_keeps_those_runs_apart(evoframe, monkeypatch, tmp_path):
+    monkeypatch.setattr("evoframe.studies.figures.drawing.render", lambda planned: (b"", b""))
+
+    def study(**keys):
+        plan = {"problems": ["parity2"], "algorithms": ["ea"], "seeds": 1, "generations": 2, "progress": False}
+        with ThreadPoolExecutor(1) as executor:
+            return ef.study(**plan, **keys, output=tmp_path, executor=executor)
+
+    on_the_cpu = study().runs
+    assert study(device="cpu").runs.equals(on_the_cpu)
+    elsewhere = study(device="right")
+    alone = ef.run("ea", ef.load_problem("parity2"), device="right", generations=2, seed=0)
+    assert elsewhere.runs["cost"].tolist() == [best.cost for best in alone.best] != on_the_cpu["cost"].tolist()
+    assert ["device", "right"] in elsewhere.tables[1].rows
+    with pytest.warns(ef.EvoframeWarning, match="disagree"):
+        study(device="wrong")
+    status, _, err = evoframe("study", "thesis", "--device", "cude", "--output", tmp_path)
+    assert (status, "Did you mean 'cuda'" in err) == (2, True)

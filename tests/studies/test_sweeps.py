@@ -7,7 +7,7 @@ import pytest
 
 import evoframe as ef
 from evoframe.studies.plan import read_plan
-from helpers import spheres
+from helpers import sphere, spheres
 
 BOWLS = {"label": "bowls", "tasks": spheres(2, 3)}
 
@@ -81,11 +81,17 @@ def test_a_faulty_sweep_or_control_is_refused(algorithm, keys, message):
     [
         ("mfea", BOWLS, {"algorithm", "rmp", "rmp.rate"}),
         ("mfea", {"tasks": ef.Task(lambda x: x.sum(axis=1), space=ef.Bits(5))}, {"algorithm", "rmp", "rmp.rate"}),
+        ("mfde", BOWLS, {"algorithm", "rmp", "rmp.rate"}),
+        ("mtes-kg", BOWLS, {"algorithm", "foreign", "period"}),
+        ("auto", BOWLS, {"transfer"}),
+        ("auto", "zdt1", {"transfer", "rmp", "rmp.rate"}),
+        ("mo-mfea", "zdt1", {"algorithm", "rmp", "rmp.rate"}),
+        ("memetic", "parity3", {"rmp"}),
         ("mfea-uda", "parity3", {"rmp", "rmp.rate", "rmp.cells", "rmp.initial", "rmp.deviation"}),
     ],
 )
 def test_a_single_task_control_differs_in_its_transfer_alone(name, problem, expected):
-    algorithm = {"name": name, "selection": "tournament", "population": 8}
+    algorithm = {"name": name, "population": 8} | ({"selection": "tournament"} if "mfea" in name else {})
     outline = outline_of(algorithm, problem=problem, control="single-task")
     assert outline.pairs == [(name, f"{name}, no transfer")]
     assert {each for each in differences(outline, *outline.pairs[0]) if each not in ("source", "mapping")} == expected
@@ -119,3 +125,12 @@ def test_patience_stops_a_run_and_tells_runs_apart(tmp_path):
             for keys in ({}, {"patience": 60}, {})
         ]
     assert spent == [600, 90, 600]
+
+
+def test_hypervolumes_along_a_problems_sweep_can_be_compared(tmp_path):
+    task = ef.Task(lambda x: np.column_stack([sphere(x), sphere(x - 1)]), [-5] * 6, 5, objectives=2)
+    problem = {"label": "bowls", "tasks": task, "sweep": {"generations": [0, 30]}}
+    with ThreadPoolExecutor(1) as executor:
+        study = ef.study(problems=[problem], algorithms=["nsga2"], seeds=2, output=tmp_path, executor=executor)
+    brief, long = (runs["hypervolume"] for _, runs in study.runs.groupby("swept_generations"))
+    assert brief.max() < long.min()

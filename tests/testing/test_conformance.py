@@ -25,9 +25,9 @@ def test_built_in_parts_conform(kind, name):
     try:
         assert "repeats for a seed" in testing.check(kind, name, examples=6)
     except ef.EvoframeError as error:
-        if "Could not download" not in str(error):
+        if not any(lack in str(error) for lack in ("Could not download", "no NVIDIA GPU", "needs the cuda extra")):
             raise
-        pytest.skip("its file is not under EVOFRAME_DATA")
+        pytest.skip("its file is not under EVOFRAME_DATA, or its hardware is not here")
 
 
 def writes_to_its_input(genomes, encoding, rng):

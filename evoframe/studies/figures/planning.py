@@ -82,31 +82,31 @@ def _fronts(
     name: str, problem: str, own: list[Contest], outline: Outline, collected: Collected, styles: dict[str, int]
 ) -> Sheet:
     panels = []
-    tasks = next(case.tasks for case in outline.cases if case.problem == problem)
     for contest in own:
         if runs := collected.fronts.get((problem, contest.task)):
-            signs, fronts = np.array(tasks[contest.task - 1].signs), {}
+            task = outline.task(problem, contest.task)
+            fronts = {}
             for label, sample in contest.samples.items():
                 costs = [front for record, front in runs if record["algorithm"] == label]
                 order = np.lexsort((sample.losses(contest.sign), sample.violations))
-                fronts[label] = costs[order[len(order) // 2]] * signs
+                fronts[label] = costs[order[len(order) // 2]] * task.signs
             known = outline.known_fronts[problem][contest.task - 1]
-            panels += _front_panels(contest.name, fronts, None if known is None else np.array(known), len(signs))
+            panels += _front_panels(contest.name, fronts, None if known is None else np.array(known), task.objectives)
     caption = f"Fronts on {problem}: that of each algorithm's median run."
     if any(panel.backdrop is not None for panel in panels):
         caption += " The known front is pale grey."
     return Sheet(name, caption, panels, styles)
 
 
-def _front_panels(title: str, fronts: dict[str, Reals], known: Reals | None, objectives: int) -> list[Panel]:
+def _front_panels(title: str, fronts: dict[str, Reals], known: Reals | None, names: list[str]) -> list[Panel]:
     """Each pair of objectives or, with more than three, parallel coordinates."""
-    if objectives > 3:
-        return _parallel_panels(title, fronts, objectives)
+    if len(names) > 3:
+        return _parallel_panels(title, fronts, len(names))
     panels = []
-    for x, y in combinations(range(objectives), 2):
+    for x, y in combinations(range(len(names)), 2):
         series = [Series(label, front[:, x], front[:, y]) for label, front in fronts.items()]
         backdrop = None if known is None else known[:: max(len(known) // 500, 1), [x, y]]
-        panels.append(Panel("points", title, f"objective {x + 1}", f"objective {y + 1}", series, backdrop=backdrop))
+        panels.append(Panel("points", title, in_words(names[x]), in_words(names[y]), series, backdrop=backdrop))
     return panels
 
 
