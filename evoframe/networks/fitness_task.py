@@ -27,7 +27,10 @@ class FitnessTask(WeightsTask):
     batch = False
 
     def __post_init__(self) -> None:
-        self._takes_rng = "rng" in inspect.signature(self.score).parameters
+        rng = inspect.signature(self.score).parameters.get("rng")
+        if rng and rng.default is rng.empty and not self.noisy:
+            raise EvoframeError(f"The score {name_of(self.score)} takes an rng, so it is random. Say noisy=True.")
+        self._takes_rng = self.noisy and rng is not None
 
     def evaluate(self, solutions: ArrayLike) -> NDArray[np.float64]:
         weights = self._weights(solutions)

@@ -176,6 +176,40 @@ def test_what_cannot_be_compiled_is_explained(function, message):
         ef.policy_tasks(Formula(function))
 
 
+class Counting(ef.Environment):
+    actions = 2
+
+    def start(self, rng):
+        self.time = 0
+        return (0,)
+
+    def step(self, state, action, rng):
+        self.time += 1
+        return state, self.time, False
+
+
+class Hoarding(Counting):
+    def start(self, rng):
+        self.target = rng.random()
+        return (0,)
+
+    def step(self, state, action, rng):
+        return state, 2 * self.target, False
+
+
+@pytest.mark.parametrize(
+    ("environment", "message"),
+    [
+        (Counting(), "changes self.time"),
+        (Hoarding(), "kept from an earlier call"),
+        (Formula(lambda x, y: [np.random.default_rng().random()]), "only from `rng`"),
+    ],
+)
+def test_what_would_be_frozen_into_a_constant_is_refused(environment, message):
+    with pytest.raises(ef.EvoframeError, match=message):
+        ef.policy_tasks(environment)
+
+
 def test_nan_is_an_error_and_not_an_episode_that_never_fails():
     with pytest.raises(ef.EvoframeError, match="'Formula' gave a state or a reward that is NaN"):
         ef.run("ea", ef.policy_tasks(Formula(lambda x, y: [np.sqrt(x + 39)])), generations=1, seed=0)

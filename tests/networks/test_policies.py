@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 import onnxruntime
 import pytest
-from gymnasium import spaces
+from gymnasium import spaces, wrappers
 from PIL import Image
 
 import evoframe as ef
@@ -106,9 +106,35 @@ def test_tasks_may_differ_in_environment_physics_and_architecture():
         "Pendulum-v1, g=2, 3-3-1",
         "acrobot, torque=2, 6-3-3",
     ]
-    assert [task.goal for task in tasks[::2]] == [475, None, -85]
     result = ef.run("mfea-uda", tasks, population=4, generations=1, seed=0)
     assert gymnasium.make("Pendulum-v1").action_space.contains(result.best[2].network.act([1, 0, 0]))
+
+
+@pytest.mark.parametrize(
+    ("environment", "steps", "goal"),
+    [
+        ("CartPole-v1", None, 475),
+        ("CartPole-v1", 5000, None),
+        ("acrobot", 500, -85),
+        ("acrobot", 80, None),
+        ("cartpole", 80, 80),
+        (lambda: wrappers.FlattenObservation(gymnasium.make("Acrobot-v1")), None, -100),
+        (lambda: gymnasium.make("Acrobot-v1", max_episode_steps=80), None, None),
+        (lambda: wrappers.TransformReward(gymnasium.make("Acrobot-v1"), lambda reward: reward / 10), None, None),
+    ],
+)
+def test_a_goal_holds_only_for_the_episodes_and_rewards_that_it_was_set_for(environment, steps, goal):
+    assert ef.policy_tasks(environment, steps=steps)[0].goal == goal
+
+
+def test_a_checkpoint_is_refused_once_a_function_makes_other_physics(tmp_path):
+    def run(g):
+        tasks = ef.policy_tasks(lambda: gymnasium.make("Pendulum-v1", g=g), steps=2)
+        ef.run("ea", tasks, population=2, generations=1, checkpoint=tmp_path / "run")
+
+    run(10)
+    with pytest.raises(ef.EvoframeError, match="g was 10 and is 9"):
+        run(9)
 
 
 def _endless(observation, reward, *_):
@@ -150,6 +176,9 @@ ONE = Corridor()
         (ONE, {}, "a function that makes"),
         (lambda: ONE, {}, "a new environment each time"),
         (lambda: 3, {}, "must make a gymnasium.Env"),
+        (lambda: wrappers.NormalizeObservation(Corridor()), {}, "NormalizeObservation learns"),
+        (lambda: wrappers.NormalizeReward(Corridor()), {}, "NormalizeReward learns"),
+        (lambda: gymnasium.make("CartPole-v1"), {"steps": 600}, "max_episode_steps=600"),
         ([], {}, "at least one"),
         ("cartpole", {"steps": 0}, "steps must be"),
         ("cartpole", {"episodes": 0}, "episodes must be"),

@@ -160,6 +160,7 @@ def test_a_noisy_score_depends_on_its_key_alone():
     ("score", "shapes", "settings", "message"),
     [
         (misfit, [(2, 1)], {}, "ef.Architecture"),
+        (lambda network, rng: rng.random(), SHAPES, {}, "noisy=True"),
         ("f1", SHAPES, {}, "must be a function"),
         (lambda network: 1 / 0, SHAPES, {}, "raised ZeroDivisionError"),
         (lambda network: network.weights, SHAPES, {}, "one number for a network"),

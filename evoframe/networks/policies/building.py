@@ -37,7 +37,8 @@ def policy_tasks(
         episodes: In one evaluation. By default 3 for Gymnasium, and what a compiled environment asks for.
         steps: The most in an episode, in place of the environment's own limit.
         goal: The mean return at which a task is solved and spends no more. By default it is the environment's own,
-            such as Gymnasium's reward threshold. With None, the whole budget is spent.
+            such as Gymnasium's reward threshold, unless `steps` or a wrapper has outdated that. With None, the whole
+            budget is spent.
         version: Your word that stored work of this name and version is this task's. Otherwise it is tried again.
     """
     check_number("episodes", episodes, 1, MAX_EPISODES, whole=True, optional=True)

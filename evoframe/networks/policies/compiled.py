@@ -24,7 +24,7 @@ from evoframe.networks.kernels.threads import map_on_threads, thread_count
 from evoframe.networks.kernels.tiles import empty_tiles
 from evoframe.networks.policies.actions import Actions, Box, Discrete
 from evoframe.networks.policies.environment import Environment
-from evoframe.networks.policies.lanes import FLOATS, LaneGenerator, Lanes
+from evoframe.networks.policies.lanes import FLOATS, KEEP_IN_STATE, LaneGenerator, Lanes
 from evoframe.networks.policies.simulator import MAX_STEPS, Simulator, Weights
 from evoframe.tasks.base import Keys
 
@@ -94,6 +94,7 @@ def trace(environment: Environment, actions: Actions, steps: int) -> Program:
         begin[index] = np.where(begin[IS_NEW], number, begin[index])
     begin[IS_NEW] = 0
 
+    attributes = dict(vars(environment))
     step = _Function()
     draws = step.generator(step[STEPS])
     before = tuple(step[OBSERVATIONS + len(seen) + index] for index in range(len(state)))
@@ -102,6 +103,9 @@ def trace(environment: Environment, actions: Actions, steps: int) -> Program:
         raise EvoframeError("step must give the next state, the reward, and whether the episode has ended.")
     state = step.numbers("step, like start,", outcome[0], len(state))
     seen = step.numbers("observe", environment.observe(state), len(seen))
+    for name, value in attributes.items():
+        if vars(environment)[name] is not value:
+            raise EvoframeError(f"A step changes self.{name}. {KEEP_IN_STATE}")
     for index, number in enumerate(seen + state, OBSERVATIONS):
         step[index] = number
     # NaN passes no test for failure, so it would look like an episode that goes well for ever.
@@ -138,10 +142,13 @@ class Compiled(Simulator):
         self.steps: int = environment.steps if steps is None else steps
         check_number("steps", self.steps, 1, MAX_STEPS, whole=True)
         vars(self.environment)["steps"] = self.steps  # Its goal may be to last that long.
-        self.goal = self.environment.goal
+        is_goal_outdated = self.steps != environment.steps and self.environment.goal == environment.goal
+        self.goal = None if is_goal_outdated else self.environment.goal
         try:
             self.actions = _actions(environment.actions)
             program = self.program
+            if trace(self.environment, self.actions, self.steps) != program:
+                raise EvoframeError("Its arithmetic differs from call to call. Draw random numbers only from `rng`.")
         except Exception as error:
             cause = error if isinstance(error, EvoframeError) else f"It raised {error!r}."
             raise EvoframeError(f"The environment {name!r} cannot be compiled. {cause}") from error

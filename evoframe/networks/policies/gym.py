@@ -19,7 +19,7 @@ from evoframe.tasks.base import Keys
 
 try:
     import gymnasium
-    from gymnasium import spaces
+    from gymnasium import spaces, wrappers
 except ImportError as error:
     raise EvoframeError("Gymnasium needs the gym extra: pip install '.[gym]' in evoframe's folder.") from error
 
@@ -29,6 +29,15 @@ if TYPE_CHECKING:
 _MOST_COPIES = 128
 _ENDLESS = 20_000  # Steps, for an environment that states no limit.
 _WIDEST_RANGE = 1e4  # Bounds that lie further apart only stand for infinity.
+_KEEPING_REWARDS = (
+    gymnasium.ObservationWrapper,
+    gymnasium.ActionWrapper,
+    wrappers.TimeLimit,
+    wrappers.OrderEnforcing,
+    wrappers.PassiveEnvChecker,
+    wrappers.RecordEpisodeStatistics,
+    wrappers.FrameStackObservation,
+)
 
 
 class Gym(Simulator):
@@ -42,15 +51,15 @@ class Gym(Simulator):
         check_number("steps", steps, 1, MAX_STEPS, whole=True, optional=True)
         self.name = name
         self._source = source
-        self._settings = dict(settings)
         self._make = partial(source, **settings) if callable(source) else partial(_by_id, source, steps, **settings)
         self._open_pool()
         with self._borrowing(2) as (environment, _):
             self.actions = _actions(environment.action_space)
             self.centres, self.scales = _ranges(environment.observation_space)
-            spec = environment.spec
-        self.steps = steps or (spec and spec.max_episode_steps)
-        self.goal = spec and spec.reward_threshold
+            _refuse_running_means(environment)
+            self.steps = _step_limit(environment, steps)
+            self.goal = _threshold(environment, self.steps)
+            self._settings = {**_making_of(environment), **settings}
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_idle"}
@@ -60,7 +69,7 @@ class Gym(Simulator):
         self._open_pool()
 
     def settings(self) -> dict[str, Any]:
-        return self._settings | ({"id": self._source} if isinstance(self._source, str) else {})
+        return self._settings
 
     def returns(self, shape: Architecture, population: Weights, keys: Keys, episodes: int) -> NDArray[np.float64]:
         actors = Actors(shape, population, self.actions)
@@ -158,6 +167,47 @@ class Gym(Simulator):
 def _by_id(name: str, steps: int | None, /, **settings: Any) -> Any:
     options: dict[str, Any] = {"disable_env_checker": True, "max_episode_steps": steps}
     return gymnasium.make(name, **options | settings)
+
+
+def _wrappers_of(environment: Any) -> Iterator[Any]:
+    while isinstance(environment, gymnasium.Wrapper):
+        yield environment
+        environment = environment.env
+
+
+def _refuse_running_means(environment: Any) -> None:
+    for wrapper in _wrappers_of(environment):
+        if getattr(wrapper, "update_running_mean", False):
+            raise EvoframeError(
+                f"Its wrapper {type(wrapper).__name__} learns from each episode, so a policy would score differently "
+                "on every copy, and again where you use it. Remove it, or set its update_running_mean to False."
+            )
+
+
+def _step_limit(environment: Any, steps: int | None) -> int | None:
+    own: int | None = environment.spec and environment.spec.max_episode_steps
+    if steps and own and steps > own:
+        raise EvoframeError(f"It ends episodes after {own:,} steps. For more, make it with max_episode_steps={steps}.")
+    return steps or own
+
+
+def _threshold(environment: Any, steps: int | None) -> float | None:
+    """The registered one, unless episodes have another length or a wrapper may have changed the rewards."""
+    spec = environment.spec
+    if spec is None or steps != gymnasium.registry.get(spec.id, spec).max_episode_steps:
+        return None
+    keeps_rewards = all(isinstance(wrapper, _KEEPING_REWARDS) for wrapper in _wrappers_of(environment))
+    return spec.reward_threshold if keeps_rewards else None
+
+
+def _making_of(environment: Any) -> dict[str, Any]:
+    """What a user's function passed to Gymnasium. Returns vary too much by chance to show a change in it."""
+    spec = environment.spec
+    if spec is None:
+        return {}
+    plain = {name: value for name, value in spec.kwargs.items() if isinstance(value, str | int | float)}
+    plain.pop("render_mode", None)
+    return plain | {"id": spec.id, "wrappers": [wrapper.name for wrapper in spec.additional_wrappers]}
 
 
 def _close(environments: list[Any]) -> None:

@@ -7,7 +7,7 @@ works out whatever depends on settings alone. What is left is straight vector co
 import math
 import operator
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -21,6 +21,7 @@ from evoframe.networks.kernels.simd import TILE
 
 FLOATS = ir.VectorType(ir.FloatType(), TILE)
 WORDS = ir.VectorType(ir.IntType(32), TILE)
+KEEP_IN_STATE = "Each method is called only once, so keep all that varies, within or between episodes, in the state."
 
 _PI_HEAD = 3.140625  # It has so few bits that its multiples are exact.
 _SINE = [(-1) ** n / math.factorial(2 * n + 1) for n in range(6)]  # Taylor's series, good to 6e-8 within ±π/2.
@@ -38,12 +39,14 @@ class Lanes(NDArrayOperatorsMixin):
     @classmethod
     def of(cls, builder: ir.IRBuilder, number: Any) -> "Lanes":
         if isinstance(number, Lanes):
+            if number.builder is not builder:
+                raise EvoframeError(f"A number was kept from an earlier call. {KEEP_IN_STATE}")
             return number
         if isinstance(number, np.ndarray) and not number.ndim:
             number = number.item()
         if not isinstance(number, Real | np.bool_):
             raise EvoframeError(f"A compiled environment works on one number at a time, not on {number!r:.60}.")
-        return cls(builder, FLOATS([float(number)] * TILE))
+        return cls(builder, _constant(float(number).hex()))
 
     @property
     def is_true(self) -> ir.Value:
@@ -114,6 +117,12 @@ class LaneGenerator:
         for shift, factor in (16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1):
             bits = builder.mul(builder.xor(bits, builder.lshr(bits, _words(shift))), _words(factor))
         return bits
+
+
+@lru_cache(1024)
+def _constant(hexadecimal: str) -> ir.Constant:
+    """Making and printing these is most of a trace's time. As text, 0 and -0 are different keys."""
+    return FLOATS([float.fromhex(hexadecimal)] * TILE)
 
 
 def _words(number: int) -> ir.Constant:
