@@ -51,6 +51,10 @@ class Solver(Protocol):
         def genes(self) -> int:
             return len(self.grid)
 
+        def affords(self, count: int) -> bool:
+            """Whether a generation of this size fits. One that does not would end the run, with the rest unspent."""
+            return count <= self.budget - self.spent or self.spent >= self.budget
+
         def draw(self, count: int, rng: np.random.Generator) -> NDArray[np.float64]:
             """Random points to start from."""
             return 0.5 + self.width * (rng.random((count, self.genes)) - 0.5)

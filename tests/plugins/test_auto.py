@@ -109,6 +109,24 @@ def test_whole_numbers_keep_changing_after_the_real_ones_have_converged():
     assert cost(task, 3000) < 1e-8
 
 
+def test_named_integers_are_searched_as_those_of_a_box_are():
+    def objective(x):
+        return sphere((x - 1.4) @ ROTATION[:3])
+
+    box = ef.Task(objective, [-8] * 3, 7, integers=[0, 1])
+    space = {"a": ef.Integer(-8, 7), "b": ef.Integer(-8, 7), "c": ef.Real(-8, 7)}
+    named = ef.Task(lambda values: objective(np.array([list(values.values())]))[0], space=space)
+    histories = [ef.run("auto", task, evaluations=60, seed=0).history.select("best") for task in (box, named)]
+    np.testing.assert_allclose(*histories, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("evaluations", "share_left"), [(150, 1), (500, 0.01)])
+def test_a_budget_of_very_few_evaluations_a_variable_is_spent(evaluations, share_left):
+    result = ef.run("auto", ef.Task(lambda x: sphere(x - 0.3), [-1] * 200, 1), evaluations=evaluations, seed=0)
+    assert result.evaluations > evaluations - 30
+    assert result.best[0].cost < share_left * result.history[0]["best"][0]
+
+
 @pytest.mark.parametrize(("problem", "best_known"), [("welded-beam", 1.724852), ("pressure-vessel", 6059.714)])
 def test_the_classic_designs_are_solved(problem, best_known):
     result = ef.run("auto", ef.load_problem(problem)[0], evaluations=20_000, target=1.001 * best_known, seed=0)

@@ -14,7 +14,7 @@ from evoframe.search.search import loop_of
 from evoframe_plugins.algorithms.solvers.alignment import aligned
 from evoframe_plugins.algorithms.solvers.cma import Cma
 from evoframe_plugins.algorithms.solvers.judge import Judge, Scores
-from evoframe_plugins.algorithms.solvers.mtde_adkt import _shares
+from evoframe_plugins.algorithms.solvers.mtde_adkt import MTDEADKT, _shares
 from evoframe_plugins.algorithms.solvers.shade import Shade
 from helpers import assert_same_run, sphere, spheres
 
@@ -181,3 +181,10 @@ def test_mfde_takes_its_differences_from_another_task_at_the_rate():
 def test_adkt_halves_its_populations_after_a_quarter_of_the_budget():
     spent = ef.run("mtde-adkt", spheres(3, 3), population=20, evaluations=2000, seed=0).history.select("evaluations")
     assert np.diff(spent).tolist() == [20] * 24 + [10] * 150
+
+
+def test_adkts_control_keeps_its_halving_and_tries_no_transfer():
+    control = MTDEADKT(halving=0.5, period=2).control()
+    result = ef.run(control, spheres(3, 3), population=20, evaluations=400, seed=0)
+    assert np.diff(result.history.select("evaluations")).tolist() == [20] * 9 + [10] * 20
+    assert not result.transfers.tried.any()

@@ -13,6 +13,7 @@ from evoframe_plugins.encodings.box import tasks_for
 Genes = NDArray[np.intp]
 
 _CHOSEN, _PASSED_OVER = 0.75, 0.25
+_FINEST_GRID = 1e-15
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -25,6 +26,16 @@ class Layout:
         self._numbers = [(own[name][0], each) for name, each in space.items() if not isinstance(each, ef.Choice)]
         self.choices = [own[name] for name, each in space.items() if isinstance(each, ef.Choice)]
         self.sizes = list(map(len, self.choices))
+
+    @property
+    def grid(self) -> Reals:
+        """For each gene, the share that a whole number has, or 0. On a log scale it is that of the largest."""
+        grid = np.zeros(self._genes)
+        for gene, variable in self._numbers:
+            if isinstance(variable, ef.Integer):
+                share = 1 - variable.to_unit(np.array([variable.upper - 0.5])).item()
+                grid[gene] = 1 / round(1 / max(share, _FINEST_GRID))
+        return grid
 
     def designs(self, points: Reals) -> tuple[Reals, Genes]:
         """The numbers' genes, each integer's in the middle of its share, and the places of the chosen options."""

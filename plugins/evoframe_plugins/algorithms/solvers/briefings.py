@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 import evoframe as ef
+from evoframe_plugins.encodings.named import Named
 
 _OPEN_BUDGET = 50_000  # Evaluations to plan for when only time or a target limits the run.
 _USUAL_GENERATION = 20  # Its evaluations, when the budget counts generations.
@@ -28,6 +29,8 @@ def brief(context: ef.Context, index: int) -> ef.Solver.Briefing:
     if isinstance(task, ef.Task) and task.default_encoding == "box" and task.dimension == genes:
         grid = task.integers / (task.upper - task.lower + 1)
         has_gradient = bool(task.gradient and task.objective) and not grid.any() and not task.is_constrained
+    elif isinstance(context.encoding.part, Named):
+        grid = context.encoding.part.layout(index).grid
     return ef.Solver.Briefing(
         task=index,
         grid=grid,

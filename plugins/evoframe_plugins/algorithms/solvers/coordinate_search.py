@@ -12,6 +12,7 @@ _OPENING_SHARE, _LATER_SHARE = 10_000, 0.01
 _SHARE_WITH_INTEGERS = 0.3  # No other solver tries each neighbouring whole number.
 _MOST_OPENING = 0.8  # Of the budget.
 _AMPLE_BUDGET = 500  # Evaluations a gene.
+_LEAST_ROUNDS = 10  # It takes six to reach the bottom of a parabola, so with fewer to spend others do better.
 _PATIENCE = 20  # Rounds without gain that end the opening.
 _MOST_ROUNDS, _MOST_ROUNDS_IF_COUPLED = 150, 10
 _WANTED_GAIN = 1e-3  # Of an axis's mean rise.
@@ -54,8 +55,10 @@ class CoordinateSearch(Stateful, ef.Solver):
         self.is_first = True
 
     def share(self, briefing: ef.Solver.Briefing) -> float:
-        if briefing.is_noisy or briefing.genes > _MOST_GENES:
+        if briefing.is_noisy or briefing.genes > _MOST_GENES or not briefing.affords(briefing.genes + 1):
             return 0
+        if briefing.budget < _LEAST_ROUNDS * briefing.genes:
+            return _LATER_SHARE
         is_fresh = self.is_first and briefing.spent < _MOST_OPENING * briefing.budget
         is_gaining = self.lines is None or self.lines.idle <= _PATIENCE
         if briefing.is_constrained:  # It ignores constraints, so it pays only if the unconstrained optimum is feasible.

@@ -3,7 +3,7 @@
 The equations A1 to A4 are in the manual's page on algorithms.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ _STEP_A_GENERATION = 1 / 500
 
 
 @dataclass(kw_only=True)
-class _Transfer:
+class _Exchange:
     """The arrays have a row for each task."""
 
     generation: int
@@ -50,21 +50,32 @@ class MTDEADKT(SHADE):
     """Generations between changes to the rates."""
     halving: float = 0.25
     """The share of the budget after which each population is halved."""
+    transfer: bool = True
 
     def __post_init__(self) -> None:
+        ef.check_choice("transfer", self.transfer, (True, False))
         ef.check_number("rate", self.rate, 0, 1)
         ef.check_number("period", self.period, 1, whole=True)
         ef.check_number("halving", self.halving, 0, 1)
+
+    def control(self) -> ef.Spec:
+        """Plain `shade` would also lack the halving."""
+        return {
+            "name": "mtde-adkt",
+            **{each.name: getattr(self, each.name) for each in fields(self)},
+            "transfer": False,
+        }
 
     def start(self, context: ef.Context) -> None:
         super().start(context)
         if (horizon := context.horizon()) is None:
             raise ef.EvoframeError("mtde-adkt follows a schedule, so it needs a budget of evaluations or generations.")
         tasks = len(self.solvers)
-        self.transfer = _Transfer(
+        self._exchanges = self.transfer and tasks > 1
+        self.exchange = _Exchange(
             generation=0,
             halving=max(round(self.halving * horizon), 1),
-            rates=np.full((tasks, 2), self.rate if tasks > 1 else 0.0),
+            rates=np.full((tasks, 2), self.rate if self._exchanges else 0.0),
             m=np.zeros((tasks, self.genes)),
             success=np.zeros((tasks, 3)),
             kinds=np.empty((tasks, 0), np.intp),
@@ -72,62 +83,62 @@ class MTDEADKT(SHADE):
         )
 
     def propose(self, rng: np.random.Generator) -> list[Reals]:
-        transfer, solvers = self.transfer, self.solvers
-        if transfer.generation == 0:
+        exchange, solvers = self.exchange, self.solvers
+        if exchange.generation == 0:
             return super().propose(rng)
-        if transfer.generation == transfer.halving:
+        if exchange.generation == exchange.halving:
             for solver, judge in zip(solvers, self.judges, strict=True):
                 solver.shrink(judge, max(len(solver.costs) // 2, LEAST_POPULATION))
 
         members = np.array([solver.members for solver in solvers])
         tasks, size, _ = members.shape
         sources = np.array([self.other_task(task, rng) for task in range(tasks)])
-        transfer.kinds, transfer.origins, donors = _draw(transfer.rates, sources, rng.random((tasks, size, 3)))
+        exchange.kinds, exchange.origins, donors = _draw(exchange.rates, sources, rng.random((tasks, size, 3)))
 
-        steps, mu = aligned(members, sources, donors, transfer.kinds == MAPPED)
-        beta = _BETA if transfer.generation > 1 else 1
-        transfer.m = (1 - beta) * transfer.m + beta * mu  # (A1)
-        bases = _bases(members, transfer.kinds, sources, donors, steps, transfer.m)
+        steps, mu = aligned(members, sources, donors, exchange.kinds == MAPPED)
+        beta = _BETA if exchange.generation > 1 else 1
+        exchange.m = (1 - beta) * exchange.m + beta * mu  # (A1)
+        bases = _bases(members, exchange.kinds, sources, donors, steps, exchange.m)
         return [solver.ask(judge, rng, x) for solver, judge, x in zip(solvers, self.judges, bases, strict=True)]
 
     def learn(self, told: list[ef.Population], rng: np.random.Generator) -> None:
         super().learn(told, rng)
-        transfer = self.transfer
-        if transfer.generation and len(self.solvers) > 1:
+        exchange = self.exchange
+        if exchange.generation and self._exchanges:
             won = np.array([solver.won for solver in self.solvers])
-            self.context.credit(transfer.origins.ravel(), np.arange(len(won)).repeat(won.shape[1]), won.ravel())
-            transfer.success += _shares(transfer.kinds, won)  # (A3)
-            if transfer.generation % self.period == 0:
+            self.context.credit(exchange.origins.ravel(), np.arange(len(won)).repeat(won.shape[1]), won.ravel())
+            exchange.success += _shares(exchange.kinds, won)  # (A3)
+            if exchange.generation % self.period == 0:
                 self._adapt()
-        transfer.generation += 1
+        exchange.generation += 1
 
     def _adapt(self) -> None:
-        transfer, delta = self.transfer, _STEP_A_GENERATION * self.period
-        pays = transfer.success[:, [MAPPED, DIRECT]] >= transfer.success[:, [PLAIN]]
-        transfer.rates = np.clip(transfer.rates + np.where(pays, delta, -delta), _LOWEST_RATES, _HIGHEST_RATE)  # (A4)
-        transfer.success[:] = 0
-        self.context.record(mapped_rate=transfer.rates[:, MAPPED], direct_rate=transfer.rates[:, DIRECT])
+        exchange, delta = self.exchange, _STEP_A_GENERATION * self.period
+        pays = exchange.success[:, [MAPPED, DIRECT]] >= exchange.success[:, [PLAIN]]
+        exchange.rates = np.clip(exchange.rates + np.where(pays, delta, -delta), _LOWEST_RATES, _HIGHEST_RATE)  # (A4)
+        exchange.success[:] = 0
+        self.context.record(mapped_rate=exchange.rates[:, MAPPED], direct_rate=exchange.rates[:, DIRECT])
 
     def saved(self) -> State:
-        return super().saved() | {"transfer": asdict(self.transfer)}
+        return super().saved() | {"transfer": asdict(self.exchange)}
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self.transfer = _Transfer(**state["transfer"])
+        self.exchange = _Exchange(**state["transfer"])
 
     def upgrade(self, state: State, revision: int) -> State:
         """Revision 1 pooled a period's children, so each generation so far is given the pooled share."""
         old = state["shared"]
-        transfer = _Transfer(
+        exchange = _Exchange(
             generation=old["generation"],
             halving=old["halving"],
             rates=old["rates"],
             m=old["centres"],
             success=old["won"] / np.maximum(old["tried"], 1) * ((old["generation"] - 1) % self.period),
-            kinds=old.get("kinds", self.transfer.kinds),
-            origins=old.get("origins", self.transfer.origins),
+            kinds=old.get("kinds", self.exchange.kinds),
+            origins=old.get("origins", self.exchange.origins),
         )
-        return super().upgrade(state, revision) | {"transfer": asdict(transfer)}
+        return super().upgrade(state, revision) | {"transfer": asdict(exchange)}
 
 
 @ef.kernel(allocates=True)

@@ -20,6 +20,7 @@ _FIRST_STEP = 0.1  # In each gene.
 _BOLDNESS = 20  # BFGS soon mends steps that are too long, and only slowly those that are too short.
 _OUT_OF_REACH = 30  # Times the gain of its last three steps.
 _MOST_GENES = 1000
+_LEAST_SEARCH = 2  # Evaluations after a gradient's, without which it would be of no use.
 _AMPLE_BUDGET = 1000  # Evaluations a gene. Past them its share fades, since its small generations are slow to run.
 _MARGIN = 4e-15  # How far inside a constraint, in genes, a step aims, so that rounding leaves it feasible.
 
@@ -67,6 +68,8 @@ class QuasiNewton(Stateful, ef.Solver):
     def share(self, briefing: ef.Solver.Briefing) -> float:
         suits = briefing.is_precise and not briefing.is_noisy and briefing.genes <= _MOST_GENES
         if not suits or briefing.grid.all():
+            return 0
+        if not (self.line or briefing.has_gradient or briefing.affords(briefing.genes + _LEAST_SEARCH)):
             return 0
         if self.is_first and briefing.spent < _MOST_OPENING * briefing.budget:
             return _OPENING_SHARE
