@@ -17,12 +17,12 @@ from evoframe.networks.network import Network, as_labels, as_probabilities
 from evoframe.storage.archives import read_archive, write_archive
 from evoframe.tables.cells import Spelling
 from evoframe.tables.features import Features
-from evoframe.tables.frames import as_pandas, columns_named
+from evoframe.tables.frames import as_pandas, columns_named, unmasked
 from evoframe.tables.raw import Column, Raw, raw_cells, warn_of_new_levels
 
 FORMAT, VERSION = "evoframe model", 2
 
-_CHUNK_CELLS = 100_000  # A chunk's features stay in the L2 cache.
+_CHUNK_CELLS = 160_000  # A chunk's inputs stay in the cache.
 _MOST_LEVELS_IN_VERSION_1 = 100
 
 
@@ -56,7 +56,7 @@ class Model:
 
     def outputs(self, X: Any, spelling: Spelling | None = None) -> NDArray[np.float32]:
         raw = self._raw(X, spelling or self.spelling)
-        size = max(_CHUNK_CELLS // self.features.count // 64, 1) * 64
+        size = max(_CHUNK_CELLS // self.committee.inputs // 64, 1) * 64
         if len(raw) <= size:
             return self._chunk_outputs(raw)
         chunks = np.split(raw, range(size, len(raw), size))
@@ -85,9 +85,15 @@ class Model:
 
     def export(self, path: str | PathLike[str]) -> None:
         """Write ONNX that includes the preprocessing."""
-        from evoframe.estimators.onnx import export
+        from evoframe.estimators.onnx import ModelGraph
 
-        export(self, Path(path))
+        by_name = self.named or len(self.features.columns) < len(self.names) or not self.features.is_numeric
+        graph = ModelGraph(self.features, self.committee.networks, by_name, self.level_spellings)
+        if self.classes is None:
+            graph.add_amounts(self.target_centre, self.target_scale, self.slopes)
+        else:
+            graph.add_classes(self.classes)
+        graph.write(Path(path))
 
     def __repr__(self) -> str:
         job = "regression" if self.classes is None else f"{len(self.classes)} classes"
@@ -96,18 +102,21 @@ class Model:
         return f"Model({job}, {len(self.features.columns)} columns, {len(networks)} networks of {shapes})"
 
     def _chunk_outputs(self, raw: Raw) -> NDArray[np.float32]:
-        outputs = self.committee.outputs(self.features.transform(raw))
+        scores = self.features.standard_scores(raw)
+        outputs = self.committee.outputs(self.features.with_heights(raw, scores))
         if self.slopes is not None:
-            outputs[:, 0] += continuation(self.features, self.slopes, raw)
+            outputs[:, 0] += continuation(self.features, self.slopes, scores)
         return outputs
 
     def _raw(self, X: Any, spelling: Spelling) -> Raw:
         columns = self.features.columns
         frame = as_pandas(X)
         if frame is None:
+            X = unmasked(X)
             cells = X if isinstance(X, np.ndarray) else np.array(X, object)
             names = self._names_by_position(cells.shape)
-            if cells.dtype.kind in "fiu" and len(columns) == len(names) and self.features.is_numeric:
+            is_plain = self.features.is_numeric and not (spelling.signs or spelling.units)
+            if is_plain and cells.dtype.kind in "fiu" and len(columns) == len(names):
                 return cells
             frame = pd.DataFrame(cells, columns=names)
         elif self.named:
@@ -135,9 +144,10 @@ def load_model(path: str | PathLike[str]) -> Model:
 
 def _build(contents: dict[str, Any]) -> Model:
     columns = [Column(**each) for each in contents["features"]["columns"]]
+    features = Features(**contents["features"] | {"columns": columns})
     parts: dict[str, Any] = {
-        "features": Features(**contents["features"] | {"columns": columns}),
-        "committee": Committee([Network.from_dict(each) for each in contents["committee"]]),
+        "features": features,
+        "committee": Committee([Network.from_dict(each) for each in contents["committee"]], features.ladders),
         "spelling": Spelling(*contents["spelling"]),
     }
     if isinstance(contents["classes"], list):
@@ -146,11 +156,13 @@ def _build(contents: dict[str, Any]) -> Model:
 
 
 def _upgrade(contents: dict[str, Any], version: int) -> dict[str, Any]:
-    """In version 1 every level had an input. What version 2 added is absent by default."""
+    """In version 1 every level had an input, and times were in UTC. What version 2 added is absent by default."""
+    contents["spelling"] = Spelling(*contents["spelling"])._replace(signs=None)
     features = contents["features"]
     counts = [len(column["levels"]) for column in features["columns"]]
     features["marked"] = np.repeat(np.arange(len(counts)), counts)
     features["marks"] = np.concatenate([np.arange(count, dtype=np.float64) for count in counts])
     for column, count in zip(features["columns"], counts, strict=True):
         column["is_open"] = count in (0, _MOST_LEVELS_IN_VERSION_1)
+        column["zone"] = "UTC" if column["kind"] == "date" else None
     return contents

@@ -1,37 +1,59 @@
 """A model as an ONNX graph, which follows `Features.transform` step by step."""
 
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evoframe.estimators.model import Model
 from evoframe.estimators.trend import REACH
+from evoframe.networks.network import Network
 from evoframe.networks.onnx import DOUBLE, FLOAT, INT64, STRING, Graph, tensor_type
 from evoframe.tables.cells import MISSING, loose_key
-from evoframe.tables.features import FARTHEST, KNEE, WAVE_FREQUENCY, WAVE_HEIGHT, Features, in_float32
+from evoframe.tables.features import Features, Floats, in_float32
 from evoframe.tables.raw import UNKNOWN, Column
+from evoframe.tables.scaling import FARTHEST, KNEE, WAVE_FREQUENCY, WAVE_HEIGHT
 
 _SECONDS_A_DAY = 86_400.0
 
 single = np.float32
 
 
-def export(model: Model, path: Path) -> None:
-    graph, features = Graph(), model.features
-    if model.named or len(features.columns) < len(model.names) or not features.is_numeric:
-        columns = [_raw_column(graph, each, model.level_spellings.get(each.name, [])) for each in features.columns]
-        raw = graph("Concat", *columns, axis=1)
-    else:
-        raw = graph.input("X", DOUBLE, len(features.columns))
-    scores = _standard_scores(graph, features, raw) if len(features.scaled) else None
-    inputs = _features(graph, features, raw, scores)
-    mean = graph("Mean", *(graph.network(network, inputs) for network in model.committee.networks))
-    if model.classes is None:
-        _regress(graph, mean, model, scores)
-    else:
-        _classify(graph, mean, model.classes)
-    graph.write(path)
+class ModelGraph(Graph):
+    """From raw cells to the networks' mean. `add_amounts` or `add_classes` then gives it its outputs."""
+
+    def __init__(
+        self, features: Features, networks: Sequence[Network], by_name: bool, spellings: Mapping[str, list[str]]
+    ) -> None:
+        super().__init__()
+        if by_name:
+            columns = [_raw_column(self, each, spellings.get(each.name, [])) for each in features.columns]
+            raw = self("Concat", *columns, axis=1)
+        else:
+            raw = self.input("X", DOUBLE, len(features.columns))
+        self._bounds = features.bounds
+        self._scores = _standard_scores(self, features, raw) if len(features.scaled) else None
+        inputs = _features(self, features, raw, self._scores)
+        self._mean = self("Mean", *(self.network(network, inputs) for network in networks))
+
+    def add_amounts(self, centre: float, scale: float, slopes: Floats | None) -> None:
+        amounts = self("Cast", self._mean, to=DOUBLE)
+        if self._scores is not None and slopes is not None and self._bounds is not None:
+            low, high = self._bounds
+            reach = REACH * (high - low)
+            beyond = self.clip(self("Sub", self._scores, self.clip(self._scores, low, high)), -reach, reach)
+            amounts = self("Add", amounts, self("MatMul", beyond, slopes[:, None]))
+        self.output("prediction", self("Add", self("Mul", self.columns(amounts, 0), scale), centre), DOUBLE)
+
+    def add_classes(self, classes: NDArray[Any]) -> None:
+        mean = self._mean
+        if len(classes) == 2:
+            mean = self("Concat", self("Sub", single(1), mean), mean, axis=1)
+        labels = classes if classes.dtype.kind in "biuf" else np.array([str(label) for label in classes], object)
+        kind = tensor_type(labels.dtype)
+        self.output("prediction", self("Gather", labels, self("ArgMax", mean, axis=1, keepdims=0)), kind)
+        total = self("ReduceSum", mean, np.array([1], np.int64))
+        self.output("probabilities", self("Div", mean, total), FLOAT, len(classes))
 
 
 def _raw_column(graph: Graph, column: Column, spellings: list[str]) -> str:
@@ -94,24 +116,3 @@ def _features(graph: Graph, features: Features, raw: str, scores: str | None) ->
 def _cosine_and_sine(graph: Graph, angles: str, height: float) -> list[str]:
     waves = [graph.without_nan(graph(wave, angles), single(0)) for wave in ("Cos", "Sin")]
     return [graph("Mul", wave, single(height)) for wave in waves]
-
-
-def _regress(graph: Graph, mean: str, model: Model, scores: str | None) -> None:
-    amounts = graph("Cast", mean, to=DOUBLE)
-    if scores is not None and model.slopes is not None and model.features.bounds is not None:
-        low, high = model.features.bounds
-        reach = REACH * (high - low)
-        beyond = graph.clip(graph("Sub", scores, graph.clip(scores, low, high)), -reach, reach)
-        amounts = graph("Add", amounts, graph("MatMul", beyond, model.slopes[:, None]))
-    amounts = graph("Add", graph("Mul", graph.columns(amounts, 0), model.target_scale), model.target_centre)
-    graph.output("prediction", amounts, DOUBLE)
-
-
-def _classify(graph: Graph, mean: str, classes: Any) -> None:
-    if len(classes) == 2:
-        mean = graph("Concat", graph("Sub", single(1), mean), mean, axis=1)
-    labels = classes if classes.dtype.kind in "biuf" else np.array([str(label) for label in classes], object)
-    kind = tensor_type(labels.dtype)
-    graph.output("prediction", graph("Gather", labels, graph("ArgMax", mean, axis=1, keepdims=0)), kind)
-    total = graph("ReduceSum", mean, np.array([1], np.int64))
-    graph.output("probabilities", graph("Div", mean, total), FLOAT, len(classes))

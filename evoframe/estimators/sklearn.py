@@ -25,7 +25,7 @@ from evoframe.networks.scores import positive_class
 from evoframe.parts.contracts import Spec
 from evoframe.tables.cells import Spelling
 from evoframe.tables.columns import understand
-from evoframe.tables.frames import as_pandas
+from evoframe.tables.frames import as_pandas, unmasked
 from evoframe.tables.preparation import prepare
 from evoframe.tables.raw import Column, Raw, raw_cells, training_spellings
 from evoframe.tables.splitting import bundle_rows
@@ -95,6 +95,7 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
             return self.model_.outputs(X)
         if (frame := as_pandas(X)) is not None:
             return self.model_.outputs(frame)
+        X = unmasked(X)
         return self.model_.outputs(X if self.model_.named else validate_data(self, X, reset=False, **_ARRAYS))
 
     def _target(self, X: Any, y: Any) -> NDArray[Any]:
@@ -102,7 +103,7 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
             raise EvoframeError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if isinstance(y, pd.Series) and y.dtype.kind in "biuO" and not y.hasnans:
             y = y.astype(object).infer_objects()  # scikit-learn would turn nullable integers and booleans into floats.
-        y = column_or_1d(y, warn=True)
+        y = column_or_1d(unmasked(y), warn=True)
         check_consistent_length(X, y)
         if (missing := pd.isna(y)).any():
             raise EvoframeError(
@@ -115,7 +116,7 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
     def _cells(self, X: Any) -> _Cells:
         if (frame := as_pandas(X)) is not None:
             return self._frame_cells(frame)
-        raw = validate_data(self, X, ensure_min_samples=2, **_ARRAYS)
+        raw = validate_data(self, unmasked(X), ensure_min_samples=2, **_ARRAYS)
         names = [str(position + 1) for position in range(raw.shape[1])]
         columns = [Column(name, "number") for name in names]
         self.ignored_: dict[str, str] = {}
@@ -136,9 +137,8 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         for note in understood.notes:
             warnings.warn(note, EvoframeWarning, stacklevel=4)
         columns = [Column.of(name, typed[name]) for name in typed.columns]
-        spelling = understood.spelling
-        raw = raw_cells(columns, typed, spelling)
-        return _Cells(names, True, typed, columns, raw, spelling, training_spellings(columns, frame))
+        raw = raw_cells(columns, typed, Spelling())
+        return _Cells(names, True, typed, columns, raw, understood.spelling, training_spellings(columns, frame))
 
     def _kept(self, names: list[str]) -> list[str]:
         if isinstance(self.keep, str) and self.keep == "all":
@@ -185,10 +185,11 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
             aim,
             **{name: value for name, value in self.get_params(deep=False).items() if name in _BUDGET},
         )
-        committee = Committee(networks)
+        widest = max(network.architecture.sizes[0] for network in networks)
+        features = next(view for view in views if view.count == widest)
         self.model_ = Model(
-            features=next(view for view in views if view.count == committee.inputs),
-            committee=committee,
+            features=features,
+            committee=Committee(networks, features.ladders),
             classes=classes,
             target_centre=prepared.centre,
             target_scale=prepared.scale,
@@ -207,7 +208,7 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
 def _row_groups(groups: ArrayLike | None, rows: int) -> pd.Series | None:
     if groups is None:
         return None
-    labels = np.asarray(groups, object)
+    labels = np.asarray(unmasked(groups), object)
     if labels.shape != (rows,) or pd.isna(labels).any():
         raise EvoframeError(f"groups must be {rows:,} labels, one for each row, with none missing.")
     return pd.Series(labels)

@@ -71,6 +71,8 @@ class Rows:
 
 def as_numbers(name: str, values: ArrayLike, dtype: type[np.floating] = np.float32) -> NDArray[Any]:
     """A finite copy of the values."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise EvoframeError(f"{name} has masked values. Fill them, or leave out their rows.")
     try:
         with np.errstate(over="ignore"):
             numbers = np.asarray(values).astype(dtype, order="C")

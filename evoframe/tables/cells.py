@@ -28,6 +28,7 @@ _SHAPES = {
 }
 _DECORATION = re.compile(r"[$€£¥%]|^\s+|(?<=\d)[\s'’](?=\d{3}\b)|\s+(?=[$€£¥%]?$)|(?<=[$€£¥])\s+")
 _UNIT = re.compile(r"[+-]?[\d.,]*\d ?([^\W\d]{1,6}(?:/\w{1,3})?|°[CF]?)")
+_SIGN = re.compile(r"[$€£¥%]")
 _TRUTHS = {"true": "1", "false": "0"}
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 _SAMPLE = 200
@@ -46,6 +47,15 @@ class Spelling(NamedTuple):
     """Columns, each with the unit that its cells ended in, or with `TIMES`."""
     has_subheaders: bool = False
     """Whether units or further names stood under the header."""
+    signs: tuple[tuple[str, str], ...] | None = ()
+    """Columns, each with the percent or currency sign that its cells bore. None if a model did not record them."""
+
+    def sign_of(self, name: str) -> str:
+        return dict(self.signs or ()).get(name, "")
+
+    def takes_bare_numbers(self, name: str) -> bool:
+        """After 12%, or 1h 30m, a bare 12 could mean two things."""
+        return self.sign_of(name) != "%" and self.unit_of(name) != TIMES
 
     def unit_of(self, name: str) -> str | None:
         return dict(self.units).get(name)
@@ -98,12 +108,30 @@ def decimal_evidence(texts: Texts) -> str | None:
 def parse_numbers(name: str, texts: Texts, spelling: Spelling) -> NDArray[np.float64]:
     """NaN for a word. Times of day and durations are in seconds. For training cells, `learn_spelling` comes first."""
     numbers = _parse(name, texts, spelling)
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    is_number = np.isfinite(numbers)
+    if spelling.signs is not None:
+        is_number &= _suit_sign(texts, spelling.sign_of(name)) | (numbers == 0)
+    return np.where(is_number, numbers, np.nan)
+
+
+def _sign(text: str) -> str:
+    found = _SIGN.search(unicodedata.normalize("NFKC", text))
+    return found[0] if found else ""
+
+
+def _suit_sign(texts: Texts, usual: str) -> NDArray[np.bool_]:
+    """Beside 12%, a bare 12 could be 12% or 1200%. Beside $12, a bare 12 is clear, but €12 is another amount."""
+    if not _sign("".join(texts)):
+        return np.full(len(texts), usual != "%")
+    signs = np.array([_sign(text) for text in texts])
+    if usual == "%":
+        return np.asarray(signs == "%")
+    return np.isin(signs, ["", usual]) if usual else np.asarray(signs != "%")
 
 
 def _parse(name: str, texts: Texts, spelling: Spelling) -> NDArray[np.float64]:
     decimal = spelling.decimal or ("," if name in spelling.decimal_commas else None)
-    if decimal != "," and "_" not in "".join(texts):
+    if decimal != "," and spelling.takes_bare_numbers(name) and "_" not in "".join(texts):
         with suppress(ValueError):
             return texts.astype(float)
     known_unit = spelling.unit_of(name)
@@ -187,6 +215,9 @@ def learn_spelling(spelling: Spelling, name: str, texts: Texts) -> Spelling:
     sample = texts[:_SAMPLE]
     if unit := _usual_unit(sample):
         spelling = spelling.with_unit(name, unit)
+    signs = Counter(_sign(text) for text in sample if looks_like_number(text))
+    if signs and (sign := signs.most_common(1)[0][0]):
+        spelling = spelling._replace(signs=(*(spelling.signs or ()), (name, sign)))
     if decimal_evidence(_in_unit(sample, unit)) == ",":
         return spelling._replace(decimal_commas=(*spelling.decimal_commas, name))
     if any(":" in text for text in sample) and are_lap_times(texts):

@@ -71,8 +71,8 @@ def as_numbers(name: str, column: pd.Series, spelling: Spelling) -> tuple[NDArra
     if types.is_complex_dtype(column):
         raise EvoframeError(f"Column {name!r} holds complex numbers. Complex data not supported.")
     if column.dtype.kind == "m" and spelling.unit_of(name) in (None, cells.TIMES):
-        column = column.dt.total_seconds()
-    if types.is_numeric_dtype(column):
+        return column.dt.total_seconds().to_numpy(), np.empty(0, object)
+    if types.is_numeric_dtype(column) and spelling.takes_bare_numbers(name):
         return column.to_numpy(np.float64, na_value=np.nan), np.empty(0, object)
     codes, texts = cells.distinct_texts(column)
     return _spread(cells.parse_numbers(name, cells.truths_as_digits(texts), spelling), codes, texts)
@@ -81,14 +81,36 @@ def as_numbers(name: str, column: pd.Series, spelling: Spelling) -> tuple[NDArra
 def as_dates(name: str, column: pd.Series, day_first: bool | None, zone: str | None) -> tuple[NDArray[Any], Texts]:
     """The moments in UTC, with `zone` for those that have none, and the words that were found in their place."""
     if types.is_datetime64_any_dtype(column):
-        return times.in_utc(pd.DatetimeIndex(column), zone), np.empty(0, object)
+        moments = pd.DatetimeIndex(column)
+        _refuse_new_zone(name, zone, times.zone_of(moments) if column.count() else None)
+        return times.in_utc(moments, zone), np.empty(0, object)
     codes, texts = cells.distinct_texts(column)
-    return _spread(times.parse_dates(name, texts, day_first, zone).moments, codes, texts)
+    dates = times.parse_dates(name, texts, day_first, zone)
+    _refuse_new_zone(name, zone, dates.zone)
+    return _spread(dates.moments, codes, texts)
 
 
-def words_note(name: str, words: Texts, kind: str) -> str:
+def _refuse_new_zone(name: str, trained: str | None, given: str | None) -> None:
+    if trained is None and given is not None:
+        raise EvoframeError(
+            f"Column {name!r} had no time zone in training, and now has times in {given}. The model cannot know "
+            "which clock it was trained on: convert the times to that one, and remove their zone."
+        )
+
+
+def contents_of(name: str, kind: str, spelling: Spelling) -> str:
+    """What a column of numbers or dates holds, in words."""
+    unit = (spelling.unit_of(name) or spelling.sign_of(name)) if kind == "number" else ""
+    if unit == cells.TIMES:
+        return "times"
+    if unit == "%":
+        return "percentages with a '%' sign"
+    return f"numbers of {unit!r}" if unit else f"{kind}s"
+
+
+def words_note(name: str, words: Texts, contents: str) -> str:
     examples = ", ".join(repr(word[:20]) for word in list(dict.fromkeys(words))[:3])
-    return f"Column {name!r} holds {kind}, so {len(words):,} other cells, such as {examples}, count as missing."
+    return f"Column {name!r} holds {contents}, so {len(words):,} other cells, such as {examples}, count as missing."
 
 
 def _spread(values: NDArray[Any], codes: NDArray[np.intp], texts: Texts) -> tuple[NDArray[Any], Texts]:
@@ -132,7 +154,7 @@ def _typed(name: str, column: pd.Series, spelling: Spelling, understood: Underst
     if _words_matter(words, len(texts), int((codes >= 0).sum()), kind_of(typed)):
         return _as_category(column)
     if len(words):
-        understood.notes.append(words_note(name, words, f"{kind_of(typed)}s"))
+        understood.notes.append(words_note(name, words, contents_of(name, kind_of(typed), understood.spelling)))
     return typed
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from evoframe.errors import EvoframeError, check_choice
 from evoframe.tables.cells import Spelling, category_key, distinct_texts, missing_texts
 from evoframe.tables.columns import kind_of, understand
-from evoframe.tables.identifiers import Source, is_id_name
+from evoframe.tables.identifiers import Source, counter_notes, is_id_name
 from evoframe.tables.preparation import Prepared, prepare
 from evoframe.tables.raw import Column, Raw, raw_cells
 from evoframe.tables.reading import Layout, read_table
@@ -73,7 +73,7 @@ class Dataset:
         """These rows, prepared for training, and all rows as raw numbers."""
         X, y = self.X.iloc[train], self.y[train]
         columns = [Column.of(name, X[name]) for name in X.columns]
-        raw = raw_cells(columns, self.X, self.spelling)
+        raw = raw_cells(columns, self.X, Spelling())
         bundles = bundle_rows(X, y, self.groups_of(train))
         return prepare(columns, raw[train], y, self.weights[train], bundles, np.random.default_rng(seed)), raw
 
@@ -130,7 +130,7 @@ def load_dataset(
     if not understood.frame.shape[1]:
         reasons = "".join(f" {name!r}: {reason}." for name, reason in ignored.items())
         raise EvoframeError(f"{path} has no column to learn {target!r} from.{reasons} See --keep and --separator.")
-    notes = table.notes + outcome.notes + understood.notes
+    notes = table.notes + outcome.notes + understood.notes + counter_notes(understood.frame, keep)
     if group is None:
         notes += _subject_notes(frame)
     return Dataset(

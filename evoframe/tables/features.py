@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError
+from evoframe.jit import frozen
+from evoframe.tables import scaling
 from evoframe.tables.extremes import usual_range
 from evoframe.tables.raw import MANY_LEVELS, Column, Raw
 from evoframe.tables.splitting import Indices
@@ -15,9 +17,6 @@ from evoframe.tables.splitting import Indices
 Floats = NDArray[np.float64]
 
 MAX_FEATURES = 10_000
-KNEE, FARTHEST = 4, 1e6
-"""A scaled number z becomes z / sqrt(1 + (z / KNEE)²), so that an outlier cannot swamp a network."""
-WAVE_FREQUENCY, WAVE_HEIGHT = 2, 0.5
 
 _MOST_WAVED = 300
 _RAMPS_A_COLUMN, _MOST_RAMPS, _MOST_RAMP_CELLS = 16, 320, 10**7  # A wide or long table has fewer, or none.
@@ -54,6 +53,15 @@ class Features:
     ramped: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     ramps: NDArray[np.float32] = field(default_factory=lambda: np.empty((3, 0), np.float32))
     """Slopes, offsets and floors. A ramp of a scaled number z is slope * z + offset, held from floor to floor + 1."""
+
+    def __post_init__(self) -> None:
+        """The compiled loops check no index, and these numbers may come from a file."""
+        count = len(self.scaled)
+        shapes = self.centres.shape, self.scales.shape, self._limits.shape, self.ramps.shape
+        are_sized = shapes == ((count,), (count,), (2, count), (3, len(self.ramped))) and 0 <= self.waved <= count
+        are_known = np.isin(self.scaled, range(len(self.columns))).all() and np.isin(self.ramped, range(count)).all()
+        if not (are_sized and are_known and (np.diff(self.ramped) >= 0).all()):
+            raise EvoframeError("The features do not fit their columns.")
 
     @classmethod
     def fit(cls, columns: list[Column], raw: Raw) -> "Features":
@@ -110,32 +118,39 @@ class Features:
         marks = zip(self.marked.tolist(), self.marks.tolist(), strict=True)
         return [(places[column], column, mark) for column, mark in marks if column in places]
 
+    @cached_property
+    def ladders(self) -> list[NDArray[np.float32]]:
+        """For each number that has ramps, their floors."""
+        return [self.ramps[2, self.ramped == place] for place in np.unique(self.ramped)]
+
     def views(self) -> list["Features"]:
         """Without waves and ramps, with waves, and with both. Each one's inputs begin with those of the one before."""
         with_waves = replace(self, ramped=self.ramped[:0], ramps=self.ramps[:, :0])
         return list({view.count: view for view in (replace(with_waves, waved=0), with_waves, self)}.values())
 
     def transform(self, raw: Raw) -> NDArray[np.float32]:
-        """Shaped (rows, count). It works column by column, which is also how the kernels read."""
-        cells = raw.T
-        inputs = np.empty((self.count, len(raw)), np.float32)
-        z = inputs[: len(self.scaled)]
-        self._scale(cells, z)
-        if self.plain_count > len(z):
-            np.concatenate(self._other_inputs(cells), out=inputs[len(z) : self.plain_count])
-        ramps_start = self.count - len(self.ramped)
+        """The networks' inputs, shaped (rows, count)."""
+        inputs = self.with_heights(raw, self.standard_scores(raw)).T
+        if not self.ladders:
+            return inputs.T
+        others, heights = np.split(inputs, [-len(self.ladders)])
+        ramps = [
+            (height - np.arange(len(floors), dtype=np.float32)[:, None]).clip(0, 1) + floors[:, None]
+            for height, floors in zip(heights, self.ladders, strict=True)
+        ]
+        return np.concatenate([others, *ramps]).T
+
+    def with_heights(self, raw: Raw, scores: Floats) -> NDArray[np.float32]:
+        """The inputs as a committee takes them, with one height in place of each number's ramps."""
+        heights_start = self.count - len(self.ramped)
+        inputs = np.empty((heights_start + len(self.ladders), len(raw)), np.float32)
+        scaling.soften(scores, self._limits, inputs)
+        if self.plain_count > len(scores):
+            np.concatenate(self._other_inputs(raw.T), out=inputs[len(scores) : self.plain_count])
         if self.waved:
-            waves = inputs[self.plain_count : ramps_start]
-            angles = WAVE_FREQUENCY * z[: self.waved]
-            np.cos(angles, out=waves[: self.waved])
-            np.sin(angles, out=waves[self.waved :])
-            waves *= WAVE_HEIGHT
-        if len(self.ramped):
-            slopes, offsets, floors = self.ramps[:, :, None]
-            ramps = np.multiply(z[self.ramped], slopes, out=inputs[ramps_start:])
-            ramps += offsets
-            np.maximum(ramps, floors, out=ramps)  # np.clip is slower with arrays for bounds.
-            np.minimum(ramps, floors + 1, out=ramps)
+            scaling.wave(inputs, self.waved, self.plain_count)
+        if self.ladders:
+            scaling.climb(inputs, frozen(self.ramped), frozen(self.ramps), heights_start)
         return inputs.T
 
     def effect_rows(self, cells: Raw) -> list[Indices]:
@@ -145,21 +160,23 @@ class Features:
             for index in self.wide
         ]
 
-    def standard_scores(self, cells: Raw) -> Floats:
-        """Of the scaled columns, with 0 for a missing cell or a code. `cells` is (columns, rows), and so is this."""
-        scores = cells[self.scaled] - self.centres[:, None]  # In float64, or a large offset would swallow the digits.
-        scores *= 1 / self.scales[:, None]
+    def standard_scores(self, raw: Raw) -> Floats:
+        """Of the scaled columns, with 0 for a missing cell or a code. They are shaped (columns, rows)."""
+        cells = frozen(raw, np.float32 if raw.dtype == np.float32 else np.float64)
+        scores = np.empty((len(self.scaled), len(raw)))
+        if scaling.standardise(cells, *self._standards, scores):
+            _refuse_infinity(self.columns, cells)
         for place, column, code in self.codes:
-            scores[place, in_float32(cells[column]) == in_float32(code)] = 0
-        if scores.size and not -FARTHEST < scores.min() <= scores.max() < FARTHEST:
-            _refuse_infinity(self.columns, cells.T)
-            scores = np.nan_to_num(scores).clip(-FARTHEST, FARTHEST)
+            scores[place, in_float32(cells[:, column]) == in_float32(code)] = 0
         return scores
 
-    def _scale(self, cells: Raw, z: NDArray[np.float32]) -> None:
-        scores = self.standard_scores(cells)
-        z[:] = scores if self.bounds is None else scores.clip(*self.bounds[:, :, None])
-        z /= np.sqrt(z * z * KNEE**-2 + 1)
+    @cached_property
+    def _standards(self) -> tuple[Indices, Floats, Floats]:
+        return frozen(self.scaled), frozen(self.centres), frozen(self.scales)
+
+    @cached_property
+    def _limits(self) -> Floats:
+        return frozen(np.outer([-np.inf, np.inf], np.ones(len(self.scaled))) if self.bounds is None else self.bounds)
 
     def _other_inputs(self, cells: Raw) -> list[NDArray[Any]]:
         is_marked = in_float32(cells)[self.marked] == in_float32(self.marks)[:, None]
@@ -175,9 +192,7 @@ class Features:
         pieces = min(_RAMPS_A_COLUMN, most // max(self.waved, 1))
         if not self.waved or pieces < 4:
             return self
-        sample = _thinned(raw)
-        z = np.empty((len(self.scaled), len(sample)), np.float32)
-        self._scale(sample.T, z)
+        z = self.transform(_thinned(raw)).T
         ramped, ramps = [], []
         for place, values in enumerate(z[: self.waved]):
             knots = np.unique(np.quantile(values, np.linspace(0, 1, pieces + 1), method="nearest").round(2))

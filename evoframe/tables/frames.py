@@ -25,6 +25,20 @@ def as_pandas(X: Any) -> pd.DataFrame | None:
     return pd.DataFrame({column.name: _as_series(column) for column in frame.iter_columns()})
 
 
+def unmasked(values: Any) -> Any:
+    """A masked array, or a list of masked rows, with a missing cell for each masked one. Anything else as it is."""
+    if isinstance(values, list | tuple) and any(isinstance(row, np.ma.MaskedArray) for row in values):
+        values = np.ma.stack(values)
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    if not np.ma.is_masked(values):
+        return values.data
+    gap: Any = np.nan if values.dtype.kind in "biuf" else None
+    if values.dtype.kind in "mM":
+        gap = np.array("NaT", values.dtype)
+    return np.where(values.mask, gap, values.data)
+
+
 def _as_series(column: nw.Series[Any]) -> pd.Series:
     kind = column.dtype
     if isinstance(kind, nw.Datetime) and kind.time_zone is not None:

@@ -1,6 +1,7 @@
 """Columns that could teach a model nothing, or only the order of the file. Each rule asks for proof."""
 
 import re
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,14 +16,18 @@ _OWNERS = (
     "user|customer|client|patient|order|account|member|student|employee|product|item|sample|subject|record|row|case"
 )
 _ID_NAME = re.compile(rf"(?i:(^|[\W_]|{_OWNERS})(id|uuid|guid)s?$|^id[\W_])|[a-z]I[dD]$")
+_NUMBER = "no|nr|num|number|key|code"  # Alone, no proof: reynolds_number and NO are measurements.
+_BARE_NUMBER_NAME = re.compile(rf"(?i)((s|sl|sr|lfd)[\W_]*)?({_NUMBER})\.?")
 _COUNTER_NAME = re.compile(
-    rf"(?i)(^|[\W_])(idx|key|no|nr|num|number|row|rownames|serial|code)\.?$"
+    rf"(?i)(^|[\W_])(idx|row|rownames|serial)\.?$"
+    rf"|(^|[\W_])({_OWNERS}|id|serial|invoice|ticket|receipt|transaction|phone)([\W_]*({_NUMBER}))+\.?$"
     rf"|^(#|unnamed: \d+|(row[\W_]?)?index|obs|{_OWNERS})$"
 )
 _STEP_NAME = re.compile(r"(?i:(^|[\W_])(t|time|second|minute|hour|day|week|month|year|age|step|period)s?($|[\W_]))|^x$")
 _MOST_SHARED = 0.05  # Of the rows of an id column, as where two people have one name.
 _ROWS_A_LEVEL = 3
 _LONG_NUMBER = 100_000
+_FIRST_NUMBERS, _LAST_YEAR = (0, 1, 100, 101, 1000, 1001), 2100
 _SIGNIFICANT = 1e-3
 
 
@@ -85,20 +90,39 @@ def _why_numbering(name: str, cells: NDArray[np.float64], source: Source | None)
     is_unnamed = source is not None and name == "1"
     if _COUNTER_NAME.search(name) or (source and is_unnamed and source.header):
         return "row numbers" if is_dense or (steps > 0).all() else "an id"
+    if _BARE_NUMBER_NAME.fullmatch(name) and is_dense:
+        return "row numbers"
     if source is None:
         return None
     if is_id_name(name):
         return "row numbers" if is_dense else "an id"
     y = source.y[present]
-    counts_rows = values[0] in (0, 1) and (steps == 1).all()
-    counts_places = set(values - source.places[present]) in ({0}, {1})
-    if (counts_rows or counts_places) and not _STEP_NAME.search(name):
+    if _counts_rows(values, source.places[present]) and not _STEP_NAME.search(name):
         # A dose from 1 to 60 moves an amount. A file sorted by its target only seems to.
         is_measure = y.dtype.kind == "f" and _is_related(values, y) and not _is_sorted(y)
         return None if is_measure else "row numbers"
     if is_unnamed and np.median(values) >= _LONG_NUMBER and not _is_related(values, y):
         return "an id"
     return None
+
+
+def _counts_rows(values: NDArray[np.float64], places: NDArray[np.intp]) -> bool:
+    """From a number at which counters start. A count from 273 or 1950 could as well be a sweep, or years."""
+    for counted in np.arange(len(values)), places:
+        start = values[0] - counted[0]
+        if (values == start + counted).all() and (start in _FIRST_NUMBERS or start > _LAST_YEAR):
+            return True
+    return False
+
+
+def counter_notes(features: pd.DataFrame, keep: Collection[str]) -> list[str]:
+    """For the features that could be row numbers, although that is not proven."""
+    return [
+        f"Column {name!r} rises by 1 from row to row. If it only numbers the rows, pass --ignore {name}."
+        for name, column in features.items()
+        if name not in keep and not _STEP_NAME.search(str(name)) and len(column) > 5 and _is_whole(column)
+        if (np.diff(column.to_numpy(np.float64, na_value=np.nan)) == 1).all()
+    ]
 
 
 def _is_sorted(y: NDArray[np.float64]) -> bool:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from evoframe.errors import EvoframeError, EvoframeWarning
 from evoframe.tables.effects import fit_effects
 from evoframe.tables.extremes import wild_targets
-from evoframe.tables.features import FARTHEST, MAX_FEATURES, Features, Floats
+from evoframe.tables.features import MAX_FEATURES, Features, Floats
 from evoframe.tables.raw import MANY_LEVELS, Column, Raw
+from evoframe.tables.scaling import FARTHEST
 from evoframe.tables.splitting import Indices
 
 _CHUNK_CELLS = 10**6

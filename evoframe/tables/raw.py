@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from evoframe.errors import EvoframeError, EvoframeWarning
 from evoframe.tables import cells
 from evoframe.tables.cells import Spelling, category_key, loose_key
-from evoframe.tables.columns import as_dates, as_numbers, kind_of, words_note
+from evoframe.tables.columns import as_dates, as_numbers, contents_of, kind_of, words_note
 from evoframe.tables.times import zone_of
 
 Raw = NDArray[np.float64]
@@ -64,13 +64,18 @@ class Column:
             numbers: Raw = (moments - np.datetime64(0, "D")) / np.timedelta64(1, "D")
         else:
             numbers, words = as_numbers(self.name, values, spelling)
-        if len(set(words)) > np.count_nonzero(~np.isnan(numbers)) and set(words) != {"-"}:
-            unit = spelling.unit_of(self.name) if self.kind == "number" else None
-            held = f"{self.kind}s" if unit is None else "times" if unit == cells.TIMES else f"numbers of {unit!r}"
-            raise EvoframeError(f"Column {self.name!r} held {held} in training, and now has cells like {words[0]!r}.")
         if len(words):
-            warnings.warn(words_note(self.name, words, f"{self.kind}s"), EvoframeWarning, stacklevel=2)
+            self._report(words, int((~np.isnan(numbers)).sum()), contents_of(self.name, self.kind, spelling))
         return numbers
+
+    def _report(self, words: cells.Texts, values: int, held: str) -> None:
+        """A few words count as missing. If they outnumber the values, the column is written in another way."""
+        if len(set(words)) > values and set(words) != {"-"}:
+            raise EvoframeError(
+                f"Column {self.name!r} held {held} in training, and now has cells like {words[0]!r}. "
+                "Write them as the training cells were written."
+            )
+        warnings.warn(words_note(self.name, words, held), EvoframeWarning, stacklevel=3)
 
     def index_of(self, text: str) -> float:
         """The level with this spelling, or else with this meaning, as True has for "1"."""

@@ -16,6 +16,7 @@ Indices = NDArray[np.intp]
 _TIME_NAME = re.compile(r"(?i:(^|[\W_])(year|date|datetime|timestamp)([\W_]?key)?$)|[a-z](Year|Date|Timestamp)$")
 _STEP_NAME = re.compile(r"(?i)(t|ts|time|epoch|step|period|hour|day|week|month|quarter|yr)([\W_]+\w{1,5}\W?)?")
 _IN_ORDER = 0.9
+_MOST_COPIES = 10
 
 
 class Split(NamedTuple):
@@ -61,7 +62,8 @@ def _copies(X: pd.DataFrame, y: NDArray[Any]) -> Indices:
     if distinct in (1, len(X)):
         return apart
     with_target = _numbered(pd.DataFrame({"row": alike, "target": y}))
-    if with_target.max() + 1 > 1.2 * distinct:  # Rows that are alike often differ in their targets.
+    targets_differ = with_target.max() + 1 > 1.2 * distinct
+    if targets_differ and len(X) > _MOST_COPIES * distinct:  # Many trials of each setting.
         has_amounts = y.dtype.kind == "f" and (y % 1).any()
         return with_target if has_amounts else apart
     shares = [column.value_counts(normalize=True, dropna=False) for _, column in X.items()]

@@ -39,6 +39,7 @@ _REWRITINGS = [
 ]
 _SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 _SHORT_YEAR = re.compile(r"(\d\d?([-/. ])(?:\d\d?|[A-Za-z]{3})\2)(\d\d)(?![\d:])")
+_THREE_PAIRS = re.compile(r"(\d\d)([-/.])(\d\d?)\2(\d\d)(?![\d:])")
 _DATE_AND_CLOCK = re.compile(r"(.+?),? (\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?)")
 _OFFSET = re.compile(r"(?::\d\d|T\d+)(?:[.,]\d+)?(?: ?[AaPp][Mm])? ?(?:Z|UTC|GMT|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?)$")
 _SIGN_OF_OFFSET = re.compile(r"(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?)$")
@@ -51,7 +52,7 @@ _WORDED_DURATION = re.compile(
     rf"(?:{_AMOUNT} ?m(?:ins?|inutes?)?,? ?)?(?:{_AMOUNT} ?s(?:ecs?|econds?)?)?"
 )
 _SECONDS = (86_400, 3600, 60, 1)
-_FIRST_SHORT_YEAR = 69  # As in POSIX, 69 is 1969 and 68 is 2068.
+_UNCLEAR_YEARS = range(40, 69)  # Births, or maturities. As in POSIX, 69 is 1969 and 39 is 2039.
 _SAMPLE = 200
 
 
@@ -114,6 +115,7 @@ def _rewritten(text: str) -> str:
 
 def parse_dates(name: str, texts: NDArray[Any], day_first: bool | None, zone: str | None = None) -> Dates:
     """A cell without an offset is read in `zone`, or else in the zone that the other cells show."""
+    texts = np.array([str(text) for text in texts], object)  # pandas takes no subclass of str.
     moments, day_first = _in_clearer_order(name, texts, day_first)
     offsets = np.full(len(texts), np.nan)
     if any(map(_SIGN_OF_OFFSET.search, {text[-6:] for text in texts})):  # Far quicker than reading each cell.
@@ -174,6 +176,9 @@ def _in_clearer_order(name: str, texts: NDArray[Any], day_first: bool | None) ->
     rest = np.flatnonzero(np.isnat(in_iso))
     pieces = [_day_and_seconds(_rewritten(text)) for text in texts[rest]]
     by_month, by_day = (_read_rest(in_iso.copy(), rest, pieces, order) for order in (False, True))
+    _refuse_unclear_century(name, texts[rest][by_month[rest].notna() | by_day[rest].notna()])
+    if day_first is None:
+        _refuse_year_first(name, texts[rest], by_month[rest], by_day[rest])
     if by_month.equals(by_day):
         return by_month, None
     if lead := np.count_nonzero(by_day.notna()) - np.count_nonzero(by_month.notna()):
@@ -185,6 +190,36 @@ def _in_clearer_order(name: str, texts: NDArray[Any], day_first: bool | None) ->
             "Say which with --day-first or --month-first, or convert the column to dates."
         )
     return by_day if day_first else by_month, day_first
+
+
+def _refuse_unclear_century(name: str, texts: NDArray[Any]) -> None:
+    for text in texts:
+        if (short := _SHORT_YEAR.match(text)) and int(short[3]) in _UNCLEAR_YEARS:
+            raise EvoframeError(
+                f"In column {name!r}, {text!r} could lie in 19{short[3]} or in 20{short[3]}. "
+                "Write the years with four digits, or convert the column to dates."
+            )
+
+
+def _refuse_year_first(name: str, texts: NDArray[Any], *readings: pd.DatetimeIndex) -> None:
+    """24-03-15 can be 15 March 2024. Only with dots or slashes is a year at the end usual enough to assume."""
+    found = {place: match for place, text in enumerate(texts) if (match := _THREE_PAIRS.match(text))}
+    year_first = pd.DatetimeIndex(_read(np.array([match.expand(r"\1-\3-\4") for match in found.values()]), "%y-%m-%d"))
+    year_first = year_first.dropna()
+    year_last = max((reading[list(found)].dropna() for reading in readings), key=len)
+    if year_first.empty or len(year_first) < len(year_last):
+        return
+    example = next(iter(found.values()))
+    is_likely = len(year_first) > len(year_last) or _span(year_first) <= _span(year_last.normalize())
+    if is_likely or example[2] == "-":
+        raise EvoframeError(
+            f"In column {name!r}, {example.string!r} could have the year first or last. If it is first, write it with "
+            "four digits. If it is last, say --day-first or --month-first. Or convert the column to dates."
+        )
+
+
+def _span(moments: pd.DatetimeIndex) -> pd.Timedelta:
+    return moments.max() - moments.min()
 
 
 def _read_rest(
@@ -211,7 +246,7 @@ def _read(texts: NDArray[Any], layout: str) -> NDArray[np.datetime64]:
 def _day_and_seconds(text: str) -> tuple[str, float]:
     """pandas guesses no format with a two-digit year, and not every one with AM or PM."""
     if short := _SHORT_YEAR.match(text):
-        century = "19" if int(short[3]) >= _FIRST_SHORT_YEAR else "20"
+        century = "19" if int(short[3]) >= _UNCLEAR_YEARS.stop else "20"
         text = short[1] + century + text[short.start(3) :]
     if both := _DATE_AND_CLOCK.fullmatch(text):
         return both[1], as_seconds(both[2])

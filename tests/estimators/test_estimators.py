@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import evoframe as ef
+from evoframe.networks.committee import Committee
 from helpers import QUICK, messy_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore:These columns were left out")
@@ -61,7 +62,7 @@ def test_predictions_survive_pickling_reordered_columns_and_any_batch_size(fitte
 
 
 def test_the_committee_is_the_mean_of_its_networks(fitted):
-    committee = fitted[0].model_.committee
+    committee = Committee(fitted[0].model_.committee.networks)
     inputs = np.random.default_rng(0).standard_normal((70, committee.inputs), np.float32)
     each = [network.outputs(inputs[:, : network.architecture.sizes[0]]) for network in committee.networks]
     np.testing.assert_allclose(committee.outputs(inputs), np.mean(each, axis=0), atol=1e-6)

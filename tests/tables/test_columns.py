@@ -46,6 +46,23 @@ def test_timestamps_are_dates(load, layout):
     assert load(TIMES.dt.strftime(layout)).X["c"].tolist() == TIMES.tolist()
 
 
+@pytest.mark.parametrize("layout", ["%y-%m-%d", "%y/%m/%d", "%y.%m.%d %H:%M", "%d-%m-%y"])
+@pytest.mark.parametrize("years", [0, 22])
+def test_a_short_year_that_could_come_first_is_refused(load, layout, years):
+    with pytest.raises(ef.EvoframeError, match="could have the year first or last"):
+        load((TIMES - pd.DateOffset(years=years) if layout[1] == "y" else TIMES).dt.strftime(layout))
+
+
+def test_a_short_year_of_an_unclear_century_is_refused(load):
+    with pytest.raises(ef.EvoframeError, match="could lie in 1955 or in 2055"):
+        load((TIMES - pd.DateOffset(years=65)).dt.strftime("%m/%d/%y"))
+
+
+def test_a_given_order_puts_a_short_year_last(tmp_path):
+    pd.DataFrame({"c": TIMES.dt.strftime("%d-%m-%y %H:%M"), "y": ROW % 2}).to_csv(tmp_path / "t.csv", index=False)
+    assert load_dataset(tmp_path / "t.csv", Layout(day_first=True)).X["c"].tolist() == TIMES.tolist()
+
+
 def test_a_web_servers_times_keep_their_offset(load):
     moments = load(TIMES.dt.strftime("%d/%b/%Y:%H:%M:%S +0100")).X["c"]
     assert moments.tolist() == TIMES.dt.tz_localize("Etc/GMT-1").tolist()
@@ -105,6 +122,10 @@ def test_values_below_a_detection_limit_leave_a_column_numeric(load):
         ("day", ROW + 1, True),
         ("dose", ROW + 1, True),
         ("price_index", 100 + 3 * ROW, True),
+        ("reynolds_number", 500 + ROW * ROW, True),
+        ("Mach No.", 3 + ROW * 7919 % 1009, True),
+        ("atomic_number", ROW + 1, True),
+        ("NO", 3 + ROW * 7919 % 1009, True),
     ],
 )
 def test_a_measurement_is_no_row_number(load, name, values, header):
@@ -113,8 +134,19 @@ def test_a_measurement_is_no_row_number(load, name, values, header):
 
 
 @pytest.mark.parametrize("y", [ROW // 40, ROW * 1.5, np.sin(ROW * ROW), np.where(ROW % 25, ROW // 40, np.nan)])
-def test_a_count_of_the_rows_is_left_out(load, y):
-    assert load(ROW + 1, "observation", y).ignored == {"observation": "row numbers"}
+@pytest.mark.parametrize("first", [1, 1001, 53_470])
+def test_a_count_of_the_rows_is_left_out(load, y, first):
+    assert load(ROW + first, "observation", y).ignored == {"observation": "row numbers"}
+
+
+@pytest.mark.parametrize("name", ["No.", "Sl No", "invoice_no", "Sample code number"])
+def test_a_name_can_prove_that_a_column_numbers_the_rows(load, name):
+    assert load(ROW + 273, name).ignored == {name: "row numbers"}
+
+
+def test_a_count_that_could_be_a_sweep_is_kept_and_named(load):
+    data = load(ROW + 273, "kelvin", ROW // 100)
+    assert (data.ignored, "'kelvin' rises by 1 from row to row" in data.notes[0]) == ({}, True)
 
 
 @pytest.mark.parametrize(

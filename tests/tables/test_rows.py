@@ -72,8 +72,8 @@ def test_a_value_of_another_type_finds_its_category(trained, given):
     ("texts", "number"),
     [
         (["1.500", "2,5", "3.000,5", "7,5-"], 1500),
-        (["14:30", "59:10", "1:02:03", "45:00"], 870),
-        (["45m", "1h 30m", "2h 5m", "1h 10m"], 2700),
+        (["14:30", "59:10", "1:02:03", "45:00"], pd.Timedelta(seconds=870)),
+        (["45m", "1h 30m", "2h 5m", "1h 10m"], pd.Timedelta(minutes=45)),
         (["1h 30min", "20 min", "45 min", "200 min"], 90),
     ],
 )
@@ -99,6 +99,63 @@ def test_another_unit_is_refused():
     model = classifier(pd.DataFrame({"c": [f"{n} kg" for n in range(40)]}), np.arange(40) > 20)
     with pytest.raises(ef.EvoframeError, match="numbers of 'kg' in training, and now has cells like '17 lb'"):
         model.predict(pd.DataFrame({"c": ["17 lb"]}))
+
+
+@pytest.mark.parametrize(
+    ("form", "same", "unclear"),
+    [
+        ("{}%", ["12 %", "0"], [["12"], [12], [0.12], ["$12"]]),
+        ("{}:00", ["12:00:00", "12:00 AM"], [["12"], [12]]),
+        ("{}", [12, "0%"], [["12%"]]),
+        ("${}", ["12", "0"], [["€12"], ["12%"]]),
+    ],
+)
+def test_a_number_that_could_be_in_another_unit_is_refused(form, same, unclear, tmp_path):
+    classifier(pd.DataFrame({"c": map(form.format, range(40))}), np.arange(40) > 20).save(tmp_path / "model")
+    model = ef.load_model(tmp_path / "model")
+    expected = model.predict_proba(pd.DataFrame({"c": [form.format(12), form.format(0)]}))
+    np.testing.assert_array_equal(model.predict_proba(pd.DataFrame({"c": same})), expected)
+    for cells in unclear:
+        for rows in pd.DataFrame({"c": cells}), np.array([cells]):
+            with pytest.raises(ef.EvoframeError, match=r"'c' held .* in training, and now has cells like"):
+                model.predict(rows)
+
+
+def test_a_bare_number_among_percentages_is_named():
+    with pytest.warns(ef.EvoframeWarning, match="holds percentages with a '%' sign, so 1 other cells, such as '12'"):
+        classifier(pd.DataFrame({"c": ["12", *(f"{n}%" for n in range(1, 40))]}), np.arange(40) > 20)
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.int64, object])
+def test_a_masked_cell_is_missing(kind):
+    whole, is_masked = (X[:80] * 10).round(), X[80:160] > 1
+    masked, gaps = np.ma.array(whole.astype(kind), mask=is_masked), np.where(is_masked, np.nan, whole)
+    model = classifier(masked, LABELS[:80])
+    expected = classifier(gaps, LABELS[:80]).predict_proba(gaps)
+    for predictor in model, model.model_:
+        for rows in masked, list(masked):
+            np.testing.assert_allclose(predictor.predict_proba(rows), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("argument", ["y", "sample_weight", "groups"])
+def test_a_masked_target_weight_or_group_is_refused(argument):
+    values = np.arange(80) % 2 + 1
+    arguments = {"y": values} | {argument: np.ma.array(values, mask=np.arange(80) == 5)}
+    with pytest.raises(ef.EvoframeError, match=f"{argument} .*(missing|masked)"):
+        ef.EvoClassifier(**QUICK).fit(X[:80], **arguments)
+
+
+@pytest.mark.parametrize("write", [lambda at: at, lambda at: at.astype(str)])
+def test_times_with_a_zone_are_refused_if_the_training_times_had_none(write):
+    model = classifier(FRAME["at"].dt.tz_localize(None).to_frame(), LABELS)
+    with pytest.raises(ef.EvoframeError, match="'at' had no time zone in training"):
+        model.predict(write(FRAME[["at"]]))
+
+
+def test_a_serial_number_among_dates_is_named():
+    days = pd.DataFrame({"day": [45_075, *pd.date_range("2020", periods=39).date]})
+    with pytest.warns(ef.EvoframeWarning, match="holds dates, so 1 other cells, such as '45075'"):
+        classifier(days, np.arange(40) > 20)
 
 
 def test_columns_that_differ_in_their_day_order_leave_it_open():
@@ -220,3 +277,11 @@ def test_a_version_1_model_of_a_file_predicts_as_before(evoframe, tmp_path):
 def test_a_version_1_model_reads_times_as_it_did_in_training(texts, numbers):
     spelling = ef.load_model(models.FOLDER / "amounts-1.evoframe").spelling
     np.testing.assert_array_equal(as_numbers("c", pd.Series(texts), spelling)[0], numbers)
+
+
+def test_a_version_1_model_still_takes_any_sign_and_any_zone():
+    model, rows = ef.load_model(models.FOLDER / "amounts-1.evoframe"), models.new_rows()
+    zoned = {name: column.dt.tz_localize("UTC") for name, column in rows.select_dtypes("datetime").items()}
+    assert zoned
+    np.testing.assert_array_equal(model.predict(rows.assign(**zoned)), model.predict(rows))
+    assert as_numbers("c", pd.Series(["50%", "2"]), model.spelling)[0].tolist() == [0.5, 2]

@@ -71,6 +71,18 @@ def test_rows_that_are_alike_by_chance_are_separate_observations():
         assert len(set(bundle_rows(X, y))) == 300
 
 
+@pytest.mark.parametrize("y", [np.arange(400) * 7 % 11 % 2, np.arange(400) / 7])
+@pytest.mark.parametrize("cells", [COPIES[["a", "b"]], COPIES[list("abcdef")].round().astype(str)])
+def test_equal_rows_stay_on_one_side_even_if_their_targets_differ(cells, y):
+    train, test, _ = split_rows(cells, y, None, 0.25, 0)
+    assert (len(test) > 80, set(train % 100) & set(test % 100)) == (True, set())
+
+
+def test_many_trials_of_each_setting_are_separate_observations():
+    doses = pd.DataFrame({"dose": np.arange(600) % 30 / 7})
+    assert len(set(bundle_rows(doses, np.arange(600) % 7 % 2))) == 600
+
+
 def test_a_random_walk_is_scored_on_its_latest_rows(fit):
     out = fit(pd.DataFrame({"date": DAYS, "level": np.random.default_rng(0).normal(size=200).cumsum()}))
     assert "50 held-out rows: the latest rows by 'date'" in out

@@ -161,6 +161,14 @@ def split_exponent(builder: Any, value: Vector) -> tuple[Vector, Vector]:
     return cgutils.pack_array(builder, [mantissa, builder.sitofp(exponent, _FLOATS)])  # type: ignore[no-any-return]
 
 
+@primitive(types.UniTuple(_VECTOR, 2))
+def interleave(builder: Any, a: Vector, b: Vector) -> tuple[Vector, Vector]:
+    """The lanes a₀ b₀ a₁ b₁ and so on, as two vectors."""
+    lanes = [lane // 2 + lane % 2 * TILE for lane in range(2 * TILE)]
+    halves = [builder.shuffle_vector(a, b, _INTS(half)) for half in (lanes[:TILE], lanes[TILE:])]
+    return cgutils.pack_array(builder, halves)  # type: ignore[no-any-return]
+
+
 @primitive(types.float32)
 def total(builder: Any, value: Vector) -> Any:
     """The sum of the lanes, added half upon half."""
