@@ -1,6 +1,7 @@
 """The contract of a solver: an optimiser of one task, which a team can run beside others."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -50,6 +51,19 @@ class Solver(Protocol):
         @property
         def genes(self) -> int:
             return len(self.grid)
+
+        @cached_property
+        def is_real(self) -> NDArray[np.bool_]:
+            """For each gene, whether its variable is real."""
+            return self.grid == 0  # type: ignore[no-any-return]
+
+        @cached_property
+        def has_integers(self) -> bool:
+            return not self.is_real.all()
+
+        @cached_property
+        def has_reals(self) -> bool:
+            return bool(self.is_real.any())
 
         def affords(self, count: int) -> bool:
             """Whether a generation of this size fits. One that does not would end the run, with the rest unspent."""

@@ -103,6 +103,20 @@ def test_a_users_gradient_replaces_finite_differences_and_is_charged():
     assert cost(without, result.evaluations) > 1
 
 
+@pytest.mark.parametrize("genes", [500, 3000])
+def test_a_gradient_takes_thousands_of_variables_to_an_optimum_on_the_bounds(genes, tmp_path):
+    centre, weights = np.linspace(-1.2, 1.2, genes), np.geomspace(1, 20, genes)
+    task = ef.Task(
+        lambda x: (x - centre) ** 2 @ weights, [-1] * genes, 1, gradient=lambda x: 2 * weights * (x - centre)
+    )
+    lowest = task.evaluate([centre.clip(-1, 1)])[0]
+    run = partial(ef.run, "auto", task, target=lowest + 1e-6, evaluations=5000, seed=0)
+    whole = run()
+    assert (whole.stopped, whole.evaluations < 1000) == ("target", True)
+    run(target=1.01 * lowest, checkpoint=tmp_path / "run")
+    assert_same_run(run(checkpoint=tmp_path / "run"), whole)
+
+
 def test_whole_numbers_keep_changing_after_the_real_ones_have_converged():
     best = np.array([3, -2, 7, 0, 0.37, -1.2])
     task = ef.Task(lambda x: sphere((x - best) @ ROTATION * np.geomspace(1, 5, 6)), [-9] * 6, 9, integers=range(4))

@@ -9,6 +9,7 @@ from evoframe_plugins.algorithms.generational.single_task import DE, EA
 from evoframe_plugins.algorithms.solvers.auto import Auto
 from evoframe_plugins.algorithms.solvers.cma_solver import CmaSolver
 from evoframe_plugins.algorithms.solvers.coordinate_search import CoordinateSearch
+from evoframe_plugins.algorithms.solvers.limited_memory import LimitedMemory
 from evoframe_plugins.algorithms.solvers.mtde_adkt import MTDEADKT
 from evoframe_plugins.algorithms.solvers.mtes_kg import MTESKG
 from evoframe_plugins.algorithms.solvers.option_search import OptionSearch
@@ -57,4 +58,5 @@ def register_solvers() -> dict[str, Any]:
         "cma-es": CmaSolver,
         "shade": ShadeSolver,
         "option-search": OptionSearch,
+        "l-bfgs": LimitedMemory,
     }

@@ -23,7 +23,7 @@ class Auto(InCube):
     """A team of solvers shares each task's budget by their results, and tasks try each other's best while that pays."""
 
     transfer: bool = True
-    solvers: Sequence[ef.Spec] = ("coordinate-search", "quasi-newton", "cma-es", "shade", "option-search")
+    solvers: Sequence[ef.Spec] = ("coordinate-search", "quasi-newton", "cma-es", "shade", "option-search", "l-bfgs")
     batch: int = 1
     """The fewest solutions in a task's generation, for an objective that is parallel in itself."""
     revision: ClassVar[int] = 2

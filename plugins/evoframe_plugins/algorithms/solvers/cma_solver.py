@@ -137,6 +137,6 @@ def _is_far_behind(cma: Cma, costs: Reals, briefing: ef.Solver.Briefing) -> bool
 
 def _stretch(cma: Cma, briefing: ef.Solver.Briefing) -> Reals | float:
     """A factor for each gene's steps, which keeps those of whole numbers from shrinking to nothing."""
-    if not briefing.grid.any():
+    if not briefing.has_integers:
         return 1
     return np.maximum(_LEAST_DEVIATION * briefing.grid / (cma.sigma * cma.deviations), 1)

@@ -9,6 +9,7 @@ from evoframe_plugins.algorithms.solvers.stateful import State, Stateful
 from evoframe_plugins.arrays import Reals
 
 _OPENING_SHARE, _LATER_SHARE = 10_000, 0.01
+_SHARE_BESIDE_A_GRADIENT = 10  # A descent on the user's gradient costs less than one of its rounds, so it goes first.
 _SHARE_WITH_INTEGERS = 0.3  # No other solver tries each neighbouring whole number.
 _MOST_OPENING = 0.8  # Of the budget.
 _AMPLE_BUDGET = 500  # Evaluations a gene.
@@ -64,8 +65,8 @@ class CoordinateSearch(Stateful, ef.Solver):
         if briefing.is_constrained:  # It ignores constraints, so it pays only if the unconstrained optimum is feasible.
             return 1 if self.is_first and briefing.budget >= _AMPLE_BUDGET * briefing.genes else 0
         if is_fresh and is_gaining:
-            return _OPENING_SHARE
-        return _SHARE_WITH_INTEGERS if briefing.grid.any() else _LATER_SHARE
+            return _SHARE_BESIDE_A_GRADIENT if briefing.has_gradient else _OPENING_SHARE
+        return _SHARE_WITH_INTEGERS if briefing.has_integers else _LATER_SHARE
 
     def begin(self, briefing: ef.Solver.Briefing, rng: np.random.Generator) -> None:
         base = _snapped(briefing.best[:, None], briefing.grid)

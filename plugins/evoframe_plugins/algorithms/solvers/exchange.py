@@ -46,10 +46,16 @@ class Exchange:
         imports.due -= len(imports.sources)
         migrants = np.empty((len(imports.sources), len(best)))
         for migrant, source in zip(migrants, imports.sources, strict=True):
-            _, ours, theirs = np.intersect1d(self.own_genes[task], self.own_genes[source], True, True)
+            ours, theirs = self._shared_genes(task, source)
             migrant[:] = best
             migrant[ours] = self._offer(source, imports, rng)[theirs]
         return migrants
+
+    def _shared_genes(self, task: int, source: int) -> tuple[Rows | slice, Rows | slice]:
+        """Their places in each task's points."""
+        if np.array_equal(self.own_genes[task], self.own_genes[source]):
+            return slice(None), slice(None)
+        return np.intersect1d(self.own_genes[task], self.own_genes[source], assume_unique=True, return_indices=True)[1:]
 
     def _sources(self, task: int, rng: np.random.Generator) -> list[int]:
         """Tasks with a new best point come first, and among them those that have settled or that helped last."""

@@ -39,4 +39,5 @@ class Lagrangian:
 
 def own_constraints(told: ef.Population) -> Reals:
     """Without the columns that only other tasks have."""
-    return told.constraints.compress(~np.isnan(told.constraints[0]), axis=1)
+    g = told.constraints
+    return g.compress(~np.isnan(g[0]), axis=1) if g.size else g

@@ -60,11 +60,8 @@ class MTDEADKT(SHADE):
 
     def control(self) -> ef.Spec:
         """Plain `shade` would also lack the halving."""
-        return {
-            "name": "mtde-adkt",
-            **{each.name: getattr(self, each.name) for each in fields(self)},
-            "transfer": False,
-        }
+        settings = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {"name": "mtde-adkt", **settings, "transfer": False}
 
     def start(self, context: ef.Context) -> None:
         super().start(context)

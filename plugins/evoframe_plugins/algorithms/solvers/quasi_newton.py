@@ -9,7 +9,14 @@ import evoframe as ef
 from evoframe_plugins.algorithms.solvers.lagrangian import own_constraints
 from evoframe_plugins.algorithms.solvers.line_search import LineSearch
 from evoframe_plugins.algorithms.solvers.quadratic_program import constrained_step
-from evoframe_plugins.algorithms.solvers.slopes import EPSILON, along_axes, along_columns, explaining, from_user
+from evoframe_plugins.algorithms.solvers.slopes import (
+    EPSILON,
+    along_axes,
+    along_columns,
+    explaining,
+    from_user,
+    suits_limited_memory,
+)
 from evoframe_plugins.algorithms.solvers.stateful import State, Stateful, nothing
 from evoframe_plugins.arrays import Reals
 
@@ -67,13 +74,13 @@ class QuasiNewton(Stateful, ef.Solver):
 
     def share(self, briefing: ef.Solver.Briefing) -> float:
         suits = briefing.is_precise and not briefing.is_noisy and briefing.genes <= _MOST_GENES
-        if not suits or briefing.grid.all():
+        if not suits or not briefing.has_reals or suits_limited_memory(briefing):
             return 0
         if not (self.line or briefing.has_gradient or briefing.affords(briefing.genes + _LEAST_SEARCH)):
             return 0
         if self.is_first and briefing.spent < _MOST_OPENING * briefing.budget:
             return _OPENING_SHARE
-        share = _SHARE_FOR_DESIGNS if briefing.is_constrained and briefing.grid.any() else _LATER_SHARE
+        share = _SHARE_FOR_DESIGNS if briefing.is_constrained and briefing.has_integers else _LATER_SHARE
         return share / max(briefing.spent / (_AMPLE_BUDGET * briefing.genes), 1) ** 2
 
     def begin(self, briefing: ef.Solver.Briefing, rng: np.random.Generator) -> None:
@@ -83,20 +90,20 @@ class QuasiNewton(Stateful, ef.Solver):
         if is_polish:
             x = briefing.best
             self.polished = briefing.violation, briefing.cost
-        elif briefing.grid.any() and rng.random() < 0.5:
+        elif briefing.has_integers and rng.random() < 0.5:
             x = _neighbour(briefing.best, briefing.grid, rng)
         elif rng.random() < 0.5:
             step *= 10 ** rng.uniform(-1.5, 0)
             x = np.clip(briefing.best + 2 * step * rng.standard_normal(briefing.genes), 0, 1)
         else:
             x = briefing.draw(1, rng)[0]
-        shape = briefing.shape if is_polish and not briefing.grid.any() else None
+        shape = briefing.shape if is_polish and not briefing.has_integers else None
         self.descent = _Descent(x=x, first_step=step, is_polish=is_polish, shape=shape)
         self.line = None
 
     def ask(self, briefing: ef.Solver.Briefing, rng: np.random.Generator) -> Reals:
         assert self.descent
-        descent, is_real = self.descent, briefing.grid == 0
+        descent, is_real = self.descent, briefing.is_real
         x = descent.x[is_real]
         if self.line:
             moves = np.outer(self.line.trials, descent.J @ descent.u)
@@ -106,8 +113,10 @@ class QuasiNewton(Stateful, ef.Solver):
             moves = along_axes(x)
         else:
             moves = along_columns(x, descent.J, descent.f)
-        descent.points = np.tile(descent.x, (len(moves), 1))
-        descent.points[:, is_real] = np.clip(x + moves, 0, 1)
+        descent.points = moved = (x + moves).clip(0, 1)
+        if briefing.has_integers:
+            descent.points = np.tile(descent.x, (len(moves), 1))
+            descent.points[:, is_real] = moved
         return descent.points
 
     def tell(self, briefing: ef.Solver.Briefing, told: ef.Population, rng: np.random.Generator) -> bool:
@@ -132,12 +141,11 @@ class QuasiNewton(Stateful, ef.Solver):
             points, f, c = points[1:], f[1:], c[1:]
         if briefing.has_gradient:
             return self._users_slopes(descent, briefing)
-        moves = (points - descent.x)[:, briefing.grid == 0]
+        moves = (points - descent.x)[:, briefing.is_real]
         return explaining(moves, np.column_stack((f - descent.f, c - descent.c)))
 
     def _users_slopes(self, descent: _Descent, briefing: ef.Solver.Briefing) -> Reals:
         task = self.tasks[briefing.task]
-        assert isinstance(task, ef.Task)
         return from_user(task, descent.x, briefing) if descent.f < np.inf else np.full((briefing.genes, 1), np.nan)
 
     def _plan(self, descent: _Descent, slopes: Reals, briefing: ef.Solver.Briefing) -> bool:
@@ -151,7 +159,7 @@ class QuasiNewton(Stateful, ef.Solver):
             descent.penalties = np.zeros(len(descent.c))
         descent.slopes = slopes
 
-        self.line = _direction(descent, descent.x[briefing.grid == 0])
+        self.line = _direction(descent, descent.x[briefing.is_real])
         if self.line:
             self.line.aim(1, _trials(briefing))
             descent.tried = [(descent.x, descent.f, descent.c)]
@@ -200,7 +208,7 @@ def _trials(briefing: ef.Solver.Briefing) -> int:
 def _has_learned(descent: _Descent, briefing: ef.Solver.Briefing) -> bool:
     """Whether J is worth passing on. The last steps of a descent gain so little that rounding spoils it."""
     trail = descent.trail
-    if len(trail) < max(briefing.genes / 3, 2) or briefing.grid.any() or descent.multipliers.any():
+    if len(trail) < max(briefing.genes / 3, 2) or briefing.has_integers or descent.multipliers.any():
         return False
     return descent.f <= briefing.cost and trail[-2] - trail[-1] > 1e-7 * (trail[0] - trail[-1])
 

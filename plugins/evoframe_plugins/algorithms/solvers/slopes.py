@@ -10,6 +10,7 @@ from evoframe_plugins.arrays import Reals
 EPSILON = float(np.finfo(np.float64).eps)
 _AXIS_STEP = 1e-8
 _MOST_CONJUGATE_GENES = 100
+_MOST_DENSE_GENES = 100
 
 
 def along_axes(x: Reals) -> Reals:
@@ -42,10 +43,16 @@ def explaining(moves: Reals, rises: Reals) -> Reals:
         return np.full_like(rises, np.nan)
 
 
-def from_user(task: ef.Task, x: Reals, briefing: ef.Solver.Briefing) -> Reals:
+def from_user(task: ef.BaseTask, x: Reals, briefing: ef.Solver.Briefing) -> Reals:
     """The task's own gradient, as one column. It is charged as a trainer's is."""
+    assert isinstance(task, ef.Task)
     widths, slopes = task.upper - task.lower, np.empty(len(x))
     objective, solution, _ = task.descent(task.lower + x * widths, math.inf)
     objective.gradient(solution, slopes)
     briefing.charge += round(objective.spent())
     return (slopes * widths)[:, None]
+
+
+def suits_limited_memory(briefing: ef.Solver.Briefing) -> bool:
+    """With the user's gradient a step takes few evaluations, and a large matrix would take nearly all its time."""
+    return briefing.has_gradient and not briefing.is_noisy and briefing.genes > _MOST_DENSE_GENES

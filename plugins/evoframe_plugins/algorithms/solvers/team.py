@@ -57,7 +57,8 @@ class Team:
             claims[ledger.leader] += _LEADER_SHARE * min(claims[ledger.leader], 1)
         if not any(claims):
             return [briefing.draw(briefing.batch, rng)]
-        shares = [claim / sum(claims) for claim in claims]
+        total = sum(claims)
+        shares = [claim / total for claim in claims]
         queue = [at for at, share in enumerate(shares) if share]
         queue.sort(key=lambda at: ledger.owed[at] + _LOOKAHEAD * shares[at], reverse=True)
 
