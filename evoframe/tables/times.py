@@ -176,7 +176,7 @@ def _in_clearer_order(name: str, texts: NDArray[Any], day_first: bool | None) ->
     rest = np.flatnonzero(np.isnat(in_iso))
     pieces = [_day_and_seconds(_rewritten(text)) for text in texts[rest]]
     by_month, by_day = (_read_rest(in_iso.copy(), rest, pieces, order) for order in (False, True))
-    _refuse_unclear_century(name, texts[rest][by_month[rest].notna() | by_day[rest].notna()])
+    _refuse_unclear_century(name, texts[rest][np.logical_or(by_month.notna(), by_day.notna())[rest]])
     if day_first is None:
         _refuse_year_first(name, texts[rest], by_month[rest], by_day[rest])
     if by_month.equals(by_day):
