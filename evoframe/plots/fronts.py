@@ -57,7 +57,9 @@ def _scatter(axes: Any, picture: Picture) -> None:
     axes.plot(*picture.compromise[:, None], "*", color="C3", markersize=12, label="compromise")
     axes.set_xlabel(picture.names[0], parse_math=False)
     axes.set_ylabel(picture.names[1], parse_math=False)
-    axes.legend(frameon=False, fontsize=8)
+    legend = axes.legend(frameon=False, fontsize=8)
+    if picture.truth is not None:
+        legend.legend_handles[0].set_markersize(7)  # One of its dots alone could not be seen.
     if is_solid:
         axes.set_zlabel(picture.names[2], parse_math=False)
         axes.view_init(25, 45)

@@ -1,5 +1,6 @@
 """What the report needs of the stored runs. It imports nothing heavy, so that drawing can start early."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -16,10 +17,12 @@ from evoframe.tasks.function import Task
 
 EVALUATIONS, RMP, COSTS = range(3)
 """The columns of a run's curve. Each task has one from `COSTS` on."""
+EFFORT = ("evaluations", "generations", "seconds")
+"""A record's columns for what its run spent."""
 
 _MOST_BANDED = 1000  # Quartiles of more runs would look the same.
 _MARGIN = 0.1
-_OWN_COLUMNS = {"problem", "algorithm", "seed", "task", "task_name", "evaluations", "generations", "seconds", *MEASURES}
+_OWN_COLUMNS = {"problem", "algorithm", "seed", "task", "task_name", *EFFORT, *MEASURES}
 
 Record = dict[str, Any]
 
@@ -46,9 +49,11 @@ def collect(outline: Outline, store: Store) -> Collected:
             if len(curves) < _MOST_BANDED:
                 curves.append(run.curve)
             collected.machines[_machine(run.versions)] += 1
-            spent = {"evaluations": run.evaluations, "generations": run.generations, "seconds": run.seconds}
+            spent = {name: getattr(run, name) for name in EFFORT}
             for number, (task, row) in enumerate(zip(case.tasks, run.tasks, strict=True), 1):
                 record = shared | row | {"task": number, "task_name": task.name} | spent
+                if len(task.signs) > 1:
+                    record["cost"] = math.nan  # It is one objective of one solution, and would pass for the result.
                 collected.records.append(record)
                 if (front := fronts.get((shared["seed"], number))) is not None:
                     collected.fronts.setdefault((case.problem, number), []).append((record, front))

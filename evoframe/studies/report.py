@@ -15,7 +15,7 @@ from evoframe.storage.escaping import for_spreadsheet
 from evoframe.storage.files import atomic_write
 from evoframe.studies import documents, latex, provenance, statistics
 from evoframe.studies.cases import Case
-from evoframe.studies.collecting import COSTS, EVALUATIONS, RMP, Collected, column_of, runs_of
+from evoframe.studies.collecting import COSTS, EFFORT, EVALUATIONS, RMP, Collected, column_of, runs_of
 from evoframe.studies.documents import Picture
 from evoframe.studies.outline import Outline
 from evoframe.studies.plan import Plan
@@ -132,7 +132,8 @@ def tabulate(outline: Outline, collected: Collected, failures: Sequence[Failure]
 
 def frame_of_runs(outline: Outline, collected: Collected) -> pd.DataFrame:
     runs = pd.DataFrame(collected.records)
-    runs = runs.reindex(columns=list(dict.fromkeys([*_LABELS, *_swept_columns(outline), "cost", *runs.columns])))
+    results = [name for name in runs.columns if name not in EFFORT]
+    runs = runs.reindex(columns=list(dict.fromkeys([*_LABELS, *_swept_columns(outline), "cost", *results, *EFFORT])))
     if "failures" in runs:
         runs["failures"] = runs["failures"].fillna(0).astype(int)
     return runs

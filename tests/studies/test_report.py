@@ -199,6 +199,7 @@ def test_fronts_are_stored_measured_and_drawn(study, tmp_path):
     assert study().runs.equals(finished.runs)
     assert finished.compare()["verdict"].tolist() == [1, 1]
     assert finished.compare("hypervolume")["task"].tolist() == [2]
+    assert finished.compare("cost").empty  # A front has none.
 
     fronts = {(label, seed): finished.fronts("p", label, seed) for label in ("brief", "long") for seed in range(5)}
     alone = ef.run("ea", [known, signed], generations=15, seed=3).fronts[1]
