@@ -21,6 +21,7 @@ from evoframe.tasks.outcomes import Costs, Outcomes
 _KEPT, _MOST = 8, 16  # Members after and before thinning, for each one that is reported.
 _LEAST_SIZE = 50
 _MOST_SHADOWS = 4000
+_PROBES = 20
 
 
 class Archive(Leader):
@@ -93,6 +94,11 @@ class Archive(Leader):
 
     def probe(self) -> Costs | None:
         return np.append(self.point, self.violation) if self.violation < math.inf else None
+
+    def further_probes(self) -> list[tuple[Genomes, Costs]]:
+        """Members from all along the front, since an edit may change only a stretch of it."""
+        places = np.linspace(0, self.count - 1, min(self.count, _PROBES)).astype(int)[1:]
+        return [(self._genomes[self._slots[place]], np.append(self._costs[:, place], 0)) for place in places]
 
     def saved(self) -> dict[str, Any]:
         members = {"genomes": self._genomes[self._slots[: self.count]], "costs": self._costs.T[: self.count].copy()}

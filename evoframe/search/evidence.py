@@ -43,6 +43,9 @@ class Probes:
             if lane.task.runs_users_code and genome is not None and expected is not None:
                 probes.genomes[index] = [genome.tolist(), *self.genomes[index]]
                 probes.costs[index] = [np.asarray(expected).tolist(), *self.costs[index]]
+                for member, costs in lane.leader.further_probes():
+                    probes.genomes[index].append(member.tolist())
+                    probes.costs[index].append(costs.tolist())
         return probes
 
     def first_changed(

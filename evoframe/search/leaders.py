@@ -44,6 +44,10 @@ class Leader:
         """What evaluating `genome` again should give, as a row of `Outcomes.table`."""
         return self.cost if self.cost < math.inf else None
 
+    def further_probes(self) -> list[tuple[Genomes, Costs]]:
+        """Other genomes that the result rests on, each with what evaluating it again should give."""
+        return []
+
     def saved(self) -> dict[str, Any]:
         return {
             "genome": self.genome,

@@ -344,3 +344,20 @@ def test_an_observer_can_save_and_stop(tmp_path):
 
     assert ef.run("de", spheres(2), checkpoint=tmp_path / "run", observers=Stopper).stopped == "enough"
     assert len(ef.Search("de", spheres(2), checkpoint=tmp_path / "run").history) == 4
+
+
+def test_an_edit_that_only_the_middle_of_a_front_shows_is_noticed(resume, study):
+    def bowls(fine):
+        def objective(x):
+            first, second = sphere(x), sphere(x - 1)
+            return np.column_stack((first, second + fine * (np.maximum(first, second) < 1)))
+
+        return ef.Task(objective, [-5] * 3, 5, objectives=2)
+
+    resume(bowls(0), "nsga2", 30)
+    assert resume(bowls(0), "nsga2", 31).generations == 31
+    with pytest.raises(ef.EvoframeError, match="task 1's objective changed"):
+        resume(bowls(1), "nsga2", 32)
+    first, same, edited = (study([bowls(fine)], ["nsga2"], generations=30, seeds=1) for fine in (0, 0, 1))
+    assert first.equals(same)
+    assert first["hypervolume"][0] != edited["hypervolume"][0]
