@@ -1,6 +1,6 @@
 """Numbers that write code: arithmetic on `Lanes` emits the instructions that do it for TILE episodes at once.
 
-An environment's methods are called once, with these in place of floats. Python runs their loops and helpers, and
+An environment's methods are called with these in place of floats. Python runs their loops and helpers, and
 works out whatever depends on settings alone. What is left is straight vector code.
 """
 
@@ -21,7 +21,7 @@ from evoframe.networks.kernels.simd import TILE
 
 FLOATS = ir.VectorType(ir.FloatType(), TILE)
 WORDS = ir.VectorType(ir.IntType(32), TILE)
-KEEP_IN_STATE = "Each method is called only once, so keep all that varies, within or between episodes, in the state."
+KEEP_IN_STATE = "The methods are compiled, and not called at each step, so keep all that varies in the state."
 
 _PI_HEAD = 3.140625  # It has so few bits that its multiples are exact.
 _SINE = [(-1) ** n / math.factorial(2 * n + 1) for n in range(6)]  # Taylor's series, good to 6e-8 within ±π/2.
