@@ -66,6 +66,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, compiled(function, **_OPTIONS, _nrt=False, no_cpython_wrapper=True, forceinline=True))
 
 
+def pasted(function: Function) -> Function:
+    """A helper with one caller, whose code numba pastes there. Otherwise all that it calls is compiled once more."""
+    return cast(Function, compiled(function, inline="always"))
+
+
 def jitable(function: Function) -> Function:
     """Leave a function as Python, and let kernels call it too."""
     return cast(Function, register_jitable(**_OPTIONS)(function))
@@ -78,3 +83,9 @@ def frozen(array: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
         view = view.view()
         view.setflags(False)  # type: ignore[call-arg]  # As a keyword it takes three times as long.
     return view
+
+
+def sealed(array: NDArray[Any]) -> NDArray[Any]:
+    """As `frozen`, but in place and so quicker, for a new C-ordered array that nothing else holds."""
+    array.setflags(False)  # type: ignore[call-arg]
+    return array

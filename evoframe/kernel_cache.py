@@ -9,9 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba.core.caching import IndexDataCacheFile
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 _PACKAGE = Path(__file__).parent
+_OUR_PACKAGES = ("evoframe", "evoframe_plugins")
 _OUR_KERNELS = (_PACKAGE / "jit.py", *sorted(_PACKAGE.glob("networks/kernels/*.py")))
 
 
@@ -24,6 +26,17 @@ class _Index(IndexDataCacheFile):  # type: ignore[misc]
             self._save_index(self._load_index() | {key: name})
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba first imports all that it could compile, and SciPy with it, which is most of a short command.
+
+        Our kernels need only its runtime. A user's may need more, such as the secret that its hashes use.
+        """
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def keep_on_disk(compiled: Any) -> None:
     """numba watches only the function's file, so it would serve old code after an edit to a helper in another.
 
@@ -31,6 +44,8 @@ def keep_on_disk(compiled: Any) -> None:
     """
     with suppress(RuntimeError):  # There is nowhere to write, so each process compiles for itself.
         compiled.enable_caching()
+        if compiled.py_func.__module__.partition(".")[0] in _OUR_PACKAGES:
+            compiled._cache.__class__ = _QuickCache
         index = compiled._cache._cache_file
         index.__class__ = _Index
         index._source_stamp = (index._source_stamp, _digest(_OUR_KERNELS + _neighbours(compiled.py_func)))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError
 from evoframe.networks.architecture import Architecture
-from evoframe.networks.kernels.fitness import network_outputs
+from evoframe.networks.kernels.outputs import network_outputs
 from evoframe.networks.rows import as_inputs, as_numbers, by_name
 
 if TYPE_CHECKING:

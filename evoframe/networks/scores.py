@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from evoframe.errors import EvaluationError, EvoframeError, check_choice, name_of
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.kernels import scores as kernels
-from evoframe.networks.kernels.fitness import population_loss, tiled_outputs
+from evoframe.networks.kernels.fitness import population_losses
 from evoframe.networks.kernels.layers import LOSSES
+from evoframe.networks.kernels.outputs import tiled_outputs
+from evoframe.networks.kernels.plans import Kind
 from evoframe.networks.kernels.threads import map_on_threads
 from evoframe.networks.kernels.tiles import TiledRows, as_tiles
 from evoframe.networks.rows import Rows
@@ -67,7 +69,12 @@ def scorer(loss: Loss, rows: Rows, positive: int = 1) -> Scorer:
 
 
 def _mean_loss(loss: str, tiled: TiledRows, shape: Architecture, population: Floats) -> Values:
-    return population_loss(population, shape.sizes, shape.activation, shape.output, loss, tiled)
+    population = np.ascontiguousarray(population, np.float32)
+    return population_losses([kind_of(shape, loss, tiled)], [population], [tiled])
+
+
+def kind_of(shape: Architecture, loss: str, tiled: TiledRows) -> Kind:
+    return Kind(shape.sizes, shape.activation, shape.output, loss, tiled.rows)
 
 
 class _Tallied:

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,15 @@ from numpy.typing import ArrayLike, NDArray
 from evoframe.errors import EvoframeError, name_of
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.devices import CPU, check_device, losses_on
+from evoframe.networks.kernels.fitness import population_losses
 from evoframe.networks.kernels.layers import LOSSES
 from evoframe.networks.kernels.threads import map_on_threads
 from evoframe.networks.network import Network
 from evoframe.networks.rows import Rows
-from evoframe.networks.scores import is_maximised, scorer
+from evoframe.networks.scores import CLASS_SCORES, Values, is_maximised, kind_of, scorer
 from evoframe.networks.training import network_objective
 from evoframe.networks.weights_task import WeightsTask
-from evoframe.tasks.base import BaseTask, Rule, Solutions
+from evoframe.tasks.base import BaseTask, JointEvaluation, Rule, Solutions
 from evoframe.tasks.descent import Descent
 
 
@@ -174,6 +176,11 @@ class NetworkTask(_FittingTask, WeightsTask):
         limits = self.architecture.initial_limits
         return self.unstandardised(self.architecture, rng.uniform(-limits, limits, (count, len(limits))))
 
+    @property
+    def joint_evaluation(self) -> JointEvaluation | None:
+        is_ours = not self.runs_users_code and "evaluate" not in vars(self)
+        return _JointLosses if is_ours and self.device == CPU and self.loss not in CLASS_SCORES else None
+
     def on_device(self, device: str) -> "NetworkTask":
         check_device(device, self.architecture, self.loss)
         return replace(self, device=device)
@@ -188,6 +195,21 @@ class NetworkTask(_FittingTask, WeightsTask):
         if self.device != CPU:
             return losses_on(self.device, self.architecture, self.loss, rows, self._weights(solutions))
         return scorer(self.loss, rows, self.positive)(self.architecture, self._weights(solutions))
+
+
+class _JointLosses:
+    """Small tasks fill the threads together, as none of them can alone."""
+
+    def __init__(self, tasks: Sequence[NetworkTask]) -> None:
+        self._tasks = tasks
+        self._tables = [task.train.tiled for task in tasks]
+        self._kinds = [kind_of(task.architecture, task.loss, task.train.tiled) for task in tasks]
+
+    def __call__(self, batches: Sequence[Solutions]) -> list[Values]:
+        populations = list(map(NetworkTask._weights, self._tasks, batches))
+        losses = population_losses(self._kinds, populations, self._tables)
+        ends = accumulate(map(len, populations), initial=0)
+        return [losses[start:end] for start, end in pairwise(ends)]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

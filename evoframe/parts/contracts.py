@@ -169,6 +169,8 @@ class RmpAbilities(Abilities):
 class TrainerAbilities(Abilities):
     dropout: float | None = 0
     """None lets an algorithm such as `mgadnn` set it."""
+    train_together: Callable[[Sequence[Any], np.random.Generator], Sequence[tuple[Solutions, ArrayLike]]] | None = None
+    """From a (task, solutions, memories) for each task, what a call for each would give. It may use threads."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from evoframe.errors import check_number
 from evoframe.parts.context import Context
 from evoframe.parts.contracts import Genomes, Spec
 from evoframe.parts.mating import Matings, pair_within_tasks
-from evoframe.parts.population import Candidates, Population, Proposal
+from evoframe.parts.population import Candidates, Pool, Population, Proposal
 from evoframe.tasks.outcomes import Details
 
 _OPTIONAL_STEPS = {"mutate": lambda genomes, rng: genomes, "learn": lambda parents, matings, children: None}
@@ -98,15 +98,15 @@ class Generational:
         parents, children, matings = self.parents, evaluated, Matings._make(self.state["matings"])
         if self._has_noise:
             parents, children = self._with_fresh_parents(parents, evaluated, len(matings.parent))
-        rivals = Candidates.among(parents, children)
-        if rivals.details:
-            ranks = self.context.ranks(rivals.details, rivals.skills)
-            rivals = Candidates(rivals.pool, rivals.rows, ranks, rivals.details)
+        pool = Pool.of(parents, children)
+        if pool.details:
+            pool = pool._replace(costs=self.context.ranks(pool.details, pool.skills))
             if self._learns:
-                parents, children = rivals.take(rivals.rows[: len(parents)]), rivals.take(rivals.rows[len(parents) :])
+                rows = np.split(np.arange(len(pool.costs)), [len(parents)])
+                parents, children = Candidates(pool, rows[0]), Candidates(pool, rows[1])
         self.toolbox.learn(parents, matings, children)
         size = self.context.population
-        survivors = [self.toolbox.select(each, size, rng) for each in rivals.split(len(self.context.tasks))]
+        survivors = [self.toolbox.select(each, size, rng) for each in pool.by_task(len(self.context.tasks))]
         self._keep(Population.join(*survivors), parents.skills)
 
     def _first_generation(self, rng: np.random.Generator) -> Proposal:
@@ -129,7 +129,8 @@ class Generational:
         return Population.join(parents, evaluated).take(rows), evaluated.take(np.arange(count))
 
     def _keep(self, members: Population, skills: np.ndarray[Any, Any]) -> None:
-        self.state["parents"] = members.genomes, members.costs, skills, *(members.details or ())
+        self._parents = Population(members.genomes, members.costs, skills, members.details)
+        self._parents_saved = self.state["parents"] = members.genomes, members.costs, skills, *(members.details or ())
 
 
 def _mate_some(share: float, mate: Any, parents: Population, matings: Matings, rng: np.random.Generator) -> Genomes:

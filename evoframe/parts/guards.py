@@ -12,7 +12,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError, NewerFormatError, PartError, unwrap
-from evoframe.jit import frozen, kernel
+from evoframe.jit import frozen, kernel, sealed
 from evoframe.parts.contracts import Abilities, Context, CrossoverAbilities, EncodingAbilities, Genomes, RmpAbilities
 from evoframe.parts.mating import Matings, draw_donors
 from evoframe.parts.population import Indices, Offspring, Population, Proposal
@@ -22,6 +22,7 @@ from evoframe.storage.archives import is_plain
 from evoframe.storage.identity import Identity, fingerprint, instructions
 from evoframe.tasks.base import BaseTask, Solutions
 
+_TRUSTED_KINDS = ("crossover", "mutation", "selection", "rmp")  # If built in: they pass the conformance suite.
 _RATE_BOUNDS = frozen([0.0]), frozen([1.0])
 
 
@@ -41,6 +42,8 @@ class Guard:
         self.entry = entry
         self.shared = shared
         self.original = part
+        self.is_trusted = False
+        """Whether its results go unchecked. The genomes that an algorithm proposes are always checked."""
         try:
             self.part: Any = part if isinstance(part, partial) else copy.deepcopy(part)
         except Exception as error:
@@ -60,6 +63,9 @@ class Guard:
     def start(self, context: Context) -> None:
         if start := Abilities.of(self.part).start:
             self.call(start, context)
+        if self.is_built_in and self.entry.kind in _TRUSTED_KINDS:
+            encoding = self.shared.encoding
+            self.is_trusted = encoding.is_built_in and encoding.abilities.is_valid is None
 
     def identify(self, identity: Identity, role: str) -> None:
         """Add its name, and its settings as they were given."""
@@ -200,7 +206,7 @@ class GuardedCrossover(Guard):
         rows = matings.pairs
         if count > 2:
             rows = draw_donors(parents, matings.parent[:crossed], matings.mate[:crossed], count, rng)
-        children = self.cross(parents.genomes.take(rows, 0), rng)[:crossed] if crossed else parents.genomes[:0]
+        children = self.cross(sealed(parents.genomes.take(rows, 0)), rng)[:crossed] if crossed else parents.genomes[:0]
         if not matings.copies:
             return children
         return np.concatenate((children, parents.genomes.take(matings.parent[crossed:], 0)))
@@ -208,12 +214,15 @@ class GuardedCrossover(Guard):
     def cross(self, parents: Genomes, rng: Generator) -> Genomes:
         """From (parents, matings, genes), the first child of each mating and then any second child."""
         children = self.call(self.part, frozen(parents), self.shared.encoding.part, rng)
+        if self.is_trusted:
+            return sealed(children.reshape(-1, parents.shape[2]))
         return self.as_genomes(children, 2 if len(parents) == 2 else 1, parents.shape[1])
 
 
 class GuardedMutation(Guard):
     def __call__(self, genomes: Genomes, rng: Generator) -> Genomes:
-        return self.as_genomes(self.call(self.part, frozen(genomes), self.shared.encoding.part, rng), len(genomes))
+        mutated = self.call(self.part, frozen(genomes), self.shared.encoding.part, rng)
+        return sealed(mutated) if self.is_trusted else self.as_genomes(mutated, len(genomes))
 
 
 class GuardedSelection(Guard):
@@ -222,7 +231,8 @@ class GuardedSelection(Guard):
 
     def choose(self, candidates: Population, count: int, rng: Generator) -> Indices:
         """The survivors' rows."""
-        return self.as_indices("survivors", self.call(self.part, candidates, count, rng), count, len(candidates))
+        rows: Indices = self.call(self.part, candidates, count, rng)
+        return rows if self.is_trusted else self.as_indices("survivors", rows, count, len(candidates))
 
 
 class GuardedRmp(Guard):
@@ -249,6 +259,8 @@ class GuardedRmp(Guard):
             self.call(self.abilities.learn, Offspring(children.skills, mate_task, rate, children.costs, parent_cost))
 
     def _as_rates(self, returned: ArrayLike, *shapes: tuple[int, ...]) -> NDArray[np.float64]:
+        if self.is_trusted:
+            return np.asarray(returned, np.float64)
         rates = self.as_array("rates", returned, np.float64, *shapes)
         if not _within(frozen(rates.reshape(-1, 1)), *_RATE_BOUNDS):
             raise self.fault(f"returned the rate {rates[~((rates >= 0) & (rates <= 1))][0]}. Rates lie from 0 to 1.")

@@ -36,6 +36,8 @@ class Matings(NamedTuple):
         """Pairs that keep two children, pairs that keep the first parent's child, and parents that are copied."""
         if singles is _NOBODY and not len(copied):
             return cls(twins, twins.ravel(), twins[::-1].ravel())
+        if twins is _NOBODY and not len(copied):
+            return cls(singles, singles[0], singles[1])
         pairs = twins if singles is _NOBODY else np.concatenate((twins, singles), axis=1)
         parent, mate = np.concatenate((pairs[0], twins[1], copied)), np.concatenate((pairs[1], twins[0], copied))
         return cls(pairs, parent, mate, len(copied))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evoframe.jit import frozen, kernel
+from evoframe.jit import frozen, kernel, sealed
 from evoframe.tasks.outcomes import Details, Outcomes
 
 Genomes = NDArray[Any]
@@ -83,52 +83,53 @@ class Population:
         return groups[0].followed_by(groups[1:]) if len(groups) > 1 else groups[0]
 
 
-class Candidates(Population):
-    """Some of two populations' members. Most selections read only costs, so the genomes are gathered late."""
+class Pool(NamedTuple):
+    """Parents and then their children, with all but their genomes joined."""
 
-    def __init__(
-        self, pool: tuple[Population, Population], rows: Indices, costs: NDArray[np.float64], details: Details | None
-    ) -> None:
-        self.pool, self.rows, self.costs, self.details = pool, rows, costs, details
-        costs.setflags(False)  # type: ignore[call-arg]
+    parents: Population
+    children: Population
+    costs: NDArray[np.float64]
+    skills: Indices
+    details: Details | None
 
     @classmethod
-    def among(cls, parents: Population, children: Population) -> Candidates:
+    def of(cls, parents: Population, children: Population) -> Pool:
         costs = np.concatenate((parents.costs, children.costs))
-        details = joined_details((parents, children)) if parents.details else None
-        return cls((parents, children), np.arange(len(costs)), costs, details)
+        skills = np.concatenate((parents.skills, children.skills))
+        return cls(parents, children, costs, skills, joined_details((parents, children)) if parents.details else None)
+
+    def by_task(self, tasks: int) -> list[Candidates]:
+        return [Candidates(self, rows) for rows in rows_by_task(self.skills, tasks)]
+
+
+class Candidates(Population):
+    """Some of a pool's members. Most selections read only costs, so the rest is gathered when it is asked for."""
+
+    def __init__(self, pool: Pool, rows: Indices) -> None:
+        self.pool = pool
+        self.rows = rows
+        self.costs = sealed(pool.costs[rows])
+        self.details = pool.details and pool.details.take(rows)
+
+    @cached_property
+    def skills(self) -> Indices:  # type: ignore[override]
+        return sealed(self.pool.skills[self.rows])
+
+    @cached_property
+    def genomes(self) -> Genomes:  # type: ignore[override]
+        first, second = frozen(self.pool.parents.genomes), frozen(self.pool.children.genomes)
+        genomes = np.empty((len(self.rows), first.shape[1]), first.dtype)
+        _gather(first, second, self.rows, genomes)
+        return sealed(genomes)
 
     def take(self, rows: Indices) -> Population:
-        return Candidates(self.pool, self.rows[rows], self.costs[rows], self.details and self.details.take(rows))
-
-    def split(self, tasks: int) -> list[Population]:
-        if tasks == 1:
-            return [self]
-        order, starts, _ = _sort_by_task(self.skills, tasks)
-        rows, costs, details = self.rows[order], self.costs[order], self.details and self.details.take(order)
-        spans = [slice(start, end) for start, end in pairwise(starts.tolist())]
-        return [Candidates(self.pool, rows[span], costs[span], details and details.take(span)) for span in spans]
+        return Candidates(self.pool, self.rows[rows])
 
     def followed_by(self, others: Sequence[Population]) -> Population:
-        kin = [self, *(other for other in others if isinstance(other, Candidates) and other.pool is self.pool)]
-        if len(kin) <= len(others):
+        rows = [other.rows for other in others if isinstance(other, Candidates) and other.pool is self.pool]
+        if len(rows) < len(others):
             return super().followed_by(others)
-        rows = np.concatenate([group.rows for group in kin])
-        costs = np.concatenate([group.costs for group in kin])
-        return Candidates(self.pool, rows, costs, joined_details(kin) if self.details else None)
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "skills":
-            gathered = np.concatenate((self.pool[0].skills, self.pool[1].skills))[self.rows]
-        elif name == "genomes":
-            first, second = frozen(self.pool[0].genomes), frozen(self.pool[1].genomes)
-            gathered = np.empty((len(self.rows), first.shape[1]), first.dtype)
-            _gather(first, second, self.rows, gathered)
-        else:
-            raise AttributeError(name)
-        gathered.setflags(False)  # type: ignore[call-arg]
-        setattr(self, name, gathered)
-        return gathered
+        return Candidates(self.pool, np.concatenate((self.rows, *rows)))
 
 
 def joined_details(groups: Sequence[Population]) -> Details:
@@ -181,26 +182,27 @@ class Offspring(NamedTuple):
 
 
 def rows_by_task(skills: Indices, tasks: int) -> list[Indices]:
-    order, starts, _ = _sort_by_task(frozen(skills, np.intp), tasks)
-    return [order[start:end] for start, end in pairwise(starts.tolist())]
+    if tasks == 1:
+        return [np.arange(len(skills))]
+    order, spans = sorted_by_task(skills, tasks)
+    return [order[span] for span in spans]
 
 
-def spans_by_task(skills: Indices, tasks: int) -> Sequence[Indices | slice]:
-    """As `rows_by_task`, but slices where the rows are in order, since those copy nothing."""
-    order, starts, is_sorted = _sort_by_task(skills, tasks)
-    return [slice(start, end) if is_sorted else order[start:end] for start, end in pairwise(starts.tolist())]
+def sorted_by_task(skills: Indices, tasks: int) -> tuple[Indices, list[slice]]:
+    """The rows in the order of their tasks, and the span that each task has in that order."""
+    order, ends = np.empty(len(skills), np.intp), np.zeros(tasks + 1, np.intp)
+    _counting_sort(frozen(skills, np.intp), order, ends)
+    starts = [0, *ends.tolist()]
+    return order, list(map(slice, starts[:tasks], starts[1:]))
 
 
-@kernel(allocates=True, boundscheck=True)
-def _sort_by_task(skills: Indices, tasks: int) -> tuple[Indices, Indices, bool]:
-    """A counting sort: the order, where each task starts in it, and whether nothing moved."""
-    order, starts, is_sorted = np.empty(len(skills), np.intp), np.zeros(tasks + 2, np.intp), True
+@kernel(boundscheck=True)
+def _counting_sort(skills: Indices, order: Indices, places: Indices) -> None:
+    """Each task's place moves from where its rows start to where they end."""
     for task in skills:
-        starts[task + 2] += 1
-    for task in range(tasks):
-        starts[task + 2] += starts[task + 1]
-    for row, task in enumerate(skills):
-        order[starts[task + 1]] = row
-        is_sorted &= starts[task + 1] == row
-        starts[task + 1] += 1
-    return order, starts[:-1], is_sorted
+        places[task + 1] += 1
+    for task in range(1, len(places)):
+        places[task] += places[task - 1]
+    for row in range(len(skills)):
+        order[places[skills[row]]] = row
+        places[skills[row]] += 1

@@ -1,6 +1,7 @@
 """Training as part of evaluation: the trainer's guard."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,9 @@ from evoframe.parts.contracts import Context, Genomes, TrainerAbilities
 from evoframe.parts.guards import Guard
 from evoframe.parts.population import Indices, Proposal, rows_by_task
 from evoframe.tasks.base import Solutions
+
+Batch = tuple[Solutions, list[dict[str, Any]]]
+"""Solutions to train, with their memories."""
 
 _RUNAWAY_WEIGHT = 1e12  # Larger weights would overflow float32 when they are crossed or squared.
 
@@ -37,10 +41,9 @@ class GuardedTrainer(Guard):
     def train(self, proposal: Proposal, solutions: list[Solutions], rng: np.random.Generator) -> Training:
         genomes, charge, diverged = proposal.genomes.copy(), 0.0, np.zeros(len(proposal.skills), bool)
         memories = [{} for _ in genomes] if proposal.memories is None else list(map(dict, proposal.memories))
-        for task, rows in enumerate(rows_by_task(proposal.skills, len(solutions))):
-            if not len(rows):
-                continue
-            trained, charges = self.train_task(task, solutions[task], [memories[row] for row in rows], rng)
+        rows_of = {task: rows for task, rows in enumerate(rows_by_task(proposal.skills, len(solutions))) if len(rows)}
+        batches = {task: (solutions[task], [memories[row] for row in rows]) for task, rows in rows_of.items()}
+        for (task, rows), (trained, charges) in zip(rows_of.items(), self.train_tasks(batches, rng), strict=True):
             charge += charges
             sound = np.array([_is_sound(self.shared.tasks[task].parameters(solution)) for solution in trained])
             diverged[rows] = ~sound
@@ -55,10 +58,18 @@ class GuardedTrainer(Guard):
             warnings.warn(message, EvoframeWarning, stacklevel=1)
         return Training(genomes, charge, diverged)
 
-    def train_task(
-        self, task: int, solutions: Solutions, memories: list[dict[str, Any]], rng: np.random.Generator
-    ) -> tuple[Solutions, float]:
-        returned = self.call(self.part, self.shared.tasks[task], solutions, memories, rng)
+    def train_tasks(self, batches: Mapping[int, Batch], rng: np.random.Generator) -> list[tuple[Solutions, float]]:
+        """For the tasks of these indices, the trained solutions and what they cost."""
+        calls = [(self.shared.tasks[task], *batch) for task, batch in batches.items()]
+        if self.abilities.train_together:
+            outcomes = list(self.call(self.abilities.train_together, calls, rng))
+        else:
+            outcomes = [self.call(self.part, *arguments, rng) for arguments in calls]
+        if len(outcomes) != len(calls):
+            raise self.fault(f"must give a result for each of {len(calls)} tasks, and gave {len(outcomes)}.")
+        return [self._checked(task, batches[task][0], each) for task, each in zip(batches, outcomes, strict=True)]
+
+    def _checked(self, task: int, solutions: Solutions, returned: Any) -> tuple[Solutions, float]:
         if not isinstance(returned, tuple) or len(returned) != 2 or len(returned[0]) != len(solutions):
             raise self.fault(f"must return {len(solutions)} trained solutions, and what each one cost.")
         charges = self.as_array("charges", returned[1], np.float64, (len(solutions),))

@@ -62,7 +62,15 @@ class Evaluator(ABC):
 
 
 class Inline(Evaluator):
+    def __init__(self, tasks: Sequence[BaseTask], on_error: str = "raise") -> None:
+        super().__init__(tasks, on_error)
+        joint, *others = {task.joint_evaluation for task in tasks}
+        self._jointly = joint(tasks) if joint and not others else None
+
     def evaluate(self, solutions: list[Solutions], ledger: Ledger, pause: Callable[[], None]) -> None:
+        if self._jointly and all(ledger.sizes) and not ledger.singles:
+            ledger.batches[:] = self._jointly(solutions)
+            return
         for index, task in enumerate(self.tasks):
             if task.batch and ledger.is_blank(index) and self._evaluate_batch(index, solutions[index], ledger):
                 pause()

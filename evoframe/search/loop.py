@@ -11,11 +11,12 @@ import numpy as np
 from deap.tools import Logbook
 
 from evoframe.errors import EvoframeError, EvoframeWarning, check_number
+from evoframe.jit import sealed
 from evoframe.machine import free_memory
 from evoframe.parts.assembly import Assembly
 from evoframe.parts.context import Context
 from evoframe.parts.contracts import Genomes, Spec, wishes
-from evoframe.parts.population import Indices, Population, Proposal, merged_details, spans_by_task
+from evoframe.parts.population import Indices, Population, Proposal, merged_details, sorted_by_task
 from evoframe.parts.trainer_guard import Training
 from evoframe.search.budget import Budget, Spent
 from evoframe.search.lanes import Lane
@@ -223,10 +224,10 @@ class Loop:
         self._rows: Sequence[Indices | slice] = [slice(None)]
         self._proposed: list[Genomes] = [genomes]
         if len(self.tasks) > 1:
-            self._rows = spans_by_task(skills, len(self.tasks))
-            self._proposed = [
-                genomes[rows] if isinstance(rows, slice) else genomes.take(rows, 0) for rows in self._rows
-            ]
+            order, spans = sorted_by_task(skills, len(self.tasks))
+            in_order = sealed(genomes.take(order, 0))
+            self._rows = [order[span] for span in spans]
+            self._proposed = [in_order[span] for span in spans]
         self.genomes = [lane.request(proposed) for lane, proposed in zip(self.lanes, self._proposed, strict=True)]
         self.ledger = Ledger([len(each) for each in self.genomes], self.seed, self.spent.rounds)
         self._charge = sum(self.ledger.sizes) + proposal.charge

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, Literal, TypeAlias
 
@@ -19,6 +19,9 @@ Solutions: TypeAlias = Any
 
 Keys: TypeAlias = NDArray[np.uint64]
 """For each solution of a noisy task, what its chance depends on. They come from the run's seed."""
+
+JointEvaluation: TypeAlias = Callable[[Sequence[Any]], Callable[[Sequence[Solutions]], list[Values]]]
+"""From tasks to a function that gives what `measure` would for each, from a batch for each."""
 
 Rule: TypeAlias = Literal["lowest", "validated", "retried", "front"]
 
@@ -102,6 +105,11 @@ class BaseTask(ABC):
     def can_evaluate(self) -> bool:
         """False if its values only come through `Search.tell`."""
         return True
+
+    @property
+    def joint_evaluation(self) -> JointEvaluation | None:
+        """If all of a run's tasks give the same function here, it evaluates a generation for them in one call."""
+        return None
 
     def on_device(self, device: str) -> "BaseTask":
         """The same task, evaluated on the hardware of this name."""
@@ -203,7 +211,7 @@ class BaseTask(ABC):
         return np.array([each["values"] for each in saved])
 
     def _as_batch(self, solutions: ArrayLike, dimension: int, dtype: type[np.floating]) -> NDArray[Any]:
-        batch = np.asarray(solutions, dtype)
+        batch = np.asarray(solutions, dtype, order="C")
         if batch.shape[1:] != (dimension,):
             raise EvoframeError(f"Task {self.name!r} takes solutions shaped (n, {dimension}), not {batch.shape}.")
         return batch

@@ -129,6 +129,7 @@ def _with_details(members: Population, search: Search, draw: st.DrawFn) -> Popul
 
 def _call(kind: str, search: Search, inputs: Any, rng: np.random.Generator) -> Any:
     guard: Any = loop_of(search).assembly.roles[kind]
+    guard.is_trusted = False
     match kind:
         case "encoding":
             return guard.sample(len(inputs), rng), guard.encode(guard.decode(inputs, 0), inputs, 0)
@@ -137,7 +138,7 @@ def _call(kind: str, search: Search, inputs: Any, rng: np.random.Generator) -> A
         case "selection":
             return guard(inputs, POPULATION, rng)
         case "trainer":
-            return guard.train_task(0, inputs, [{} for _ in inputs], rng)
+            return guard.train_tasks({0: (inputs, [{} for _ in inputs])}, rng)
         case "constraint rule":
             return guard(inputs[0], 0, inputs[1])
         case "mapping":

@@ -7,7 +7,6 @@ starts on the work itself, and at the end waits only for helpers that did join.
 
 import ctypes
 import sys
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from evoframe.jit import compiled, inlined
+from evoframe.jit import inlined, pasted
 from evoframe.networks.kernels.simd import Pointer, address, primitive
 
 Board = NDArray[np.int64]
@@ -69,31 +68,60 @@ def claim(counters: NDArray[np.int64], index: int) -> int:
     return _add(address(counters), index, 1)  # type: ignore[no-any-return]
 
 
-@partial(compiled, inline="always")  # So `work` is a constant, and the kernel can be cached.
+@pasted  # So `work` is a constant, and the kernel can be cached.
 def attend(work: Any, board: Board, shift: int, job: tuple[Any, ...]) -> None:
-    """As the CALLER, run `work(*job)` with any helpers. As a helper of a shift, join others' jobs of the same type.
+    """As the CALLER, run `work(job)` with any helpers. As a helper of a shift, join others' jobs of the same type.
 
-    Each `work` takes its items with `claim`, so one that comes late just finds less to do.
+    Each `work` takes its items with `claim`, so one that comes late just finds less to do. It is called in one
+    place, so that it is compiled once.
     """
     cells = address(board)
-    if shift == CALLER:
-        place, is_poster = _place(job), _add(cells, POSTERS, 1) == 0
-        if is_poster:
-            _add(cells, JOB, place)
-        work(*job)
-        if is_poster:
-            _add(cells, JOB, -place)
-            while _read(cells, JOINED):
-                _give_way()
-        _add(cells, POSTERS, -1)
-        return
+    is_caller = shift == CALLER
+    place = _place(job)
+    is_poster = is_caller and _post(cells, place)
     polls = 0
+    while polls < _POLLS:
+        if not is_caller:
+            place, polls = _join(cells, shift, polls)
+            if not place:
+                return
+        was_wanted = work(_fetch(job, place))
+        if is_caller:
+            _withdraw(cells, place, is_poster)
+            return
+        _add(cells, JOINED, -1)
+        polls = 0 if was_wanted else polls + 1
+        _give_way()
+
+
+@inlined
+def _post(cells: Pointer, place: int) -> bool:
+    """False means that another caller has the board, so that this one works alone."""
+    is_first: bool = _add(cells, POSTERS, 1) == 0
+    if is_first:
+        _add(cells, JOB, place)
+    return is_first
+
+
+@inlined
+def _withdraw(cells: Pointer, place: int, is_poster: bool) -> None:
+    if is_poster:
+        _add(cells, JOB, -place)
+        while _read(cells, JOINED):
+            _give_way()
+    _add(cells, POSTERS, -1)
+
+
+@inlined
+def _join(cells: Pointer, shift: int, polls: int) -> tuple[int, int]:
+    """The address of the next job, or 0 if none comes in time, and the polls so far."""
     while polls < _POLLS and _read(cells, SHIFT) == shift:
-        polls += 1
         if _read(cells, JOB):
             _add(cells, JOINED, 1)
             place = _read(cells, JOB)  # Only now is it sure to stay: its poster waits for all who have joined.
-            if place and work(*_fetch(job, place)):
-                polls = 0
+            if place:
+                return place, polls
             _add(cells, JOINED, -1)
+        polls += 1
         _give_way()
+    return 0, polls

@@ -108,6 +108,18 @@ def address(builder: Any, data: Pointer) -> Pointer:
     return data
 
 
+@primitive(types.CPointer(types.float32))
+def floats_at(builder: Any, place: int) -> Pointer:
+    """From an address that was kept as an integer."""
+    return builder.inttoptr(place, ir.FloatType().as_pointer())
+
+
+@primitive(types.CPointer(types.float64))
+def doubles_at(builder: Any, pointer: Pointer) -> Pointer:
+    """The same memory, as float64."""
+    return builder.bitcast(pointer, ir.DoubleType().as_pointer())
+
+
 @primitive(lambda pointer, _: pointer)
 def advance(builder: Any, pointer: Pointer, elements: int) -> Pointer:
     return builder.gep(pointer, [elements])

@@ -29,26 +29,45 @@ class SuccessHistory:
     def start(self, context: ef.Context) -> None:
         pairs = (len(context.tasks),) * 2
         self.state = {"memory": np.full((*pairs, self.cells), float(self.initial)), "next": np.zeros(pairs, np.intp)}
+        self._sums = np.zeros((*pairs, 2))
 
     def __call__(self, population: ef.Population, rng: np.random.Generator) -> Rates:
-        return self.state["memory"].sum(axis=2) / self.cells  # type: ignore[no-any-return]
+        return np.add.reduce(self.state["memory"], axis=2) / self.cells  # type: ignore[no-any-return]
 
     def draw(self, first: Tasks, second: Tasks, rng: np.random.Generator) -> Rates:
-        cells = (rng.random(len(first)) * self.cells).astype(np.intp)
-        rates = self.state["memory"][first, second, cells] + self.deviation * rng.standard_normal(len(first))
-        return np.minimum(np.maximum(rates, _LOWEST_RATE), 1)  # type: ignore[no-any-return]
+        cells = rng.random(len(first))
+        rates = rng.normal(0, self.deviation, len(first))
+        _add_remembered(self.state["memory"], first, second, cells, rates)
+        return rates
 
     def learn(self, offspring: ef.Offspring) -> None:
-        task, mate_task, rate, cost, parent_cost = offspring
-        won = ((task != mate_task) & (cost < parent_cost) & (parent_cost < np.inf)).nonzero()[0]
-        if not len(won):
-            return
-        memory, following = self.state["memory"], self.state["next"]
-        cost, parent_cost, rate = cost[won], parent_cost[won], rate[won]
-        gain = (parent_cost - cost) / np.maximum(abs(parent_cost), abs(cost))  # Never 0 / 0, as the two differ.
-        sums = np.zeros((*following.shape, 2))
-        np.add.at(sums, (task[won], mate_task[won]), np.column_stack([gain * rate**2, gain * rate]))
-        sums += sums.swapaxes(0, 1)  # A pair of tasks shares one memory, whichever of them gained.
-        i, j = sums[..., 1].nonzero()
-        memory[i, j, following[i, j]] = sums[i, j, 0] / sums[i, j, 1]  # The Lehmer mean, Σδr² / Σδr.
-        following[i, j] = (following[i, j] + 1) % self.cells
+        _remember(self.state["memory"], self.state["next"], self._sums, *offspring)
+
+
+@ef.kernel(boundscheck=True)
+def _add_remembered(memory: Rates, first: Tasks, second: Tasks, cells: Rates, rates: Rates) -> None:
+    """To each pair's noise, add the rate in a random cell. `cells` are uniform draws from 0 to 1."""
+    for pair in range(len(rates)):
+        rate = memory[first[pair], second[pair], int(cells[pair] * memory.shape[2])] + rates[pair]
+        rates[pair] = min(max(rate, _LOWEST_RATE), 1.0)
+
+
+@ef.kernel(boundscheck=True)
+def _remember(
+    memory: Rates, following: Tasks, sums: Rates, task: Tasks, mate: Tasks, rate: Rates, cost: Rates, parent_cost: Rates
+) -> None:
+    """A pair of tasks shares one memory, whichever of them gained. `sums` is all zeros before and after."""
+    for child in range(len(task)):
+        new, old = cost[child], parent_cost[child]
+        if task[child] != mate[child] and new < old < np.inf:
+            gain = (old - new) / max(abs(old), abs(new))
+            i, j = min(task[child], mate[child]), max(task[child], mate[child])
+            sums[i, j, 0] += gain * rate[child] * rate[child]
+            sums[i, j, 1] += gain * rate[child]
+    for child in range(len(task)):
+        i, j = min(task[child], mate[child]), max(task[child], mate[child])
+        if sums[i, j, 1] > 0:
+            cell = following[i, j]
+            memory[i, j, cell] = memory[j, i, cell] = sums[i, j, 0] / sums[i, j, 1]  # The Lehmer mean, Σδr² / Σδr.
+            following[i, j] = following[j, i] = (cell + 1) % memory.shape[2]
+            sums[i, j, 0] = sums[i, j, 1] = 0

@@ -9,14 +9,32 @@ import evoframe as ef
 
 Indices = NDArray[np.intp]
 
+_FEW = 200
+
 
 def elitist(candidates: ef.Population, count: int, rng: np.random.Generator) -> Indices:
     """The best survive. A child wins a tie with a parent, so that the search can drift across a plateau."""
     costs = candidates.costs
+    if len(costs) <= _FEW:
+        order = np.empty(len(costs), np.intp)
+        _order_by_counting(ef.frozen(costs, np.float64), order)
+        return order[:count]
     order = costs.argsort()
     if count < len(costs) and costs[order[count - 1]] == costs[order[count]]:  # Only then is a stable sort worth it.
         order = len(costs) - 1 - costs[::-1].argsort(kind="stable")
     return order[:count]
+
+
+@ef.kernel
+def _order_by_counting(costs: NDArray[np.float64], order: Indices) -> None:
+    """Each goes after all that beat it. That takes n² comparisons, but they fill vectors and never branch."""
+    for row in range(len(costs)):
+        cost = costs[row] if costs[row] < np.inf else np.inf  # NaN too.
+        place = 0
+        for other in range(len(costs)):
+            rival = costs[other] if costs[other] < np.inf else np.inf
+            place += (rival < cost) | ((rival == cost) & (other > row))
+        order[place] = row
 
 
 @dataclass

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.trainers.base import GradientTrainer, Memory, Vector
+from evoframe_plugins.trainers.base import GradientTrainer
+from evoframe_plugins.trainers.jobs import Job, Memory, OnThreads
 from evoframe_plugins.trainers.levenberg_marquardt import LevenbergMarquardt
 from evoframe_plugins.trainers.quasi_newton import LBFGS
 
@@ -14,7 +15,7 @@ _SMALL = 150
 
 
 @dataclass(kw_only=True)
-class Auto:
+class Auto(OnThreads):
     """Levenberg-Marquardt for a small network, and else L-BFGS."""
 
     dropout: float | None = None
@@ -26,10 +27,8 @@ class Auto:
     def allowance(self, task: Any) -> float:
         return self._choose(task).allowance(task)
 
-    def __call__(
-        self, task: Any, solutions: Any, memories: list[Memory], rng: np.random.Generator
-    ) -> tuple[Any, Vector]:
-        return self._choose(task)(task, solutions, memories, rng)
+    def jobs(self, task: Any, solutions: Any, memories: list[Memory], rng: np.random.Generator) -> list[Job]:
+        return self._choose(task).jobs(task, solutions, memories, rng)
 
     def _choose(self, task: Any) -> GradientTrainer:
         if isinstance(task, ef.NetworkTask) and task.dimension <= _SMALL:

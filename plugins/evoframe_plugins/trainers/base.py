@@ -1,19 +1,19 @@
 """What the gradient trainers share: one method serves networks, compiled and on threads, and functions, as Python."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 import evoframe as ef
-from evoframe.networks.kernels import draw_key, map_on_threads
+from evoframe.networks.kernels import draw_key
+from evoframe_plugins.trainers.jobs import Job, Memory, OnThreads, Trained
 
 Vector = NDArray[Any]
-Memory = dict[str, Any]
 Method = Callable[..., None]
 """A jitable function of (objective, point, vectors, numbers, epochs, *settings), which moves the point in place."""
 
@@ -21,7 +21,7 @@ _NUMBERS = 4
 
 
 @dataclass(kw_only=True)
-class GradientTrainer(ABC):
+class GradientTrainer(OnThreads):
     epochs: int = 10
     """Passes over the rows in one training. Where batches are whole, these are the steps."""
     batch_size: int | None = None
@@ -56,44 +56,37 @@ class GradientTrainer(ABC):
     def allowance(self, task: Any) -> float:
         return self.epochs * self.epoch_charge(task)
 
-    def __call__(
-        self, task: Any, solutions: Any, memories: list[Memory], rng: np.random.Generator
-    ) -> tuple[Any, Vector]:
-        allowance, keys = self.allowance(task), [draw_key(rng) for _ in memories]
+    def jobs(self, task: Any, solutions: Any, memories: list[Memory], rng: np.random.Generator) -> list[Job]:
+        allowance = self.allowance(task)
+        members = [(solutions[row], allowance, draw_key(rng), memory) for row, memory in enumerate(memories)]
+        if isinstance(task, ef.NetworkTask | ef.OpenNetworkTask):
+            return [self._network_job(task, *member) for member in members]
+        if self.dropout or self.weight_decay:
+            raise ef.EvoframeError(f"dropout and weight_decay are for networks, and task {task.name!r} is not one.")
+        return [Job(partial(self._train_function, task, *member), None) for member in members]
 
-        def train_function(member: int) -> tuple[Any, float]:
-            return self._descend(
-                task.descent(solutions[member], allowance, keys[member]), memories[member], *self.method()
-            )
+    def _network_job(self, task: Any, solution: Any, allowance: float, key: int, memory: Memory) -> Job:
+        work = allowance * len(task.train) * len(task.parameters(solution))
+        return Job(partial(self._train_network, task, solution, allowance, key, memory), work)
 
-        def train_network(member: int) -> tuple[Any, float]:
-            tuned = self._with_defaults(solutions[member].training if isinstance(task, ef.OpenNetworkTask) else {})
-            settings: dict[str, Any] = {
-                "batch_size": tuned.batch_size,
-                "dropout": tuned.dropout or 0,
-                "penalty": tuned.penalty(),
-            }
-            aim = memories[member].get("aim", {})
-            settings |= aim | {"penalty": settings["penalty"] + aim.get("penalty", 0)}
-            descent = task.descent(solutions[member], allowance, keys[member], standardise=self.standardise, **settings)
-            method, arguments = tuned.method_for(task, solutions[member])
-            return tuned._descend(descent, memories[member], _compile(method), arguments)
+    def _train_function(self, task: Any, solution: Any, allowance: float, key: int, memory: Memory) -> Trained:
+        return self._descend(task.descent(solution, allowance, key), memory, *self.method())
 
-        if not isinstance(task, ef.NetworkTask | ef.OpenNetworkTask):
-            if self.dropout or self.weight_decay:
-                raise ef.EvoframeError(f"dropout and weight_decay are for networks, and task {task.name!r} is not one.")
-            outcomes = map_on_threads(train_function, len(solutions), work=0)
-        else:
-            weights = sum(len(task.parameters(solution)) for solution in solutions)
-            outcomes = map_on_threads(train_network, len(solutions), work=allowance * len(task.train) * weights)
-        return [solution for solution, _ in outcomes], np.array([charge for _, charge in outcomes])
+    def _train_network(self, task: Any, solution: Any, allowance: float, key: int, memory: Memory) -> Trained:
+        tuned = self._with_defaults(solution.training if isinstance(task, ef.OpenNetworkTask) else {})
+        aim = memory.get("aim", {})
+        settings = {"batch_size": tuned.batch_size, "dropout": tuned.dropout or 0} | aim
+        settings["penalty"] = tuned.penalty() + aim.get("penalty", 0)
+        descent = task.descent(solution, allowance, key, standardise=self.standardise, **settings)
+        method, arguments = tuned.method_for(task, solution)
+        return tuned._descend(descent, memory, _compile(method), arguments)
 
     def _with_defaults(self, evolved: Mapping[str, Any]) -> Self:
         """A network's evolved settings fill in those that were left at None."""
         unset = {name: value for name, value in evolved.items() if getattr(self, name, 0) is None}
         return replace(self, **unset) if unset else self
 
-    def _descend(self, descent: Any, memory: Memory, method: Method, settings: tuple[Any, ...]) -> tuple[Any, float]:
+    def _descend(self, descent: Any, memory: Memory, method: Method, settings: tuple[Any, ...]) -> Trained:
         objective, point, finish = descent
         memory["vectors"] = (
             memory["vectors"].copy() if "vectors" in memory else np.zeros((self.vectors, len(point)), point.dtype)

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 import evoframe as ef
 from evoframe_plugins.algorithms.generational.directed import DirectedTransfer
 from evoframe_plugins.algorithms.generational.single_task import SBX_WITH_GENE_SWAP
+from evoframe_plugins.arrays import Reals
 
+Indices = NDArray[np.intp]
 Mate = Callable[[ef.Population, ef.Matings, np.random.Generator], ef.Genomes]
 
 
@@ -52,29 +54,60 @@ class MFEA(ef.Generational):
         return {each.name: getattr(self, each.name) for each in fields(recipe)}
 
     def assortative_mating(
-        self, rmp: Callable[..., NDArray[np.float64]], parents: ef.Population, rng: np.random.Generator
+        self, rmp: Callable[..., Reals], parents: ef.Population, rng: np.random.Generator
     ) -> ef.Matings:
-        shuffled = rng.permutation(len(parents))
-        odd = len(parents) % 2
-        pairs = shuffled[odd:].reshape(2, -1)
-        rates = rmp(parents, parents.skills[pairs[0]], parents.skills[pairs[1]], rng)
+        count = len(parents)
+        shuffled = rng.permutation(count)
+        tasks = parents.skills[shuffled[count % 2 :]]
+        rates = rmp(parents, tasks[: count // 2], tasks[count // 2 :], rng)
         crosses = rng.random(len(rates)) < rates
-        crossed = pairs.compress(crosses, axis=1)
-        left = np.concatenate((shuffled[:odd], pairs.compress(~crosses, axis=1).ravel()))
-        if self.remates:
-            matings = ef.Matings.of(crossed, singles=ef.draw_mates(parents, left, rng))
+        left = count - 2 * np.count_nonzero(crosses)
+        remated = left if self.remates else 0
+
+        pairs = np.empty((2, (count - left) // 2 + remated), np.intp)
+        parent, mate, rate = np.empty(count, np.intp), np.empty(count, np.intp), np.empty(count)
+        draws = rng.random(remated + count)
+        _assort(shuffled, crosses, rates, self.context.population, draws, pairs, parent, mate, rate)
+        return ef.Matings(pairs, parent, mate, left - remated, rate)
+
+
+@ef.kernel
+def _assort(
+    shuffled: Indices,
+    crosses: NDArray[np.bool_],
+    rates: Reals,
+    size: int,
+    draws: Reals,
+    pairs: Indices,
+    parent: Indices,
+    mate: Indices,
+    rate: Reals,
+) -> None:
+    """Fill in the `ef.Matings` of a shuffle whose halves are paired, after any odd one out.
+
+    `draws` has one for each parent that is left over and gets a mate of its own task, and then one for each child.
+    """
+    count, half, odd = len(shuffled), len(crosses), len(shuffled) % 2
+    remated = len(draws) - count
+    crossed = pairs.shape[1] - remated
+    first_left = crossed if remated else 2 * crossed
+    twins = left = 0
+    for place in range(count):
+        own, pair = shuffled[place], (place - odd) % half
+        if place >= odd and crosses[pair]:
+            child = twins if twins < crossed else twins + remated
+            other = shuffled[place + half if twins < crossed else place - half]
+            rate[child] = rates[pair]
+            twins += 1
         else:
-            matings = ef.Matings.of(crossed, copied=left)
-        rate_by_parent = np.ones(len(parents))
-        rate_by_parent.put(crossed, rates[crosses])  # It repeats them for the second parents.
-        return _inherit_either_task(matings, rate_by_parent[matings.parent], rng)
-
-
-def _inherit_either_task(matings: ef.Matings, rate: NDArray[np.float64], rng: np.random.Generator) -> ef.Matings:
-    """The paper's vertical cultural transmission."""
-    swapped = rng.random(len(rate)) < 0.5
-    shift = swapped * (matings.mate - matings.parent)
-    return ef.Matings(matings.pairs, matings.parent + shift, matings.mate - shift, matings.copies, rate)
+            child = first_left + left
+            other = own - own % size + (own + 1 + int(draws[left] * (size - 1))) % size if remated else own
+            rate[child] = 1
+            left += 1
+        if child < pairs.shape[1]:
+            pairs[0, child], pairs[1, child] = own, other
+        # The paper's vertical cultural transmission: a child takes either parent's task.
+        parent[child], mate[child] = (other, own) if draws[remated + child] < 0.5 else (own, other)
 
 
 @dataclass(kw_only=True)
