@@ -71,6 +71,7 @@ class Assembly:
                 break
             entry, part = resolve("algorithm", stand_in)
         algorithm = self.roles["algorithm"] = GuardedAlgorithm(entry, part, self.shared)
+        self.shared.has_built_in_algorithm = algorithm.is_built_in
         wanted = wishes(algorithm.part)
         check_support(entry.label, wanted, self.shared.tasks)
         if wanted.trainer is not None:
@@ -107,7 +108,7 @@ def check_support(label: str, wanted: AlgorithmAbilities, tasks: Sequence[BaseTa
                 entries = registry().entries("algorithm").items()
                 able = [name for name, entry in entries if _can_take(wishes(entry.factory), task)]
                 raise EvoframeError(
-                    f"Task {task.name!r} has {_NEEDS[need]}, and the {label} does not have {need!r} in its `supports`. "
+                    f"Task {task.name!r} has {_NEEDS[need]}, which the {label} does not declare that it supports. "
                     f"Choose from: {', '.join(able)}."
                 )
 

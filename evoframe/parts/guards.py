@@ -22,7 +22,7 @@ from evoframe.storage.archives import is_plain
 from evoframe.storage.identity import Identity, fingerprint, instructions
 from evoframe.tasks.base import BaseTask, Solutions
 
-_TRUSTED_KINDS = ("crossover", "mutation", "selection", "rmp")  # If built in: they pass the conformance suite.
+_OPERATORS = ("crossover", "mutation", "selection", "rmp")
 _RATE_BOUNDS = frozen([0.0]), frozen([1.0])
 
 
@@ -33,6 +33,7 @@ class Shared:
     tasks: Sequence[BaseTask]
     records: Records
     encoding: "GuardedEncoding" = field(init=False)
+    has_built_in_algorithm: bool = False
 
 
 class Guard:
@@ -43,7 +44,7 @@ class Guard:
         self.shared = shared
         self.original = part
         self.is_trusted = False
-        """Whether its results go unchecked. The genomes that an algorithm proposes are always checked."""
+        """A built-in operator has passed the conformance suite. Among other built-in parts, it goes unchecked."""
         try:
             self.part: Any = part if isinstance(part, partial) else copy.deepcopy(part)
         except Exception as error:
@@ -63,7 +64,7 @@ class Guard:
     def start(self, context: Context) -> None:
         if start := Abilities.of(self.part).start:
             self.call(start, context)
-        if self.is_built_in and self.entry.kind in _TRUSTED_KINDS:
+        if self.is_built_in and self.entry.kind in _OPERATORS and self.shared.has_built_in_algorithm:
             encoding = self.shared.encoding
             self.is_trusted = encoding.is_built_in and encoding.abilities.is_valid is None
 
@@ -125,14 +126,17 @@ class Guard:
             raise self.fault(f"returned {what} shaped {array.shape}, not {' or '.join(map(str, shapes))}.")
         return array
 
-    def as_genomes(self, returned: ArrayLike, *batch: int) -> Genomes:
+    def as_genomes(self, returned: Any, *batch: int) -> Genomes:
         """Checked genomes, as one read-only table."""
         encoding = self.shared.encoding
-        lower, upper = encoding.lower, encoding.upper
+        if self.is_trusted:
+            encoding.last_checked = sealed(returned.reshape(-1, returned.shape[-1]))
+            return encoding.last_checked
         # An algorithm often proposes what its last operator returned.
         checked = encoding.last_checked
         if checked is not None and returned is checked and batch == (len(checked),):
             return checked
+        lower, upper = encoding.lower, encoding.upper
         genomes = frozen(self.as_array("genomes", returned, lower.dtype, (*batch, len(lower))))
         if genomes.ndim > 2:
             genomes = genomes.reshape(-1, len(lower))
@@ -214,15 +218,12 @@ class GuardedCrossover(Guard):
     def cross(self, parents: Genomes, rng: Generator) -> Genomes:
         """From (parents, matings, genes), the first child of each mating and then any second child."""
         children = self.call(self.part, frozen(parents), self.shared.encoding.part, rng)
-        if self.is_trusted:
-            return sealed(children.reshape(-1, parents.shape[2]))
         return self.as_genomes(children, 2 if len(parents) == 2 else 1, parents.shape[1])
 
 
 class GuardedMutation(Guard):
     def __call__(self, genomes: Genomes, rng: Generator) -> Genomes:
-        mutated = self.call(self.part, frozen(genomes), self.shared.encoding.part, rng)
-        return sealed(mutated) if self.is_trusted else self.as_genomes(mutated, len(genomes))
+        return self.as_genomes(self.call(self.part, frozen(genomes), self.shared.encoding.part, rng), len(genomes))
 
 
 class GuardedSelection(Guard):

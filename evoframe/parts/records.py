@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError
-from evoframe.jit import frozen, kernel
+from evoframe.jit import kernel
 from evoframe.parts.population import Indices
 
 _RESERVED = frozenset({"generation", "evaluations", "best", "validation"})
@@ -34,9 +34,10 @@ class Records:
 
     def credit(self, sources: ArrayLike, targets: ArrayLike, helped: ArrayLike) -> None:
         totals = np.zeros(self.transfers.shape[1], np.int64)
-        children = frozen(sources, np.intp), frozen(targets, np.intp), frozen(helped, np.bool_)
-        are_flat = children[0].ndim == children[1].ndim == children[2].ndim == 1
-        if not (are_flat and _count_transfers(*children, self.transfers, totals)):
+        sources, targets = np.ascontiguousarray(sources, np.intp), np.ascontiguousarray(targets, np.intp)
+        helped = np.ascontiguousarray(helped, np.bool_)
+        are_flat = sources.ndim == targets.ndim == helped.ndim == 1
+        if not (are_flat and _count_transfers(sources, targets, helped, self.transfers, totals)):
             raise EvoframeError("credit takes three arrays of one length: two of tasks' indices, and one of booleans.")
         self.pending["helped"] = totals.tolist()
 

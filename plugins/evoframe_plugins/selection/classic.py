@@ -15,9 +15,8 @@ _FEW = 200
 def elitist(candidates: ef.Population, count: int, rng: np.random.Generator) -> Indices:
     """The best survive. A child wins a tie with a parent, so that the search can drift across a plateau."""
     costs = candidates.costs
-    if len(costs) <= _FEW:
-        order = np.empty(len(costs), np.intp)
-        _order_by_counting(ef.frozen(costs, np.float64), order)
+    order = np.empty(len(costs), np.intp)
+    if len(costs) <= _FEW and _order_by_counting(ef.frozen(costs, np.float64), order):
         return order[:count]
     order = costs.argsort()
     if count < len(costs) and costs[order[count - 1]] == costs[order[count]]:  # Only then is a stable sort worth it.
@@ -26,15 +25,16 @@ def elitist(candidates: ef.Population, count: int, rng: np.random.Generator) -> 
 
 
 @ef.kernel
-def _order_by_counting(costs: NDArray[np.float64], order: Indices) -> None:
-    """Each goes after all that beat it. That takes n² comparisons, but they fill vectors and never branch."""
+def _order_by_counting(costs: NDArray[np.float64], order: Indices) -> bool:
+    """Each goes after all that beat it. That takes n² comparisons, but they fill vectors. False means a NaN."""
     for row in range(len(costs)):
-        cost = costs[row] if costs[row] < np.inf else np.inf  # NaN too.
-        place = 0
+        cost, place = costs[row], 0
+        if np.isnan(cost):
+            return False
         for other in range(len(costs)):
-            rival = costs[other] if costs[other] < np.inf else np.inf
-            place += (rival < cost) | ((rival == cost) & (other > row))
+            place += costs[other] <= cost if other > row else costs[other] < cost
         order[place] = row
+    return True
 
 
 @dataclass

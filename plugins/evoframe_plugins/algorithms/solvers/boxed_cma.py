@@ -58,7 +58,7 @@ class BoxedCma(Cma):
 
 
 def _inside(x: Reals) -> Reals:
-    return np.minimum(np.maximum(x, 0), 1)
+    return x.clip(0.0, 1.0)
 
 
 @ef.kernel(allocates=True, fastmath={"reassoc"})
