@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from numba.core.codegen import get_host_cpu_features
 
 import evoframe as ef
-from helpers import ACTIVATIONS, OUTPUTS, logits, python, reference_loss
+from helpers import ACTIVATIONS, OUTPUTS, assert_same_run, logits, python, reference_loss
 
 JOBS = [
     ("binary", "mse"),
@@ -103,6 +103,26 @@ def test_a_weight_that_is_not_finite_gives_nan(large, bad):
     assert np.isnan(task.evaluate(population[:3])).tolist() == [False, True, False]
 
 
+def test_a_run_gives_each_task_the_costs_that_it_gives_alone():
+    """A run evaluates all of them in one call, whatever their rows, depths and losses."""
+    rng = np.random.default_rng(0)
+    kinds = [(3, (40,), "mse"), (9000, (20, 9), "cross-entropy"), (70, (), "mae"), (700, (2, 3, 4), "mse")]
+    tasks = [
+        ef.network_tasks(rng.random((rows, 5)), np.arange(rows) % 2, [hidden], loss=loss)[0]
+        for rows, hidden, loss in kinds
+    ]
+    told = ef.Search("mfea", tasks, population=9, generations=5, seed=0)
+    while not told.done:
+        told.tell([task.evaluate(batch) for task, batch in zip(tasks, told.ask(), strict=True)])
+    assert_same_run(ef.run("mfea", tasks, population=9, generations=5, seed=0), told.result())
+
+
+def test_a_run_calls_an_evaluate_that_was_replaced(large):
+    task, _ = large
+    task.evaluate = lambda population: np.full(len(population), 7.0)
+    assert ef.run("ea", task, generations=1).best[0].cost == 7
+
+
 def test_evaluation_needs_no_array_of_population_by_rows(large):
     task, population = large
     task.evaluate(population)
@@ -158,6 +178,12 @@ def test_the_cache_notices_an_edit_in_another_file(tmp_path):
         (tmp_path / "inner.py").write_text(f"import evoframe as ef\n@ef.inlined\ndef value(): return {value}")
         seen.append(python("-c", script, PYTHONPATH=str(tmp_path)).stdout.strip())
     assert seen == ["1 0", "1 1", "22 0"]
+
+
+def test_cached_kernels_load_without_the_compiler():
+    script = "import sys, evoframe as ef; ef.run('mfea-uda', ef.load_problem('parity4')); print(*sys.modules)"
+    python("-c", script)
+    assert {"numba.np.arraymath", "scipy.linalg", "pandas"}.isdisjoint(python("-c", script).stdout.split())
 
 
 def test_a_kernel_compiles_where_nothing_can_be_cached(monkeypatch):

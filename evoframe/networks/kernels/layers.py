@@ -1,7 +1,5 @@
 """A network's arithmetic on a strip of tiles. Layer by layer over a strip, one tile's latency hides behind the next."""
 
-import numpy as np
-
 from evoframe.jit import inlined, kernel
 from evoframe.networks.kernels.functions import exp, log, maximum, sigmoid, tanh
 from evoframe.networks.kernels.simd import (
@@ -137,7 +135,7 @@ def forward_few(
                 c, d = c + x[2 * row_stride] * row, d + x[3 * row_stride] * row
             _store_four(advance(front, vector * TILE), vectors, a, b, c, d)
         if layer < layers - 1:
-            activate(activation, front, vectors * FEW_ROWS, np.int64(1))  # A literal would compile it once more.
+            activate(activation, front, vectors, int(FEW_ROWS))  # For a literal, numba would compile it once more.
         weights, input_stride, row_stride = advance(weights, (inputs + 1) * units), 1, vectors * TILE
         source, front, back = front, back, front
     for unit in range(sizes[layers]):

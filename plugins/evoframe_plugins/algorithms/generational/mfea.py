@@ -61,7 +61,7 @@ class MFEA(ef.Generational):
         tasks = parents.skills[shuffled[count % 2 :]]
         rates = rmp(parents, tasks[: count // 2], tasks[count // 2 :], rng)
         crosses = rng.random(len(rates)) < rates
-        left = count - 2 * np.count_nonzero(crosses)
+        left = count - 2 * int(np.count_nonzero(crosses))
         remated = left if self.remates else 0
 
         pairs = np.empty((2, (count - left) // 2 + remated), np.intp)
