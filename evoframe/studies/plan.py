@@ -107,7 +107,8 @@ def _check_sweeps(problems: list[Item], algorithms: list[Item]) -> None:
 def _describe(problem: Item) -> str:
     name = problem.spec["name"]
     is_renamed = isinstance(name, str | PathLike) and not problem.variant.label.startswith(str(name))
-    return ", ".join([str(name)] * is_renamed + assignments(problem.part))
+    settings = assignments(problem.part)
+    return ", ".join([str(name), *settings] if is_renamed else settings)
 
 
 def _cases(problem: Item, algorithms: list[Item], options: dict[str, Any], folder: Path) -> list[Case]:

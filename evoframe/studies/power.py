@@ -28,10 +28,9 @@ def shortage(outline: Outline) -> str | None:
     seeds, tasks = len(outline.seeds), outline.task_count
     if not outline.pairs or can_be_significant(seeds, seeds, tasks):
         return None
-    # The first asymptotic test is weaker than the last exact one.
-    first = (
-        seeds if can_be_significant(_LARGEST_EXACT + 1, _LARGEST_EXACT + 1, tasks) else max(seeds, _LARGEST_EXACT + 1)
-    )
+    first = seeds
+    if not can_be_significant(_LARGEST_EXACT + 1, _LARGEST_EXACT + 1, tasks):
+        first = max(seeds, _LARGEST_EXACT + 1)  # The first asymptotic test is weaker than the last exact one.
     needed = next(number for number in count(first) if can_be_significant(number, number, tasks))
     return (
         f"Too few seeds for a test: with {counted(seeds, 'seed')} on {counted(tasks, 'task')}, no difference can be "

@@ -126,14 +126,11 @@ class _Claim:
             saved = load(io.BytesIO(packed), *EVIDENCE_FORMAT)
             seed, evidence = saved["seed"], Evidence.restored(saved["evidence"])
         if evidence.probes and len(trusted) < len(self._case.task_names):
+            loop = Loop(self._case.setup(seed))
             with closing(self._evaluator(seed)) as evaluator:
-                if (
-                    evidence.probes.first_changed(
-                        Loop(self._case.setup(seed)), evaluator, trusted, self._if_noisy(seed)
-                    )
-                    is not None
-                ):
-                    return False
+                changed = evidence.probes.first_changed(loop, evaluator, trusted, self._if_noisy(seed))
+            if changed is not None:
+                return False
         return evidence.opening is None or evidence.opening.first_departure(self._case.setup(seed)) is None
 
     def _gives_stored_costs(self, seeds: list[int], trusted: set[int], if_noisy: IfNoisy) -> bool:

@@ -63,11 +63,12 @@ def _problem_labels(cases: Sequence[StoredCase]) -> list[str]:
     editions: dict[str, list[str]] = {}
     labels = []
     for case in cases:
-        seen[repr(case[1:3])] += 1
+        appearance = repr((case.labels, case.settings))
+        seen[appearance] += 1
         data = [value for key, value in case.settings.items() if key.startswith("task 1's") and key.endswith("rows")]
         tasks = [value for key, value in case.settings.items() if key.startswith("task ")]
         has_open_rival = any(each.labels[0] == case.labels[0] and _is_open(each) for each in cases)
-        edition = repr([data if has_open_rival else tasks, seen[repr(case[1:3])]])
+        edition = repr([data if has_open_rival else tasks, seen[appearance]])
         known = editions.setdefault(case.labels[0], [])
         if edition not in known:
             known.append(edition)

@@ -92,39 +92,27 @@ class Store:
         with self._db:
             for case, seed, run in runs:
                 if run.evidence is not None:
-                    self._db.execute(
-                        "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?) "
-                        "ON CONFLICT (key) DO UPDATE SET evidence = coalesce(evidence, excluded.evidence)",
-                        (
-                            case.key,
-                            *case.labels,
-                            json.dumps(case.identity.prints),
-                            json.dumps(case.revisions),
-                            run.evidence,
-                        ),
-                    )
-                curve = run.curve.astype("<f8").tobytes()
-                tasks, versions, solutions = map(json.dumps, (run.tasks, run.versions, run.solutions))
-                self._db.execute(
-                    "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    (
-                        case.key,
-                        seed,
-                        run.evaluations,
-                        run.generations,
-                        run.seconds,
-                        tasks,
-                        curve,
-                        versions,
-                        solutions,
-                        run.data,
-                    ),
-                )
-                for task, (costs, members) in run.fronts:
-                    front = costs.shape[1], costs.astype("<f8").tobytes(), json.dumps(members)
-                    self._db.execute(
-                        "INSERT OR IGNORE INTO fronts VALUES (?, ?, ?, ?, ?, ?)", (case.key, seed, task, *front)
-                    )
+                    self._add_case(case, run.evidence)
+                self._add_run(case.key, seed, run)
+
+    def _add_case(self, case: Case, evidence: bytes) -> None:
+        self._db.execute(
+            "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?) "
+            "ON CONFLICT (key) DO UPDATE SET evidence = coalesce(evidence, excluded.evidence)",
+            (case.key, *case.labels, json.dumps(case.identity.prints), json.dumps(case.revisions), evidence),
+        )
+
+    def _add_run(self, key: str, seed: int, run: Trial) -> None:
+        effort = run.evaluations, run.generations, run.seconds
+        curve = run.curve.astype("<f8").tobytes()
+        tasks, versions, solutions = map(json.dumps, (run.tasks, run.versions, run.solutions))
+        self._db.execute(
+            "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (key, seed, *effort, tasks, curve, versions, solutions, run.data),
+        )
+        for task, (costs, members) in run.fronts:
+            front = costs.shape[1], costs.astype("<f8").tobytes(), json.dumps(members)
+            self._db.execute("INSERT OR IGNORE INTO fronts VALUES (?, ?, ?, ?, ?, ?)", (key, seed, task, *front))
 
     def front_costs(self, key: str) -> dict[tuple[int, int], NDArray[np.float64]]:
         """By seed and the task's number."""

@@ -49,7 +49,8 @@ class Habitat:
         return "ea", operators | {self.kind.replace(" ", "_"): self.part}
 
     def __str__(self) -> str:
-        return ", ".join(repr(task.name) for task in self.tasks) + ", with unbounded genes" * self.is_trained
+        names = ", ".join(repr(task.name) for task in self.tasks)
+        return f"{names}, with unbounded genes" if self.is_trained else names
 
 
 def usual_tasks() -> list[Sequence[BaseTask]]:

@@ -158,10 +158,10 @@ def _task_choices(entry: Entry, made: Any, given: BaseTask | Iterable[BaseTask] 
     if entry.kind == "constraint rule":
         return [constrained_tasks()]
     first = _own_tasks(entry) or usual_tasks()
-    if entry.kind in ("algorithm", "selection", "source"):
-        return [
-            first + constrained_tasks() + two_objective_tasks() + (space_tasks() if entry.kind == "algorithm" else [])
-        ]
+    if entry.kind == "algorithm":
+        return [first + constrained_tasks() + two_objective_tasks() + space_tasks()]
+    if entry.kind in ("selection", "source"):
+        return [first + constrained_tasks() + two_objective_tasks()]
     return [first, space_tasks()]
 
 

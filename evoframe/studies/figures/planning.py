@@ -15,6 +15,7 @@ from evoframe.studies.samples import Contest, Reals, contests, in_words, mid_ran
 
 _POINTS = 100
 _FEWEST_RANKED = 5  # Tasks. The ranks on fewer say less than the tasks' own panels.
+_SAME_BUDGET = 1.02  # A run stops at a whole generation, so equal budgets end a little apart.
 _X = "evaluations per task"
 _INFEASIBLE = " A run counts as the worst until it has a feasible solution."
 
@@ -61,7 +62,9 @@ def _convergence(name: str, problem: str, own: list[Contest], collected: Collect
     if panels and rates and len(own) > 1:
         panels.append(Panel("curves", "all tasks", _X, "mean rmp", rates, limits=(0, 1)))
     caption = f"Convergence on {problem}: the median run and, with up to six algorithms, the quartiles."
-    return Sheet(name, caption + _INFEASIBLE * any(each.is_constrained for each in own), panels, styles)
+    if any(contest.is_constrained for contest in own):
+        caption += _INFEASIBLE
+    return Sheet(name, caption, panels, styles)
 
 
 def _finals(name: str, problem: str, own: list[Contest], styles: dict[str, int]) -> Sheet:
@@ -150,14 +153,18 @@ def _rank_curves(found: list[Contest], collected: Collected, styles: dict[str, i
         grids.append(_grid([run for runs in curves for run in runs]))
         standings = np.array([_standing(_resampled(runs, grids[-1])[..., columns]) for runs in curves])
         ranks.append(mid_ranks(standings[:, 0], standings[:, 1]))
-    x, xlabel = np.mean(grids, axis=0), _X
-    if max(grid[-1] for grid in grids) > 1.02 * min(grid[-1] for grid in grids):
+    budgets = [grid[-1] for grid in grids]
+    if max(budgets) <= _SAME_BUDGET * min(budgets):
+        x, xlabel = np.mean(grids, axis=0), _X
+    else:
         x, xlabel = np.mean([grid / grid[-1] for grid in grids], axis=0), "share of the evaluations"
     means = np.concatenate(ranks, axis=2).mean(axis=2)
     series = [Series(label, x, mean) for label, mean in zip(labels, means, strict=True)]
     caption = f"The rank of each algorithm's mean best cost, averaged over {len(ranked)} tasks. 1 is the best."
+    if any(contest.is_constrained for contest in ranked):
+        caption += _INFEASIBLE
     panel = Panel("curves", "", xlabel, "mean rank", series, limits=(1, len(labels)))
-    return Sheet("mean-rank", caption + _INFEASIBLE * any(each.is_constrained for each in ranked), [panel], styles)
+    return Sheet("mean-rank", caption, [panel], styles)
 
 
 def _standing(costs: Reals) -> tuple[Reals, Reals]:

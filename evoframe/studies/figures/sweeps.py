@@ -27,10 +27,9 @@ def _sheet(name: str, setting: str, outline: Outline, found: list[Contest]) -> S
     is_of_problems = any(setting in each.swept for each in outline.problems)
     groups: dict[tuple[str, int, str], list[Contest]] = {}
     for contest in found:
-        if not is_of_problems or setting in problems[contest.problem].swept:
-            groups.setdefault((_without(setting, problems[contest.problem]), contest.task, contest.metric), []).append(
-                contest
-            )
+        variant = problems[contest.problem]
+        if not is_of_problems or setting in variant.swept:
+            groups.setdefault((_without(setting, variant), contest.task, contest.metric), []).append(contest)
 
     panels = []
     has_several = len({problem for problem, _, _ in groups}) > 1

@@ -1,4 +1,8 @@
-"""What `auto` does with several objectives."""
+"""What `auto` does with several objectives.
+
+Each task has a vanguard, which is a team of single-objective solvers, and a colony, which is a population. They take
+turns. A graft is a child of the colony that takes the genes which the vanguard has solved for.
+"""
 
 import copy
 import math
@@ -16,10 +20,14 @@ from evoframe_plugins.algorithms.solvers.stateful import State, Stateful, nothin
 from evoframe_plugins.arrays import Reals
 
 # The vanguard's evaluations for each of the colony's.
-_WHILE_GAINING, _WHILE_STALLED, _WITHOUT_GRAFTS, _FOR_ONE_OBJECTIVE = 3, 0.7, 0.25, 9
+_WHILE_GAINING = 3
+_WHILE_STALLED = 0.7
+_WITHOUT_GRAFTS = 0.25
+_FOR_ONE_OBJECTIVE = 9
+
 _LAST_STRETCH = 0.1  # Of the budget. It is the colony's, to fill the front.
 _LEAST_GRAFTING, _USEFUL_GRAFTING, _MOST_GRAFTING = 0.05, 0.35, 0.8
-_MEMORY = 0.8
+_MEMORY = 0.8  # What is left of the survival rates after a generation.
 _NUDGE, _REDRAW_RATE = 0.03, 0.3  # Of a graft's held genes.
 _LEAST_MEMBERS, _MOST_MEMBERS = 6, 100  # Between them, a colony has half the root of its budget.
 _MOST_SPEA2_OBJECTIVES = 3
@@ -69,9 +77,10 @@ class MoAuto(Stateful):
         """Its solvers need real genes, and its population exact costs."""
         if not any(task.needs & {"bits", "orders", "noise"} for task in tasks):
             return None
-        name = "mo-mfea" if self.transfer and len(tasks) > 1 else "nsga2"
-        rmp = {"rmp": "success-history"} if name == "mo-mfea" else {}
-        return {"name": name, "encoding": self.encoding, "constraint_rule": self.constraint_rule, **rmp}
+        settings = {"encoding": self.encoding, "constraint_rule": self.constraint_rule}
+        if self.transfer and len(tasks) > 1:
+            return {"name": "mo-mfea", "rmp": "success-history", **settings}
+        return {"name": "nsga2", **settings}
 
     def control(self) -> ef.Spec:
         return {"name": "mo-auto", **{each.name: getattr(self, each.name) for each in fields(self)}, "transfer": False}
