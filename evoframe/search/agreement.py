@@ -25,7 +25,7 @@ class IfNoisy(Enum):
     REFUSE = auto()
 
 
-def agrees(evaluate: Callable[[slice], Costs], expected: Costs, if_noisy: IfNoisy = IfNoisy.JUDGE) -> bool:
+def agrees(evaluate: Callable[[slice], Costs], expected: Costs, if_noisy: IfNoisy, tries_all: bool) -> bool:
     """`evaluate` gives the costs of these solutions anew, with NaN for an evaluation that failed."""
     tolerance = _tolerance(expected)
 
@@ -35,8 +35,8 @@ def agrees(evaluate: Callable[[slice], Costs], expected: Costs, if_noisy: IfNois
     started = time.monotonic()
     if not agrees_on(slice(_FEW)):
         return False
-    is_cheap = time.monotonic() - started < _CHEAP
-    return len(expected) <= _FEW or not is_cheap or agrees_on(slice(_FEW, None))
+    goes_on = tries_all or time.monotonic() - started < _CHEAP
+    return len(expected) <= _FEW or not goes_on or agrees_on(slice(_FEW, None))
 
 
 def _agrees(evaluate: Callable[[], Costs], expected: Costs, tolerance: Costs, if_noisy: IfNoisy) -> bool:

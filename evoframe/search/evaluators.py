@@ -34,7 +34,9 @@ class Evaluator(ABC):
     def close(self) -> None:  # noqa: B027
         """Let go of any workers. They come back if they are needed."""
 
-    def confirms(self, task: int, solutions: Solutions, costs: Costs, if_noisy: IfNoisy = IfNoisy.JUDGE) -> bool:
+    def confirms(
+        self, task: int, solutions: Solutions, costs: Costs, if_noisy: IfNoisy = IfNoisy.JUDGE, tries_all: bool = False
+    ) -> bool:
         """Whether the task gives these costs, the rows of an `Outcomes.table`, for these solutions."""
 
         def evaluate(rows: slice) -> Costs:
@@ -47,7 +49,7 @@ class Evaluator(ABC):
             found[ledger.failed(task)] = np.nan
             return found[:, 0] if found.ndim > costs.ndim else found  # A study's rows hold the first cost alone.
 
-        return agrees(evaluate, costs, if_noisy)
+        return agrees(evaluate, costs, if_noisy, tries_all)
 
     def _fail(self, error: EvaluationError, solution: object) -> None:
         """Raise the error, or else let the solution rank last."""

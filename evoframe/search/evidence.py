@@ -13,6 +13,8 @@ from evoframe.search.blas import one_blas_thread
 from evoframe.search.budget import Budget
 from evoframe.search.evaluators import Evaluator
 from evoframe.search.loop import Loop, Setup
+from evoframe.storage.identity import fingerprint, instructions
+from evoframe.tasks.base import BaseTask
 
 _MOST_PROBES, _MOST_PROBED_GENES = 30, 5000  # For a task, and over all tasks. Each task has at least two probes.
 _REPLAYED, _REPLAYED_WITH_TRAINING = 50, 2  # Generations.
@@ -25,19 +27,26 @@ class Probes:
 
     genomes: list[list[list[float]]]
     costs: list[list[Any]]
+    code: list[str]
+    """A hash of each task's own functions. It decides nothing, but after an edit no probe is too costly to try."""
 
     @classmethod
     def from_ledger(cls, loop: Loop) -> Self:
-        probes = cls([], [])
-        count = min(max(_MOST_PROBED_GENES // loop.context.encoding.lower.size // len(loop.tasks), 2), _MOST_PROBES)
-        for index, task in enumerate(loop.tasks):
-            rows = loop.ledger.succeeded(index)[: count if task.runs_users_code else 0]
-            probes.genomes.append(loop.genomes[index][rows].tolist())
-            probes.costs.append(task.outcomes(loop.ledger.values(index)).table[rows].tolist())
+        probes = cls([[] for _ in loop.tasks], [[] for _ in loop.tasks], list(map(_code, loop.tasks)))
+        probes.gather(loop)
         return probes
 
+    def gather(self, loop: Loop) -> None:
+        """Fill up from the ledger. One generation may be too small for that."""
+        most = min(max(_MOST_PROBED_GENES // loop.context.encoding.lower.size // len(loop.tasks), 2), _MOST_PROBES)
+        for index, task in enumerate(loop.tasks):
+            room = most - len(self.costs[index]) if task.runs_users_code else 0
+            if room > 0 and len(rows := loop.ledger.succeeded(index)[:room]):
+                self.genomes[index] += loop.genomes[index][rows].tolist()
+                self.costs[index] += task.outcomes(loop.ledger.values(index)).table[rows].tolist()
+
     def with_leaders(self, loop: Loop) -> Self:
-        probes = type(self)(self.genomes.copy(), self.costs.copy())
+        probes = type(self)(self.genomes.copy(), self.costs.copy(), self.code)
         for index, lane in enumerate(loop.lanes):
             genome, expected = lane.leader.genome, lane.leader.probe()
             if lane.task.runs_users_code and genome is not None and expected is not None:
@@ -56,7 +65,8 @@ class Probes:
         for index, task in enumerate(loop.tasks):
             if self.costs[index] and task.can_evaluate and index not in trusted:
                 solutions = loop.lanes[index].decode(np.array(self.genomes[index], encoding.lower.dtype))
-                if not evaluator.confirms(index, solutions, np.array(self.costs[index]), if_noisy):
+                was_edited = _code(task) != self.code[index]
+                if not evaluator.confirms(index, solutions, np.array(self.costs[index]), if_noisy, was_edited):
                     return index
         return None
 
@@ -129,6 +139,8 @@ class Evidence:
         """Call it when the ledger is full."""
         if self.probes is None:
             self.probes = Probes.from_ledger(loop)
+        elif loop.spent.rounds < _MOST_PROBES:
+            self.probes.gather(loop)
         if self.opening and self.opening.is_open:
             self.opening.note(loop)
 
@@ -137,7 +149,7 @@ class Evidence:
 
     def saved(self) -> dict[str, Any]:
         return {
-            "probes": self.probes and {"genomes": self.probes.genomes, "costs": self.probes.costs},
+            "probes": self.probes and vars(self.probes),
             "opening": self.opening and vars(self.opening),
             "is_told": self.is_told,
         }
@@ -155,6 +167,10 @@ def users_code_in_parts(loop: Loop) -> list[str]:
     own = [guard.entry.label for guard in loop.assembly.roles.values() if not guard.is_built_in]
     descends_users_code = any(task.runs_users_code and task.version is None for task in loop.tasks)
     return [*own, "gradient"] if loop.assembly.trainer and descends_users_code else own
+
+
+def _code(task: BaseTask) -> str:
+    return fingerprint(list(map(instructions, task.functions))) if task.runs_users_code else ""
 
 
 def _mark(loop: Loop) -> list[float]:

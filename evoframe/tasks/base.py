@@ -102,6 +102,11 @@ class BaseTask(ABC):
         return True
 
     @property
+    def functions(self) -> list[object]:
+        """The user's own, as far as they are known. After an edit to one, stored work is checked more closely."""
+        return [type(self).evaluate]
+
+    @property
     def can_evaluate(self) -> bool:
         """False if its values only come through `Search.tell`."""
         return True

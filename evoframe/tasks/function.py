@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evoframe.errors import EvaluationError, EvoframeError, check_choice, check_number, name_of
+from evoframe.errors import EvaluationError, EvoframeError, check_choice, check_number, name_of, unwrap
 from evoframe.tasks.base import BaseTask, Keys, Solutions
 from evoframe.tasks.bounds import as_point
 from evoframe.tasks.constraints import Constraint, Constraints
@@ -109,6 +109,12 @@ class Task(BaseTask):
     @property
     def needs(self) -> frozenset[str]:
         return super().needs | self.space.needs
+
+    @property
+    def functions(self) -> list[object]:
+        given = map(unwrap, (self.objective, *self.constraints.functions.values()))
+        own = [each if inspect.isfunction(each) else type(each) for each in given]
+        return [*own, *super().functions] if self._has_own_evaluate else own
 
     @property
     def can_evaluate(self) -> bool:

@@ -77,7 +77,7 @@ evoframe.search.checkpoint.Checkpoint.is_due = lambda self: True
 syncs, sync = [], os.fsync
 def die_while_saving(file):
     syncs.append(file)
-    os._exit(9) if len(syncs) == 82 else sync(file)
+    os._exit(9) if len(syncs) == 22 else sync(file)
 os.fsync = die_while_saving
 ef.run("mfea-uda", ef.load_problem("parity4"), generations=40, seed=5, checkpoint=sys.argv[1])
 """

@@ -361,3 +361,20 @@ def test_an_edit_that_only_the_middle_of_a_front_shows_is_noticed(resume, study)
     first, same, edited = (study([bowls(fine)], ["nsga2"], generations=30, seeds=1) for fine in (0, 0, 1))
     assert first.equals(same)
     assert first["hypervolume"][0] != edited["hypervolume"][0]
+
+
+@pytest.mark.parametrize("algorithm", ["de", "auto"])
+def test_a_costly_objective_that_was_edited_in_a_corner_is_noticed(algorithm, resume, monkeypatch):
+    monkeypatch.setattr("evoframe.search.agreement._CHEAP", 0)
+    calls = []
+
+    def counted(x):
+        calls.append(len(x))
+        return sphere(x)
+
+    resume(counted, algorithm, generations=40)
+    calls.clear()
+    resume(counted, algorithm, generations=40)
+    assert sum(calls) == 3
+    with pytest.raises(ef.EvoframeError, match="objective changed"):
+        resume(lambda x: sphere(x) + 1000 * (x.max(axis=1) > 2), algorithm, generations=40)

@@ -194,7 +194,8 @@ def test_named_solutions_go_through_starts_workers_and_studies(tmp_path):
         (lambda: ef.Task(sphere, space={"x": (0, 1)}), "ef.Real"),
         (lambda: ef.Task(sphere, [0], [1], space=ef.Bits(1)), "either lower and upper"),
         (lambda: ef.run("ea", [onemax(2), *spheres(2)]), "different kinds"),
-        (lambda: ef.run("de", onemax(4)), "real genes"),
+        (lambda: ef.run("de", onemax(4)), "has bits.*Choose from: ea"),
+        (lambda: ef.run("ea", onemax(4), crossover="de"), "real genes"),
     ],
 )
 def test_mistakes_are_named(make, message):

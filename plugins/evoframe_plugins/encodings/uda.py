@@ -113,7 +113,7 @@ def _architecture(task: Any) -> ef.Architecture:
             return task.architecture
     raise ef.EvoframeError(
         f"The UDA encoding is for a network of a given architecture, and task {task.name!r} is {task.description}. "
-        "Algorithms with no encoding of their own, such as mfea and ea, take any kind."
+        "The algorithms mfea-uda and memetic use that encoding. Others, such as auto, mfea and ea, take any kind."
     )
 
 

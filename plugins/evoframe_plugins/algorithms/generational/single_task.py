@@ -1,6 +1,7 @@
 """The controls: each task evolves alone."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 from deap.base import Toolbox
@@ -30,6 +31,8 @@ class DE(ef.Generational):
     crossover: ef.Spec = "de"
     mutation: ef.Spec | None = None
     selection: ef.Spec = "one-to-one"
+
+    supports: ClassVar[frozenset[str]] = ef.Generational.supports - {"bits", "orders"}
 
     def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
         super().recipe(toolbox, context)
