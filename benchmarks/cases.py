@@ -49,6 +49,18 @@ EXTREMES = [
     Case((6, 7, 1), 150, population=5000),
     Case((64, 33, 10), 1800, loss="cross-entropy"),
 ]
+# Nothing was tuned on these.
+AWKWARD = [
+    Case((7, 13, 1), 333, population=37),
+    Case((41, 3, 3, 1), 5100, population=60),
+    Case((3, 97, 1), 2500, population=45),
+    Case((130, 130, 2), 640, population=24),
+    Case((500, 17, 7), 1100, population=33, loss="cross-entropy"),
+    Case((19, 5, 23, 5, 1), 77, population=700, activation="tanh"),
+    Case((90, 300, 45, 1), 450, population=12, activation="relu"),
+    Case((5, 11, 1), 19, population=150),
+    Case((28, 14, 3), 120_000, population=7),
+]
 FUNCTIONS = [
     *(Case((25, 18, 11, 1), 1300, activation=name) for name in ("tanh", "relu", "step", "identity")),
     Case((25, 18, 11, 1), 1300, loss="cross-entropy"),

@@ -147,8 +147,8 @@ def designs():
         print(f"{name}: {len(spent)} of 30 runs are within 0.1%, after a median of {np.median(spent):.0f} evaluations")
 
 
-def speed():
-    for name in PEERS:
+def speed(names=PEERS):
+    for name in names:
         seconds = {name: [], f"DDMTOLab {name}": []}
         for problem in CEC17[:1] if name == "mfea2" else CEC17:  # DDMTOLab's takes minutes a run.
             for algorithm, times in seconds.items():

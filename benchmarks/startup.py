@@ -13,17 +13,18 @@ import numpy as np
 import evoframe as ef
 
 
-def seconds(*arguments):
+def seconds(cache, *arguments):
     start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, *arguments], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True, capture_output=True
+    )
     return time.perf_counter() - start
 
 
 with tempfile.TemporaryDirectory() as cache:
-    os.environ["NUMBA_CACHE_DIR"] = cache
-    print(f"evoframe run parity8, compiling: {seconds('-m', 'evoframe', 'run', 'parity8'):.2f} s")
+    print(f"evoframe run parity8, compiling: {seconds(cache, '-m', 'evoframe', 'run', 'parity8'):.2f} s")
     for command in ("-m", "evoframe", "run", "parity8"), ("-m", "evoframe", "--help"), ("-c", "import evoframe"):
-        print(f"{' '.join(command[1:])}: {statistics.median(seconds(*command) for _ in range(5)):.2f} s")
+        print(f"{' '.join(command[1:])}: {statistics.median(seconds(cache, *command) for _ in range(5)):.2f} s")
 
 rng = np.random.default_rng(0)
 (task,) = ef.network_tasks(rng.random((100_000, 20)), rng.integers(2, size=100_000), [(31, 31)])
