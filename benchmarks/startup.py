@@ -14,10 +14,9 @@ import evoframe as ef
 
 
 def seconds(cache, *arguments):
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
     start = time.perf_counter()
-    subprocess.run(
-        [sys.executable, *arguments], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True, capture_output=True
-    )
+    subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
     return time.perf_counter() - start
 
 

@@ -30,7 +30,7 @@ class Records:
         if array.size <= _LONGEST_LIST:
             self.pending[name] = array.tolist()
         else:
-            self.pending[name] = array.astype(np.float32) if name == "rmp" else array.copy()
+            self.pending[name] = array.astype(np.float16) if name == "rmp" else array.copy()
 
     def credit(self, sources: ArrayLike, targets: ArrayLike, helped: ArrayLike) -> None:
         totals = np.zeros(self.transfers.shape[1], np.int64)

@@ -9,6 +9,8 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from evoframe.errors import EvaluationError, EvoframeError
 from evoframe.parts.population import Proposal
 from evoframe.search.evaluators import Evaluator
@@ -55,6 +57,8 @@ class Checkpoint:
             if not is_appended:
                 self._journal.restart(self._record(evidence, is_asked, 0, [0] * len(self._loop.tasks)))
                 self._largest = _GROWTH * self._journal.size + _SLACK
+            else:  # Writing it anew would not drop these.
+                self._largest += _GROWTH * _array_bytes(history[self._saved_generations :])
             self._saved_generations = len(history)
             self._saved_solutions = [lane.seen.count if lane.seen else 0 for lane in self._loop.lanes]
         finally:
@@ -150,6 +154,10 @@ class Checkpoint:
 
     def _reading(self) -> AbstractContextManager[None]:
         return archives.blaming_the_file(self.path, FORMAT)
+
+
+def _array_bytes(entries: list[dict[str, Any]]) -> int:
+    return sum(value.nbytes for entry in entries for value in entry.values() if isinstance(value, np.ndarray))
 
 
 def upgrade(contents: dict[str, Any], version: int) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -187,7 +188,7 @@ class Loop:
         self.seed = int(saved["seed"])
         self.rng = np.random.default_rng(self.seed)
         self.rng.bit_generator.state = saved["generator"]
-        self.spent = Spent(**saved["spent"])
+        vars(self.spent).update(asdict(Spent(**saved["spent"])))
         self.history.extend(saved["history"])
         for task, (lane, kept) in enumerate(zip(self.lanes, saved["lanes"], strict=True)):
             lane.restore(kept)
@@ -210,7 +211,8 @@ class Loop:
     def _assemble(self) -> None:
         setup = self.setup
         self.assembly = Assembly(self.tasks)
-        self.assembly.progress = lambda: setup.budget.progress(self.spent)
+        # Parts refer to each other, so a reference to the loop would keep its history until garbage is collected.
+        self.assembly.progress = partial(setup.budget.progress, self.spent)
         self.context = Context(self.assembly, int(setup.population), setup.budget.horizon, setup.workers)
         self._name, self._algorithm = self.assembly.start_all_but_algorithm(
             setup.algorithm, setup.settings, self.context
