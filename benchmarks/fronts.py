@@ -82,9 +82,32 @@ def organisers():
 
 def cec17mo():
     """The median IGD of auto, and of DDMTOLab's best two."""
+    beside_ddmtolab({name: ef.load_problem(f"cec17mo/{name}") for name in PROBLEMS})
+
+
+def widened():
+    """The same in a wider box, since most of these optima lie at the box's centre, and one at a corner."""
+
+    def widen(task, half):
+        positions = 2 if half.shape in ("ball", "concave2") else 1
+        widths = np.where(np.arange(task.dimension) < positions, 0, task.upper - task.lower)
+        below, above = np.random.default_rng(0).uniform(0.05, 0.45, (2, task.dimension)) * widths
+        return ef.Task(
+            task.evaluate, task.lower - below, task.upper + above, objectives=task.objectives, front=task.front
+        )
+
+    beside_ddmtolab(
+        {
+            f"{name} widened": list(map(widen, ef.load_problem(f"cec17mo/{name}"), halves))
+            for name, halves in PROBLEMS.items()
+        }
+    )
+
+
+def beside_ddmtolab(problems):
     rows = []
-    for name in PROBLEMS:
-        tasks, fronts = ef.load_problem(f"cec17mo/{name}"), {}
+    for name, tasks in problems.items():
+        fronts = {}
         for peer in "MTDE-MKTA", "MTEA-DCK":
             fronts[peer] = [
                 cached(f"{peer} {name} {seed}", partial(front_peers.ddmtolab, peer, tasks, seed))[0]
@@ -184,17 +207,16 @@ def mkta_speed():
 
 
 def growth():
-    """Ten times the evaluations: the time, and the peak memory apart from the history."""
+    """Ten times the evaluations: the least time of three, and the peak memory apart from the history."""
     for algorithm, problem in ("nsga2", "zdt1"), ("nsga2", "dtlz2"), (options.algorithms[0], "zdt1"):
         tasks, figures = ef.load_problem(problem), []
-        timed(algorithm, tasks, population=100, evaluations=10_000)
         for evaluations in 20_000, 200_000:
-            seconds = timed(algorithm, tasks, population=100, evaluations=evaluations, seed=0)
+            seconds = min(timed(algorithm, tasks, population=100, evaluations=evaluations, seed=0) for _ in range(3))
             tracemalloc.start()
             search = ef.Search(algorithm, tasks, population=100, evaluations=evaluations, seed=0)
             while not search.done:
                 search.step()
-                del search.history[1:-1]
+                list.__delitem__(search.history, slice(1, -1))  # A Logbook cannot delete a slice.
             figures.append((seconds, tracemalloc.get_traced_memory()[1] / 1e6))
             tracemalloc.stop()
         (short, less), (long, more) = figures
@@ -204,10 +226,10 @@ def growth():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (organisers, cec17mo, single, speed, mkta_speed, growth)}
+    parts = {part.__name__: part for part in (organisers, cec17mo, widened, single, speed, mkta_speed, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    parser.add_argument("--seeds", type=lambda count: range(int(count)), default=range(5))
+    parser.add_argument("--seeds", type=lambda count: range(int(count)), default=range(3))
     parser.add_argument("--peer-seeds", type=int, default=1)
     parser.add_argument("--timed-evaluations", type=int, default=100_000)
     parser.add_argument("--algorithms", nargs="+", default=["auto"])
