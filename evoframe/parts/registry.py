@@ -246,5 +246,5 @@ def contract_methods(kind: str) -> dict[str, list[str]]:
     return {
         name: list(method.__code__.co_varnames[1 : method.__code__.co_argcount])
         for name, method in members
-        if inspect.isfunction(method) and name not in vars(object)
+        if inspect.isfunction(method) and (name == "__call__" or not name.startswith("_"))
     }
