@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 import evoframe as ef
@@ -77,6 +78,10 @@ def python(*arguments, check=True, **variables):
     )
     assert done.returncode == 0 or not check, done.stdout + done.stderr
     return done
+
+
+def onnx_session(path):
+    return pytest.importorskip("onnxruntime").InferenceSession(path)  # It comes late to a new Python.
 
 
 QUICK = {"population": 2, "generations": 0}

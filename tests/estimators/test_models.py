@@ -3,12 +3,11 @@ import json
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 
 import evoframe as ef
-from helpers import QUICK, messy_frame
+from helpers import QUICK, messy_frame, onnx_session
 
 pytestmark = pytest.mark.filterwarnings("ignore:These columns were left out")
 
@@ -115,7 +114,7 @@ def test_a_model_file_has_a_version_and_no_pickle_or_training_row(tmp_path):
 
 
 def run_onnx(feed):
-    return onnxruntime.InferenceSession("model.onnx").run(None, feed)
+    return onnx_session("model.onnx").run(None, feed)
 
 
 @pytest.mark.parametrize("y", [Y, np.digitize(X["size"], [0.5, 2]), X["size"].to_numpy() * 1e4])

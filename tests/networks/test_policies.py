@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
-import onnxruntime
 import pytest
 from gymnasium import spaces, wrappers
 from PIL import Image
 
 import evoframe as ef
+from helpers import onnx_session
 
 PLANE = spaces.Box(np.float32([2, -np.inf]), np.float32([6, np.inf]))
 
@@ -87,7 +87,7 @@ def test_a_saved_or_exported_policy_acts_as_before(space, tmp_path):
     assert all(map(space.contains, actions))
     np.testing.assert_array_equal(actions, policy.act(observations))
     policy.export(tmp_path / "policy.onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
+    session = onnx_session(tmp_path / "policy.onnx")
     (exported,) = session.run(["actions"], {"observations": np.float32(observations)})
     assert exported.dtype == space.dtype
     np.testing.assert_allclose(exported, actions, atol=1e-5, strict=True)
@@ -217,7 +217,7 @@ def test_the_command_saves_and_animates_the_chosen_policy(evoframe, tmp_path):
     assert str(ef.load_policy(tmp_path / "policy.evo").architecture) == "6-10-1"
     assert (tmp_path / "policy.gif").read_bytes().startswith(b"GIF")
     assert evoframe("export", tmp_path / "policy.evo", tmp_path / "policy.onnx")[0] == 0
-    assert onnxruntime.InferenceSession(tmp_path / "policy.onnx").get_inputs()[0].shape == ["rows", 6]
+    assert onnx_session(tmp_path / "policy.onnx").get_inputs()[0].shape == ["rows", 6]
     assert evoframe("run", "CartPole-v1", "--evaluations", 100, "--hidden", 2, "--with", "steps=5")[0] == 0
     status, _, errors = evoframe("run", "parity3", *files)
     assert (status, "are for policies" in errors) == (2, True)

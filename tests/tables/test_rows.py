@@ -4,7 +4,6 @@ import io
 from datetime import timedelta, timezone
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -12,7 +11,7 @@ import pytest
 
 import evoframe as ef
 from evoframe.tables.columns import as_numbers
-from helpers import QUICK
+from helpers import QUICK, onnx_session
 from stored import models
 
 RNG = np.random.default_rng(0)
@@ -195,7 +194,7 @@ def test_onnx_agrees_on_every_training_cell_and_beyond(evoframe, tmp_path):
     for model in ef.load_model(tmp_path / "model"), ef.EvoRegressor(**QUICK, random_state=0).fit(cells, y).model_:
         model.export(tmp_path / "model.onnx")
         feed = {name: new[[name]].to_numpy() for name in new}
-        (predicted,) = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, feed)
+        (predicted,) = onnx_session(tmp_path / "model.onnx").run(None, feed)
         np.testing.assert_allclose(predicted, model.predict(new), atol=1e-3)
 
 
@@ -217,9 +216,7 @@ def test_a_code_is_the_same_in_either_precision(trained, given, tmp_path):
     np.testing.assert_allclose(model.predict(coded.astype(given)), expected, atol=1e-3)
     model.model_.export(tmp_path / "model.onnx")
     feed = {"X": coded.astype(given).astype(float)}
-    np.testing.assert_allclose(
-        onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, feed)[0], expected, atol=1e-3
-    )
+    np.testing.assert_allclose(onnx_session(tmp_path / "model.onnx").run(None, feed)[0], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("trained", [[True, False], ["01", "00"], [True, 0, 1.0, False, 1, "other"]])
@@ -227,7 +224,7 @@ def test_onnx_finds_a_category_under_another_type(trained, tmp_path):
     model = classifier(pd.DataFrame({"c": trained * 30}), [1, 0] * (15 * len(trained)))
     model.model_.export(tmp_path / "model.onnx")
     new = pd.DataFrame({"c": ["1", "0", "1.0", "0.0", "True", "FALSE"]})
-    _, chances = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"c": new.to_numpy(object)})
+    _, chances = onnx_session(tmp_path / "model.onnx").run(None, {"c": new.to_numpy(object)})
     np.testing.assert_allclose(chances, model.predict_proba(new), atol=1e-4)
 
 
