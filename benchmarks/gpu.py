@@ -15,7 +15,7 @@ TINY = "--tiny" in sys.argv
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 if TINY:
     os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/plugins")]
 
 import jax  # noqa: E402
 import numpy as np  # noqa: E402
