@@ -9,10 +9,11 @@ from PIL import Image, ImageDraw
 Scene = Sequence[Sequence[tuple[float, float]]]
 
 _LARGEST = np.array([560, 360])  # Pixels.
-_MARGIN, _THICKNESS = 24, 5
+_MARGIN = 24
+_THICKNESS = 5
 _FINENESS = 3  # Lines are drawn this much larger and then shrunk, which smooths them.
 _COLOURS = "#b0b0b0", "#404040", "#1f77b4", "#d62728", "#2ca02c", "#9467bd"
-_MILLISECONDS = 40
+_MILLISECONDS = 40  # A frame.
 
 
 def draw_scenes(scenes: Sequence[Scene]) -> Iterator[Image.Image]:

@@ -21,6 +21,7 @@ _TITLES = {
     "helped": "successful transfers received",
 }
 _MOST_LABELLED = 10
+_DARK = 1.4  # The sum of red, green and blue below which a cell needs white text.
 
 
 class Course(NamedTuple):
@@ -57,18 +58,13 @@ def plot_transfers(run: Course, tried: NDArray[np.int64], helped: NDArray[np.int
     labels = [
         [f"{won:,} of\n{count:,}" for won, count in zip(*row, strict=True)] for row in zip(helped, tried, strict=True)
     ]
-    heat_map(
-        totals,
-        "transfers that succeeded",
-        shares,
-        run.tasks,
-        labels,
-        cmap="Blues",
-        vmin=0,
-        vmax=max(np.nanmax(shares), 0.1),
-    )
+    darkest = max(np.nanmax(shares), 0.1)
+    heat_map(totals, "transfers that succeeded", shares, run.tasks, labels, cmap="Blues", vmin=0, vmax=darkest)
     totals.set(ylabel="from", xlabel="to")
-    draw_record(timeline, run, "helped")
+    # The counts are sums so far, so they start from none. Small whole numbers often coincide, hence the dashes.
+    start = {"evaluations": 0, "helped": [0] * len(run.tasks)}
+    draw_record(timeline, run._replace(history=[start, *run.history]), "helped", dashed=True)
+    timeline.set_xlim(left=0)
     return figure
 
 
@@ -98,45 +94,56 @@ def heat_map(
         axes.set_yticks(range(len(tasks)), tasks, fontsize=8, parse_math=False)
     if len(tasks) <= _MOST_LABELLED // 2:
         for row, column in np.argwhere(np.isfinite(values)):
-            is_dark = sum(image.to_rgba(values[row, column])[:3]) < 1.4
+            is_dark = sum(image.to_rgba(values[row, column])[:3]) < _DARK
             label = labels[row][column] if labels else f"{values[row, column]:.2f}"
             axes.text(column, row, label, ha="center", va="center", fontsize=8, color="white" if is_dark else "black")
 
 
-def draw_record(axes: Axes, run: Course, name: str) -> None:
+def draw_record(axes: Axes, run: Course, name: str, dashed: bool = False) -> None:
     entries = [entry for entry in run.history if name in entry]
     evaluations = [entry["evaluations"] for entry in entries]
-    labels, signs = run.tasks, np.array([each[0] for each in run.signs])
+    labels = run.tasks
+    signs = np.array([each[0] for each in run.signs])
     has_fronts = any(len(each) > 1 for each in run.signs)
     if name == "ideal" and has_fronts:
         values = np.array([np.concatenate(entry[name]) for entry in entries]) * np.concatenate(run.signs)
         labels = [f"{task}, f{at + 1}" for task, each in zip(labels, run.signs, strict=True) for at in range(len(each))]
     else:
         values = np.array([entry[name] for entry in entries])
-    if shows_values := name == "best" and bool((signs < 0).any()):
+    shows_values = name == "best" and (signs < 0).any()
+    if shows_values:
         values = values * signs
-    series = _series(values, labels)
-    crowded = len(series) > _MOST_LABELLED
-    style: dict[str, Any] = {"color": "C0", "alpha": 0.3, "linewidth": 0.7} if crowded else {}
-    lines = [
-        axes.plot(evaluations, curve, marker="o" if len(curve) == 1 else None, **style)[0] for curve in series.values()
-    ]
-    if any(series) and not crowded:
-        place: dict[str, Any] = (
-            {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": 8} if len(series) > 4 else {}
-        )
-        for text in axes.legend(lines, list(series), frameon=False, **place).get_texts():
-            text.set_parse_math(False)
+    _draw_curves(axes, evaluations, _series(values, labels), dashed)
     if name == "rmp":
         axes.set_ylim(0, 1.02)
     elif name in ("best", "ideal", "validation", "violation"):
         scale_costs(axes, values)
     axes.set_xlabel("evaluations per task")
     title = "best value" if shows_values else _TITLES.get(name, name)
-    axes.set_ylabel(f"{title} of the first objective" if name == "best" and has_fronts else title, parse_math=False)
+    if name == "best" and has_fronts:
+        title += " of the first objective"
+    axes.set_ylabel(title, parse_math=False)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
+
+
+def _draw_curves(axes: Axes, evaluations: list[float], series: dict[str, NDArray[Any]], dashed: bool) -> None:
+    is_crowded = len(series) > _MOST_LABELLED
+    style: dict[str, Any] = {"marker": "o" if len(evaluations) == 1 else None}
+    if is_crowded:
+        style |= {"color": "C0", "alpha": 0.3, "linewidth": 0.7}
+    lines = []
+    for number, curve in enumerate(series.values()):
+        if dashed and number and not is_crowded:
+            style["dashes"] = (3, 1 + number)  # Those drawn later lie on top, and so get wider gaps.
+        lines += axes.plot(evaluations, curve, **style)
+    if is_crowded or not any(series):
+        return
+    beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": 8}
+    place = beside if len(series) > 4 else {}
+    for text in axes.legend(lines, list(series), frameon=False, **place).get_texts():
+        text.set_parse_math(False)
 
 
 def _series(values: NDArray[Any], tasks: list[str]) -> dict[str, NDArray[Any]]:

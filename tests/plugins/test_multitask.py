@@ -157,7 +157,11 @@ def test_an_easy_task_leads_a_hard_one_to_their_common_optimum(multitask, contro
     assert together.best[1].cost < 1e-3 < 1 < alone.best[1].cost
     assert together.transfers.helped[0, 1] > 0 == alone.transfers.tried.sum()
     assert together.history.select("helped")[-1] in (None, together.transfers.helped.sum(axis=0).tolist())
-    together.plot_transfers().canvas.draw()
+    figure = together.plot_transfers()
+    figure.canvas.draw()
+    first, second, *_ = figure.axes[1].lines
+    assert first.get_xydata()[0].tolist() == [0, 0]
+    assert first.get_linestyle() != second.get_linestyle()
     with pytest.raises(ef.EvoframeError, match="tried no transfer"):
         alone.plot_transfers()
 
