@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from evoframe.cli import options
-from evoframe.cli.output import INTERRUPTED, AsJson, print_json, refuse_overwriting
+from evoframe.cli.output import INTERRUPTED, AsJson, print_json, print_notes, refuse_overwriting
 from evoframe.errors import EvoframeError, EvoframeWarning
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def fit(
     refuse_overwriting(file, output)
     layout = Layout(header, skip_lines, separator, decimal, day_first, sheet)
     data = load_dataset(file, layout, target, task, ignore or [], keep or [], category or [], group, label or [])
-    _print_notes(data.notes)
+    print_notes(data.notes)
     if not as_json:
         print(data.describe(file), flush=True)
     split = data.split(_TEST_SHARE, seed)
@@ -81,7 +81,7 @@ def fit(
 
     score = None if metric is None else score_named(metric, data.task != "classification")
     kind = EvoClassifier if data.task == "classification" else EvoRegressor
-    each_search = None if seconds is None else seconds / 2
+    each_search = None if seconds is None else seconds / 2  # One for the score, and one on all rows.
     estimator = kind(
         algorithm, seconds=each_search, keep="all", scoring=score, progress=sys.stderr.isatty(), random_state=seed
     )
@@ -91,7 +91,7 @@ def fit(
     with warnings.catch_warnings(record=True, action="always", category=EvoframeWarning) as caught:
         model = _fitted(estimator, data, slice(None)).model_
     warned = [str(warning.message) for warning in caught]
-    _print_notes(warned)
+    print_notes(warned)
     model = replace(
         model,
         names=data.names,
@@ -134,11 +134,6 @@ def _fitted(estimator: Any, data: "Dataset", rows: "Indices | slice") -> Any:
         print("No model was saved.", file=sys.stderr)
         raise Exit(INTERRUPTED)
     return estimator
-
-
-def _print_notes(notes: list[str]) -> None:
-    for note in notes:
-        print(f"note: {note}", file=sys.stderr)
 
 
 def _print_scores(scores: dict[str, dict[str, float | None]], split: "Split", seed: int) -> None:

@@ -1,6 +1,7 @@
-"""Tables and JSON on standard output."""
+"""What the commands write: tables and JSON on standard output, and notes on standard error."""
 
 import json
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,16 +10,21 @@ import typer
 
 from evoframe.errors import EvoframeError
 
-INTERRUPTED = 130
+INTERRUPTED = 130  # The exit status after Ctrl-C, as shells give it.
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 
 def refuse_overwriting(source: Path, output: Path) -> None:
-    if output.is_dir() or (output.exists() and source.exists() and output.samefile(source)):
-        raise EvoframeError(
-            f"Cannot write to {output}, which is {'a folder' if output.is_dir() else 'the input'}. Choose another name."
-        )
+    is_source = output.exists() and source.exists() and output.samefile(source)
+    if output.is_dir() or is_source:
+        what = "a folder" if output.is_dir() else "the input"
+        raise EvoframeError(f"Cannot write to {output}, which is {what}. Choose another name.")
+
+
+def print_notes(notes: Sequence[str]) -> None:
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
 
 
 def print_json(value: object) -> None:
@@ -30,12 +36,12 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: C
     from rich.console import Console
     from rich.table import Table
 
-    table, console = Table(box=box.SIMPLE_HEAD, show_edge=False), Console(markup=False, highlight=False, emoji=False)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for position, name in enumerate(header):
         table.add_column(name, justify="right" if position in numeric else "left", overflow="fold")
     for row in rows:
         table.add_row(*row)
-    console.print(table)
+    Console(markup=False, highlight=False, emoji=False).print(table)
 
 
 def print_records(records: Sequence[Mapping[str, Any]]) -> None:

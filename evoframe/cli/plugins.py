@@ -57,12 +57,10 @@ def new(
 
     from evoframe.cli.scaffold import COMMANDS, write_package
 
-    print(
-        f"Your part is in {write_package(name, kind)}. To try it:\n",
-        f"cd {shlex.quote(str(name))}",
-        *COMMANDS,
-        sep="\n  ",
-    )
+    part_file = write_package(name, kind)
+    print(f"Your part is in {part_file}. To try it:\n")
+    for command in f"cd {shlex.quote(str(name))}", *COMMANDS:
+        print(f"  {command}")
 
 
 @plugins.command()
@@ -80,10 +78,11 @@ def check(
 
     entries = _entries(kind)
     broken = {name.partition(":")[0]: cause for name, cause in registry().broken.items()}
+    known = {*broken, *(entry.name for entry in entries), *(entry.package for entry in entries)}
     for name in names or []:
-        check_choice(
-            "part or package", name, {*broken, *(each for entry in entries for each in (entry.name, entry.package))}
-        )
+        check_choice("part or package", name, known)
+    if names:
+        entries = [entry for entry in entries if entry.name in names or entry.package in names]
     rows = [
         {"kind": "plugin", "name": name, "verdict": "FAILED", "cause": broken[name]}
         for name in names or broken
@@ -91,17 +90,20 @@ def check(
     ]
     with TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)
-        for entry in (entry for entry in entries if not names or {entry.name, entry.package} & set(names)):
+        for entry in entries:
             print(f"checking the {entry.label}", file=sys.stderr)
             verdict, cause = "passed", ""
             try:
-                testing.check(entry.kind, re.sub(r"<\w+>$", "4", entry.name))
+                testing.check(entry.kind, re.sub(r"<\w+>$", "4", entry.name))  # parity<bits> is tried as parity4.
             except testing.ConformanceError as error:
                 verdict, cause = "FAILED", str(error)
             except EvoframeError as error:
                 verdict, cause = "not tried", str(error)
             rows.append({"kind": entry.kind, "name": entry.name, "verdict": verdict, "cause": cause})
-    (print_json if as_json else print_records)(rows)
+    if as_json:
+        print_json(rows)
+    else:
+        print_records(rows)
     raise typer.Exit(any(row["verdict"] == "FAILED" for row in rows))
 
 
@@ -110,7 +112,8 @@ def _entries(kind: str | None) -> list["Entry"]:
 
     if kind is not None:
         check_choice("kind", kind, KINDS)
-    return [entry for each in ([kind] if kind else KINDS) for entry in registry().entries(each).values()]
+    kinds = [kind] if kind else list(KINDS)
+    return [entry for each in kinds for entry in registry().entries(each).values()]
 
 
 def _defaults(entry: "Entry") -> dict[str, Any]:

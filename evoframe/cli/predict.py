@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument
 
 from evoframe.cli import options
+from evoframe.cli.output import print_notes
 from evoframe.storage.escaping import for_spreadsheet
 
 
@@ -28,8 +29,7 @@ def predict(
     model = load_model(model_file)
     layout = Layout(header, skip_lines, separator, decimal, day_first, sheet)
     table = read_table(file, layout, model.names, model.spelling)
-    for note in table.notes:
-        print(f"note: {note}", file=sys.stderr)
+    print_notes(table.notes)
     spelling = model.spelling._replace(decimal=table.spelling.decimal)
     if day_first is not None:
         spelling = spelling._replace(day_first=day_first)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from evoframe.parts.registry import Entry
 
 _USUAL_ALGORITHM = {"uda": "mfea-uda", "hybrid": "mgadnn", "box": "auto"}
+_OPTIONS_OF_THE_RUN = {"population", "evaluations", "generations", "seconds", "target", "seed"}
 _POLICY = "For an environment"
 _BUDGET = "Budget: the first one reached, or else 30,000 evaluations"
 
@@ -71,7 +72,8 @@ def run(
     presets: dict[str, Any] = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
     if algorithm and not hidden:
         presets = dict(wishes(registry().find("algorithm", algorithm).factory).problem_settings)
-    presets |= {"verbose": True} if is_table(problem) else {}
+    if is_table(problem):
+        presets["verbose"] = True
     tasks = _problem(problem).create(presets | _assignments(problem_settings or []))
     check_number("--task", task, 1, len(tasks), whole=True)
     shown = tasks[task - 1]
@@ -79,8 +81,9 @@ def run(
         raise EvoframeError(f"--save and --animate are for policies, and task {shown.name!r} is {shown.description}.")
     name = algorithm or _usual_algorithm(tasks[0])
     chosen = _assignments(settings or [])
-    if options := sorted({"population", "evaluations", "generations", "seconds", "target", "seed"} & set(chosen)):
-        raise EvoframeError(f"{options[0]} is not a setting of the algorithm. Use --{options[0]}.")
+    misplaced = sorted(_OPTIONS_OF_THE_RUN & set(chosen))
+    if misplaced:
+        raise EvoframeError(f"{misplaced[0]} is not a setting of the algorithm. Use --{misplaced[0]}.")
     result = ef.run(
         {**chosen, "name": name},
         tasks,

@@ -40,15 +40,17 @@ def search_networks(
     """
     _, part = resolve("algorithm", copy.copy(algorithm))
     wanted = wishes(part)
-    votes, is_open = wanted.wants_folds, wanted.wants_open_architecture
+    votes = wanted.wants_folds
+    is_open = wanted.wants_open_architecture
     if is_open and hidden is not None:
         raise EvoframeError(
             "This algorithm finds its own architecture. Leave out hidden, or pass algorithm='memetic' or 'mfea-uda'."
         )
     given = {name: value for name, value in budget.items() if value is not None}
-    count, defaults = (
-        wanted.plan(int(np.count_nonzero(weights)), given) if votes and wanted.plan else (_USUAL_FOLDS, {})
-    )
+    count = _USUAL_FOLDS
+    defaults: dict[str, Any] = {}
+    if votes and wanted.plan:
+        count, defaults = wanted.plan(int(np.count_nonzero(weights)), given)
     folds = _folds(y, weights, bundles, count, seed)
 
     regression = y.dtype.kind == "f"
@@ -71,7 +73,8 @@ def search_networks(
         folds = np.where(folds == 0, 0, -1)
         tasks = [_holding_out(task, weights, folds == 0) for task in network_tasks(next(iter(views)), y, **options)]
         result = run(part, tasks, seed=seed, **given)
-        networks = [result.best[int(np.argmin(result.history[-1]["validation"]))].network]
+        winner = int(np.argmin(result.history[-1]["validation"]))
+        networks = [result.best[winner].network]
     if aim is not None:
         inputs = {task.train.X.shape[1]: task.train.X for task in tasks}
         networks = tuned(networks, inputs, y, folds, aim, seed)
@@ -90,4 +93,5 @@ def _folds(y: NDArray[Any], weights: NDArray[np.float64], bundles: Indices, coun
 
 def _holding_out(task: Any, weights: NDArray[np.float64], is_held_out: NDArray[np.bool_]) -> Any:
     train = replace(task.train, weights=weights * ~is_held_out)
-    return replace(task, train=train, validation=replace(task.train, weights=weights * is_held_out))
+    validation = replace(task.train, weights=weights * is_held_out)
+    return replace(task, train=train, validation=validation)

@@ -20,9 +20,11 @@ from evoframe.tables.features import Features
 from evoframe.tables.frames import as_pandas, columns_named, unmasked
 from evoframe.tables.raw import Column, Raw, raw_cells, warn_of_new_levels
 
-FORMAT, VERSION = "evoframe model", 2
+FORMAT = "evoframe model"
+VERSION = 2
 
 _CHUNK_CELLS = 160_000  # A chunk's inputs stay in the cache.
+_ROW_MULTIPLE = 64  # A chunk fills whole tiles on any CPU.
 _MOST_LEVELS_IN_VERSION_1 = 100
 
 
@@ -56,7 +58,7 @@ class Model:
 
     def outputs(self, X: Any, spelling: Spelling | None = None) -> NDArray[np.float32]:
         raw = self._raw(X, spelling or self.spelling)
-        size = max(_CHUNK_CELLS // self.committee.inputs // 64, 1) * 64
+        size = max(_CHUNK_CELLS // self.committee.inputs // _ROW_MULTIPLE, 1) * _ROW_MULTIPLE
         if len(raw) <= size:
             return self._chunk_outputs(raw)
         chunks = np.split(raw, range(size, len(raw), size))

@@ -41,7 +41,8 @@ class ModelGraph(Graph):
         if self._scores is not None and slopes is not None and self._bounds is not None:
             low, high = self._bounds
             reach = REACH * (high - low)
-            beyond = self.clip(self("Sub", self._scores, self.clip(self._scores, low, high)), -reach, reach)
+            held = self.clip(self._scores, low, high)
+            beyond = self.clip(self("Sub", self._scores, held), -reach, reach)
             amounts = self("Add", amounts, self("MatMul", beyond, slopes[:, None]))
         self.output("prediction", self("Add", self("Mul", self.columns(amounts, 0), scale), centre), DOUBLE)
 

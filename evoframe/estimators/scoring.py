@@ -24,7 +24,8 @@ def held_out_scores(model: Model, data: Dataset, split: Split, main: str | None 
 
     `main` is a score that the model was tuned for. F1 and MAE are given only then.
     """
-    train, test = split.train, split.test[data.weights[split.test] > 0]
+    train = split.train
+    test = split.test[data.weights[split.test] > 0]
     prepared, raw = data.prepare(train, seed=0)
     plain = prepared.features.views()[0]
     linear = Ridge() if model.classes is None else LogisticRegression(max_iter=2000)
@@ -49,7 +50,8 @@ def held_out_scores(model: Model, data: Dataset, split: Split, main: str | None 
         positive = positive_class(model.classes, data.y[train[prepared.weights > 0]])
         scores = {name: _class_scores(y, model.classes, guess, weights, positive) for name, guess in guesses.items()}
     shown = [metric for metric in scores["model"] if metric not in _ONLY_IF_TUNED]
-    shown = [main.replace("-", "_"), *shown] if main else shown
+    if main:
+        shown.insert(0, main.replace("-", "_"))
     return {metric: {name: scores[name][metric] for name in scores} for metric in shown}
 
 

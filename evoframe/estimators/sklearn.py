@@ -93,7 +93,8 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         is_floats = type(X) is np.ndarray and X.dtype.kind == "f"
         if is_floats and X.shape[1:] == (self.n_features_in_,) and len(X):
             return self.model_.outputs(X)
-        if (frame := as_pandas(X)) is not None:
+        frame = as_pandas(X)
+        if frame is not None:
             return self.model_.outputs(frame)
         X = unmasked(X)
         return self.model_.outputs(X if self.model_.named else validate_data(self, X, reset=False, **_ARRAYS))
@@ -105,7 +106,8 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
             y = y.astype(object).infer_objects()  # scikit-learn would turn nullable integers and booleans into floats.
         y = column_or_1d(unmasked(y), warn=True)
         check_consistent_length(X, y)
-        if (missing := pd.isna(y)).any():
+        missing = pd.isna(y)
+        if missing.any():
             raise EvoframeError(
                 f"y is NaN or missing in {missing.sum():,} rows, first at position {missing.argmax()}. Drop those rows."
             )
@@ -114,7 +116,8 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         return y  # type: ignore[no-any-return]
 
     def _cells(self, X: Any) -> _Cells:
-        if (frame := as_pandas(X)) is not None:
+        frame = as_pandas(X)
+        if frame is not None:
             return self._frame_cells(frame)
         raw = validate_data(self, unmasked(X), ensure_min_samples=2, **_ARRAYS)
         names = [str(position + 1) for position in range(raw.shape[1])]
@@ -129,10 +132,12 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         validate_data(self, frame, skip_check_array=True)
         keep = self._kept(names)
         understood = understand(frame, Spelling(), keep=keep)
-        typed, self.ignored_ = understood.frame, understood.ignored
+        typed = understood.frame
+        self.ignored_ = understood.ignored
         if not typed.shape[1]:
             raise EvoframeError(f"X has no column to learn from: {self.ignored_}. See the argument keep.")
-        if dropped := [f"{name!r} ({reason})" for name, reason in self.ignored_.items() if name not in keep]:
+        dropped = [f"{name!r} ({reason})" for name, reason in self.ignored_.items() if name not in keep]
+        if dropped:
             understood.notes.append(f"These columns were left out: {', '.join(dropped)}. See the argument keep.")
         for note in understood.notes:
             warnings.warn(note, EvoframeWarning, stacklevel=4)
@@ -167,7 +172,8 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         seed = int(source.randint(2**31))
         bundles = bundle_rows(cells.typed, y, _row_groups(groups, len(y)))
         prepared = prepare(cells.columns, cells.raw, y, weights, bundles, np.random.default_rng([seed, 1]))
-        targets, slopes = prepared.targets(y), None
+        targets = prepared.targets(y)
+        slopes = None
         if classes is None:
             prepared.features = trend.bounded(prepared)
             slopes = trend.fit_slopes(prepared, targets)

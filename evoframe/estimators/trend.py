@@ -13,7 +13,7 @@ REACH = 1.5
 """The line is followed for this many times the training range, so that a wild cell does limited harm."""
 
 _MOST_SLIPS = 2
-_MOST_ROWS = 5000
+_MOST_ROWS = 5000  # That the line is fitted to.
 _PENALTIES = np.logspace(-2, 4, 13)
 
 

@@ -62,7 +62,9 @@ def load(file: BinaryIO, kind: str, version: int, upgrade: Upgrade | None = None
     if manifest["version"] > version:
         raise NewerFormatError(f"has format version {manifest['version']}")
     contents: Contents = manifest["contents"]
-    return upgrade(contents, manifest["version"]) if upgrade and manifest["version"] < version else contents
+    if upgrade and manifest["version"] < version:
+        return upgrade(contents, manifest["version"])
+    return contents
 
 
 @contextmanager
