@@ -38,14 +38,16 @@ def read_arff(text: str) -> tuple[pd.DataFrame, NDArray[np.float64] | None]:
     attributes = _read_header(lines)
     if len(attributes) * text.count("{") > _MOST_CELLS:
         raise EvoframeError(f"The sparse rows hold more than the limit of {_MOST_CELLS:,} cells.")
-    rows, weights = {}, []
+    rows = {}
+    weights = []
     for line, tokens in lines:
         has_weight = len(tokens) > 3 and (tokens[-3], tokens[-1]) == ("{", "}")
         weights.append(_weight(line, tokens[-2]) if has_weight else 1.0)
         rows[line] = _row(line, tokens[:-3] if has_weight else tokens, attributes)
     cells = pd.DataFrame(list(rows.values()), list(rows), range(len(attributes)), object)
     frame = pd.DataFrame({each.name: _typed(each, cells[position]) for position, each in enumerate(attributes)})
-    return frame, np.array(weights) if set(weights) - {1.0} else None
+    is_weighted = any(weight != 1 for weight in weights)
+    return frame, np.array(weights) if is_weighted else None
 
 
 def _token_lines(text: str) -> Iterator[Line]:
@@ -138,7 +140,8 @@ def _typed(attribute: _Attribute, cells: pd.Series) -> pd.Series:
         column = cells.where(cells.isin(attribute.details)).astype(pd.CategoricalDtype(attribute.details))
     else:  # Strings that never repeat are no categories.
         column = cells if cells.dropna().is_unique else cells.astype("category")
-    if (unread := column.isna() & cells.notna()).any():
+    unread = column.isna() & cells.notna()
+    if unread.any():
         line = unread.idxmax()
         raise EvoframeError(
             f"Line {line} has {cells[line]!r}, which the declaration of {attribute.name!r} does not allow."

@@ -12,7 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError
-from evoframe.tables.times import are_lap_times, as_seconds, looks_like_date
+from evoframe.tables.durations import are_lap_times, as_seconds
+from evoframe.tables.times import looks_like_date
 
 Texts = NDArray[Any]
 
@@ -32,6 +33,7 @@ _SIGN = re.compile(r"[$€£¥%]")
 _TRUTHS = {"true": "1", "false": "0"}
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 _SAMPLE = 200
+_SLIP_RATIO = 20  # A spelling is a slip if another is this many times as common.
 
 
 class Spelling(NamedTuple):
@@ -160,7 +162,7 @@ def _usual_unit(texts: Texts) -> str:
     sample = texts[:_SAMPLE]
     if sum(not np.isnan(as_seconds(text)) for text in sample) > len(sample) / 2:
         return TIMES
-    units = Counter(match[1] for text in sample if (match := _UNIT.fullmatch(text)))
+    units = Counter(match[1] for match in map(_UNIT.fullmatch, sample) if match)
     unit, count = max(units.items(), key=lambda item: item[1], default=("", 0))
     return unit if count > len(sample) / 2 else ""
 
@@ -173,7 +175,8 @@ def _in_unit(texts: Texts, unit: str, converts: bool = False) -> Texts:
     length = as_seconds(f"1 {unit}", among_times=True) if is_clear else np.nan
 
     def bare(text: str) -> str:
-        if text.endswith(unit) and looks_like_number(number := text.removesuffix(unit).strip()):
+        number = text.removesuffix(unit).strip()
+        if text.endswith(unit) and looks_like_number(number):
             return number
         amount = as_seconds(text, among_times=True) / length
         return text if np.isnan(amount) else Typed(amount)
@@ -216,7 +219,8 @@ def learn_spelling(spelling: Spelling, name: str, texts: Texts) -> Spelling:
     if unit := _usual_unit(sample):
         spelling = spelling.with_unit(name, unit)
     signs = Counter(_sign(text) for text in sample if looks_like_number(text))
-    if signs and (sign := signs.most_common(1)[0][0]):
+    sign = signs.most_common(1)[0][0] if signs else ""
+    if sign:
         spelling = spelling._replace(signs=(*(spelling.signs or ()), (name, sign)))
     if decimal_evidence(_in_unit(sample, unit)) == ",":
         return spelling._replace(decimal_commas=(*spelling.decimal_commas, name))
@@ -271,7 +275,7 @@ def commonest_spellings(texts: Texts, codes: NDArray[np.intp]) -> Texts:
         key = category_key(texts[index])
         leader = commonest.setdefault(_folded(key), index)
         is_word = len(key) > 2 or key.lower() == "no"
-        is_slip = counts[index] * 20 <= counts[leader]
+        is_slip = counts[index] * _SLIP_RATIO <= counts[leader]
         if is_word or is_slip or key == category_key(texts[leader]):
             merged[index] = merged[leader]
     return merged

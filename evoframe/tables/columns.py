@@ -126,10 +126,8 @@ def _as_category(column: pd.Series) -> pd.Series:
 
 
 def _typed(name: str, column: pd.Series, spelling: Spelling, understood: Understood) -> pd.Series:
-    is_declared = isinstance(column.dtype, pd.CategoricalDtype | pd.DatetimeTZDtype) or types.is_datetime64_dtype(
-        column
-    )
-    if is_declared or column.dtype.kind in "biufc":
+    is_declared = isinstance(column.dtype, pd.CategoricalDtype | pd.DatetimeTZDtype)
+    if is_declared or types.is_datetime64_dtype(column) or column.dtype.kind in "biufc":
         return column
     if column.dtype.kind == "m":
         understood.spelling = understood.spelling.with_unit(name, cells.TIMES)

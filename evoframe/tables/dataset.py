@@ -108,7 +108,8 @@ def load_dataset(
     if target is None and is_id_name(names[-1]):
         raise EvoframeError(f"The last column, {names[-1]!r}, looks like an id. Name the target with --target.")
     target = names[-1] if target is None else find_column(names, target)
-    keep, categories = _find_columns(names, keep), _find_columns(names, categories)
+    keep = _find_columns(names, keep)
+    categories = _find_columns(names, categories)
     ignored = dict.fromkeys(_find_columns(names, ignore), "asked to")
     if group is not None:
         group = find_column(names, group)
@@ -170,10 +171,15 @@ def _find_columns(names: list[str], wanted: Sequence[str]) -> list[str]:
 def _times(frame: pd.DataFrame, spelling: Spelling) -> pd.DataFrame:
     columns: dict[str, pd.Series] = {}
     for name in frame.columns:
-        if is_time_name(name) or mostly_dates(distinct_texts(frame[name].head(1000))[1]):
+        if is_time_name(name) or _holds_dates(frame[name]):
             with suppress(EvoframeError):  # A column that cannot be read may be why the user left it out.
                 columns |= dict(understand(frame[[name]], spelling, keep=[name]).frame)
     return pd.DataFrame(columns, index=frame.index)
+
+
+def _holds_dates(column: pd.Series) -> bool:
+    _, texts = distinct_texts(column.head(1000))
+    return mostly_dates(texts)
 
 
 def _groups(column: pd.Series) -> pd.Series:

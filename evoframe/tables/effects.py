@@ -9,7 +9,8 @@ from evoframe.tables.splitting import Indices, deal_folds
 
 Floats = NDArray[np.float64]
 
-_FOLDS, _ROUNDS = 10, 3
+_FOLDS = 10
+_ROUNDS = 3  # Of backfitting.
 _MOST_CLASSES = 16
 _RIDGE = 3.0
 
@@ -47,7 +48,8 @@ def _standard_targets(y: NDArray[Any], weights: Floats) -> Floats:
     else:
         classes, sizes = np.unique(y, return_counts=True)
         kept = 1 if len(classes) == 2 else _MOST_CLASSES
-        targets = (y[:, None] == classes[np.argsort(-sizes, kind="stable")[:kept]]).astype(float)
+        commonest = classes[np.argsort(-sizes, kind="stable")[:kept]]
+        targets = (y[:, None] == commonest).astype(float)
     centred = targets - np.average(targets, axis=0, weights=weights)
     deviations = np.sqrt(np.average(centred**2, axis=0, weights=weights))
     return np.asarray(centred / np.where(deviations > 0, deviations, 1))
@@ -63,7 +65,8 @@ def _backfit(
     tables = [np.zeros((count + 1, targets.shape[1])) for count in counts]
     for _ in range(_ROUNDS):
         left = targets - sum(table[column] for table, column in zip(tables, levels, strict=True))
-        left -= design @ (inverse @ (weighted @ left.astype(np.float32))).astype(np.float32)
+        coefficients = inverse @ (weighted @ left.astype(np.float32))
+        left -= design @ coefficients.astype(np.float32)
         for table, column in zip(tables, levels, strict=True):
             left += table[column]
             known = weights * (column < len(table) - 1)
@@ -75,7 +78,8 @@ def _backfit(
 def _shrunk_means(column: Indices, count: int, values: Floats, weights: Floats) -> Floats:
     """Each level's mean, pulled towards 0 as far as its noise warrants (a one-way random-effects model)."""
     sizes = np.bincount(column, weights, count)
-    seen, total = np.count_nonzero(sizes), sizes.sum()
+    seen = np.count_nonzero(sizes)
+    total = sizes.sum()
     if seen < 2 or total <= seen:
         return np.zeros(count)
     means = np.bincount(column, weights * values, count) / np.where(sizes > 0, sizes, 1)

@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-_GAP, _MOST_WILD = 8, 0.15
-_FEWEST_AMOUNTS, _MOST_WILD_TARGETS = 8, 0.1
-_MOST_CHECKED, _EXPLAINED = 5000, 0.25
+_GAP = 8  # A wild value lies this many times as far from the median as the next one in.
+_MOST_WILD = 0.15  # The share of the different values that can be wild.
+_MOST_WILD_TARGETS = 0.1  # The share of the rows whose target can be wild.
+_FEWEST_AMOUNTS = 8  # Among fewer different targets, none is wild.
+_MOST_CHECKED = 5000  # The usual rows that the trees see.
+_EXPLAINED = 0.25  # The out-of-bag R² above which the columns explain the wild rows.
 
 
 def usual_range(values: NDArray[np.float64]) -> tuple[float, float]:

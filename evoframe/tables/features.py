@@ -19,7 +19,12 @@ Floats = NDArray[np.float64]
 MAX_FEATURES = 10_000
 
 _MOST_WAVED = 300
-_RAMPS_A_COLUMN, _MOST_RAMPS, _MOST_RAMP_CELLS = 16, 320, 10**7  # A wide or long table has fewer, or none.
+_RAMPS_A_COLUMN = 16
+_MOST_RAMPS = 320  # So a wide table has fewer for each column.
+_MOST_RAMP_CELLS = 10**7  # And so has a long one.
+_FEWEST_RAMPS = 4  # Where a column would get fewer, it gets none.
+_MOST_PLAIN_VALUES = 4  # A column with no more different values than this gets no waves.
+_SAMPLE_ROWS = 5000
 _RAREST_WIDE_LEVEL = 0.01  # The share of rows from which a level of a wide category gets its own input.
 _UNBOUNDED = 1e300
 _PERIODS = (365.2425, 7.0, 1.0)  # Days.
@@ -69,21 +74,18 @@ class Features:
         _refuse_infinity(columns, raw)
         seen = [cells[~np.isnan(cells)].astype(np.float64) for cells in raw.T]
         usual = {index: _usual(seen[index]) for index, column in enumerate(columns) if column.kind != "category"}
-        rich = [index for index, values in usual.items() if len(np.unique(_thinned(values))) > 4]
+        rich = [index for index in usual if len(np.unique(_thinned(usual[index]))) > _MOST_PLAIN_VALUES]
         if len(rich) > _MOST_WAVED:
             rich = []
         scaled = rich + sorted(usual.keys() - rich)
         centres, scales = _unzipped([_centre_and_scale(usual[index]) for index in scaled])
-        marked, marks = _unzipped(
-            [
-                (index, mark)
-                for index, column in enumerate(columns)
-                for mark in (_codes(seen[index], usual[index]) if index in usual else _levels(column, seen[index]))
-            ]
-        )
-        cyclic, periods = _unzipped(
-            [(index, period) for index in scaled if columns[index].kind == "date" for period in _cycles(usual[index])]
-        )
+        marked_values: list[tuple[int, float]] = []
+        for index, column in enumerate(columns):
+            values = _codes(seen[index], usual[index]) if index in usual else _levels(column, seen[index])
+            marked_values += [(index, value) for value in values]
+        marked, marks = _unzipped(marked_values)
+        dates = [index for index in scaled if columns[index].kind == "date"]
+        cyclic, periods = _unzipped([(index, period) for index in dates for period in _cycles(usual[index])])
         return cls(
             columns=columns,
             scaled=np.array(scaled, np.intp),
@@ -126,7 +128,9 @@ class Features:
     def views(self) -> list["Features"]:
         """Without waves and ramps, with waves, and with both. Each one's inputs begin with those of the one before."""
         with_waves = replace(self, ramped=self.ramped[:0], ramps=self.ramps[:, :0])
-        return list({view.count: view for view in (replace(with_waves, waved=0), with_waves, self)}.values())
+        plain = replace(with_waves, waved=0)
+        distinct = {view.count: view for view in (plain, with_waves, self)}
+        return list(distinct.values())
 
     def transform(self, raw: Raw) -> NDArray[np.float32]:
         """The networks' inputs, shaped (rows, count)."""
@@ -190,7 +194,7 @@ class Features:
         """Each number is cut at its quantiles, and each piece becomes an input that rises by 1 along it."""
         most = min(_MOST_RAMPS, _MOST_RAMP_CELLS // len(raw))
         pieces = min(_RAMPS_A_COLUMN, most // max(self.waved, 1))
-        if not self.waved or pieces < 4:
+        if not self.waved or pieces < _FEWEST_RAMPS:
             return self
         z = self.transform(_thinned(raw)).T
         ramped, ramps = [], []
@@ -214,7 +218,7 @@ def _unzipped(pairs: list[tuple[Any, Any]]) -> Floats:
 
 
 def _thinned(rows: NDArray[Any]) -> NDArray[Any]:
-    return rows[:: len(rows) // 5000 + 1]
+    return rows[:: len(rows) // _SAMPLE_ROWS + 1]
 
 
 def _usual(values: Floats) -> Floats:
@@ -228,7 +232,8 @@ def _codes(values: Floats, usual: Floats) -> list[float]:
     """The far values that stand again and again."""
     if len(usual) == len(values):
         return []
-    rounded, (low, high) = in_float32(values), in_float32([usual.min(), usual.max()])
+    rounded = in_float32(values)
+    (low, high) = in_float32([usual.min(), usual.max()])
     far, counts = np.unique(values[(rounded < low) | (rounded > high)], return_counts=True)
     return list(far[counts > max(1, counts.sum() / 10)])
 
@@ -250,11 +255,13 @@ def _centre_and_scale(values: Floats) -> tuple[float, float]:
         return 0, _UNBOUNDED
     low, high = np.percentile(values, 1, method="higher"), np.percentile(values, 99, method="lower")
     kept = values.clip(low, high) if low < high else values
-    return kept.mean(), kept.std() if np.ptp(kept) else _UNBOUNDED  # What was constant in training is always 0.
+    scale = kept.std() if np.ptp(kept) else _UNBOUNDED  # What was constant in training is always 0.
+    return kept.mean(), scale
 
 
 def _refuse_infinity(columns: list[Column], raw: Raw) -> None:
-    if (infinite := np.isinf(raw).any(axis=0)).any():
+    infinite = np.isinf(raw).any(axis=0)
+    if infinite.any():
         raise EvoframeError(
             f"Column {columns[infinite.argmax()].name!r} holds infinity. Replace it with a number or NaN."
         )

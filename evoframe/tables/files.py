@@ -25,7 +25,8 @@ def plain_name(path: Path) -> Path:
 
 def read_bytes(path: Path) -> tuple[bytes, str]:
     """The table's bytes, and the extension that tells their format."""
-    packing, suffix = path.suffix.lower(), plain_name(path).suffix.lower()
+    packing = path.suffix.lower()
+    suffix = plain_name(path).suffix.lower()
     if suffix in (".tar", ".tgz"):
         raise EvoframeError(f"{path} is a tar archive. Unpack it, and name the table in it.")
     try:

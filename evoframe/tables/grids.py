@@ -16,6 +16,7 @@ MAX_COLUMNS = 10_000
 
 _SEPARATORS = "\t;|, "  # Where two fit, the first wins: commas may be decimal, and spaces may lie within cells.
 _SAMPLE_LINES = 200
+_NEARLY_AS_REGULAR = 0.8  # Of the best separator's score, with which another one fits too.
 _COMMA_AMOUNT = re.compile(r"[^\d,]*\d[\d.]*,\d+[^\d,]*")  # Such as 12,50 kg.
 
 
@@ -115,7 +116,7 @@ def _find_separator(text: str) -> str:
     sample = "".join(islice(lines_of(text), _SAMPLE_LINES))
     scores = {separator: _regularity(sample, separator) for separator in _SEPARATORS}
     best = max(scores.values())
-    fitting = [separator for separator, score in scores.items() if best and score >= 0.8 * best]
+    fitting = [separator for separator, score in scores.items() if best and score >= _NEARLY_AS_REGULAR * best]
     first = fitting[0] if fitting else ","
     if first == "\t" and " " in fitting and _has_aligned_numbers(sample):
         return " "

@@ -27,7 +27,10 @@ _STEP_NAME = re.compile(r"(?i:(^|[\W_])(t|time|second|minute|hour|day|week|month
 _MOST_SHARED = 0.05  # Of the rows of an id column, as where two people have one name.
 _ROWS_A_LEVEL = 3
 _LONG_NUMBER = 100_000
-_FIRST_NUMBERS, _LAST_YEAR = (0, 1, 100, 101, 1000, 1001), 2100
+_FIRST_NUMBERS = (0, 1, 100, 101, 1000, 1001)
+_LAST_YEAR = 2100
+_FEWEST_ROWS = 6  # Fewer prove nothing.
+_WORDS_OF_FREE_TEXT = 4  # In a cell, on average.
 _SIGNIFICANT = 1e-3
 
 
@@ -61,16 +64,18 @@ def why_identifying(name: str, column: pd.Series, source: Source | None) -> str 
         return None
     present = column.dropna()
     distinct = present.nunique()
-    is_unique = distinct > 5 and distinct >= 0.9 * len(present)
+    is_unique = distinct >= _FEWEST_ROWS and distinct >= 0.9 * len(present)
     names_rows = is_id_name(name) and (is_unique or distinct > max(FEW, len(present) / _ROWS_A_LEVEL))
     if types.is_object_dtype(column):
         if is_unique and present.duplicated(keep=False).mean() <= _MOST_SHARED:
             words = present.head(1000).str.count(" ").mean() + 1
-            return "free text" if words >= 4 else "an id"
+            return "free text" if words >= _WORDS_OF_FREE_TEXT else "an id"
     elif not _is_whole(column):
         return None
-    elif is_unique and (reason := _why_numbering(name, column.to_numpy(np.float64, na_value=np.nan), source)):
-        return reason
+    elif is_unique:
+        reason = _why_numbering(name, column.to_numpy(np.float64, na_value=np.nan), source)
+        if reason:
+            return reason
     return "an id" if names_rows else None
 
 
@@ -120,9 +125,14 @@ def counter_notes(features: pd.DataFrame, keep: Collection[str]) -> list[str]:
     return [
         f"Column {name!r} rises by 1 from row to row. If it only numbers the rows, pass --ignore {name}."
         for name, column in features.items()
-        if name not in keep and not _STEP_NAME.search(str(name)) and len(column) > 5 and _is_whole(column)
-        if (np.diff(column.to_numpy(np.float64, na_value=np.nan)) == 1).all()
+        if name not in keep and not _STEP_NAME.search(str(name)) and _rises_by_one(column)
     ]
+
+
+def _rises_by_one(column: pd.Series) -> bool:
+    if len(column) < _FEWEST_ROWS or not _is_whole(column):
+        return False
+    return bool((np.diff(column.to_numpy(np.float64, na_value=np.nan)) == 1).all())
 
 
 def _is_sorted(y: NDArray[np.float64]) -> bool:

@@ -50,9 +50,11 @@ def prepare(
     prepared = Prepared(features, raw, weights, np.empty((len(y), 0)))
     if y.dtype.kind == "f":
         _standardise_amounts(prepared, y, rng)
-    if wide := [index for index, column in enumerate(columns) if len(column.levels) > MANY_LEVELS]:
+    wide = [index for index, column in enumerate(columns) if len(column.levels) > MANY_LEVELS]
+    if wide:
         _add_effects(prepared, np.array(wide), prepared.targets(y), bundles, rng)
-    if not 0 < (count := prepared.features.count) <= MAX_FEATURES:
+    count = prepared.features.count
+    if not 0 < count <= MAX_FEATURES:
         raise EvoframeError(f"The columns give {count:,} inputs, and a model needs from 1 to {MAX_FEATURES:,}.")
     return prepared
 
@@ -77,10 +79,10 @@ def _standardise_amounts(prepared: Prepared, y: Floats, rng: np.random.Generator
 def _add_effects(
     prepared: Prepared, wide: Indices, y: NDArray[Any], bundles: Indices, rng: np.random.Generator
 ) -> None:
-    features, plain = prepared.features, prepared.features.views()[0]
+    plain = prepared.features.views()[0]
     is_narrow = ~np.isin(plain.marked, wide)
     others = _transformed(replace(plain, marked=plain.marked[is_narrow], marks=plain.marks[is_narrow]), prepared.raw)
-    features = replace(features, wide=wide)
+    features = replace(prepared.features, wide=wide)
     counts = [len(features.columns[index].levels) for index in wide]
     levels = features.effect_rows(prepared.raw.T)
     effects, prepared.crossed = fit_effects(levels, counts, others, y, prepared.weights, bundles, rng)

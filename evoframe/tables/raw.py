@@ -111,7 +111,8 @@ def warn_of_new_levels(columns: list[Column], frame: pd.DataFrame, raw: Raw) -> 
         if column.kind != "category" or column.is_open:
             continue
         is_new = indices == UNKNOWN
-        new, filled = np.count_nonzero(is_new), np.count_nonzero(~np.isnan(indices))
+        new = np.count_nonzero(is_new)
+        filled = np.count_nonzero(~np.isnan(indices))
         if new > filled / 2:
             example = str(frame[column.name].iloc[is_new.argmax()])[:40]
             warnings.warn(

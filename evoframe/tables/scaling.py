@@ -11,9 +11,12 @@ Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-KNEE, FARTHEST = 4, 1e6
+KNEE = 4
 """A scaled number z becomes z / sqrt(1 + (z / KNEE)²), so that an outlier cannot swamp a network."""
-WAVE_FREQUENCY, WAVE_HEIGHT = 2, 0.5
+FARTHEST = 1e6
+"""Standard scores are held within this distance of 0."""
+WAVE_FREQUENCY = 2
+WAVE_HEIGHT = 0.5
 
 _BLOCK = 128  # Rows that stay in the cache while their columns are read one by one.
 _ZERO, _ONE, _PI = np.float32(0), np.float32(1), np.float32(math.pi)
@@ -33,10 +36,12 @@ def standardise(
     is_held = False
     for first in range(0, len(raw), _BLOCK):
         for place in range(len(columns)):
-            cells, target = raw[first : first + _BLOCK, columns[place]], scores[place, first : first + _BLOCK]
+            cells = raw[first : first + _BLOCK, columns[place]]
+            target = scores[place, first : first + _BLOCK]
             for row in range(len(cells)):  # Apart from the arithmetic, which can then run on whole vectors.
                 target[row] = cells[row]
-            centre, factor = centres[place], 1 / scales[place]
+            centre = centres[place]
+            factor = 1 / scales[place]
             for row in range(len(target)):
                 score = (target[row] - centre) * factor
                 is_held |= abs(score) > FARTHEST
@@ -68,11 +73,14 @@ def wave(inputs: Singles, count: int, start: int) -> None:
     """
     height = np.float32(WAVE_HEIGHT)
     for place in range(count):
-        z, cosines, sines = inputs[place], inputs[start + place], inputs[start + count + place]
+        z = inputs[place]
+        cosines = inputs[start + place]
+        sines = inputs[start + count + place]
         for row in range(len(z)):
             half = z[row] * np.float32(WAVE_FREQUENCY / 2)
             half -= _PI * np.rint(half * (_ONE / _PI))
-            cosine, sine = _series(_COSINE, half * half), half * _series(_SINE_OVER_X, half * half)
+            cosine = _series(_COSINE, half * half)
+            sine = half * _series(_SINE_OVER_X, half * half)
             cosines[row] = height * (cosine * cosine - sine * sine)
             sines[row] = height * (cosine + cosine) * sine
 
@@ -85,7 +93,9 @@ def climb(inputs: Singles, ramped: Indices, ramps: Singles, start: int) -> None:
         if ramp == 0 or ramped[ramp] != ramped[ramp - 1]:
             place += 1
             inputs[place] = 0
-        z, heights = inputs[ramped[ramp]], inputs[place]
-        slope, offset = ramps[0, ramp], ramps[1, ramp] - ramps[2, ramp]
+        z = inputs[ramped[ramp]]
+        heights = inputs[place]
+        slope = ramps[0, ramp]
+        offset = ramps[1, ramp] - ramps[2, ramp]
         for row in range(len(z)):
             heights[row] += min(max(slope * z[row] + offset, _ZERO), _ONE)

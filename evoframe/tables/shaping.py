@@ -101,7 +101,10 @@ def has_header(rows: list[Row], line: int, known: Collection[str]) -> bool:
         levels = Counter(column)
         if _holds_values(column):
             is_value = looks_like_value(cell) and not _is_year_above(cell, column[:50])
-            (alike if is_value else odd).append(cell)
+            if is_value:
+                alike.append(cell)
+            else:
+                odd.append(cell)
         elif cell in levels:
             alike.append(cell)
         elif min(levels.values()) > 1 or len(levels) <= len(column) / 4:
@@ -122,13 +125,15 @@ def _is_year_above(cell: str, column: list[str]) -> bool:
 
 
 def header_names(rows: list[Row]) -> list[str]:
-    names, body = rows[0], rows[1:_SAMPLE_ROWS]
+    names = rows[0]
+    body = rows[1:_SAMPLE_ROWS]
     width = usual_width(body or rows)
     firsts = [row[0] for row in body]
     are_row_names = len(set(firsts)) == len(firsts) and not any(as_number(cell, ".") % 1 > 0 for cell in firsts)
     if len(names) == width - 1 and are_row_names and any(row[-1] for row in body):
         return ["", *names]  # R writes no name above its row names.
-    return [str(name) for name in (names + [""] * width)[: max(width, _filled_width(names))]]
+    padded = names + [""] * width
+    return [str(name) for name in padded[: max(width, _filled_width(names))]]
 
 
 def as_frame(grid: grids.Grid, names: list[str]) -> pd.DataFrame:
@@ -209,7 +214,8 @@ def _is_subheader(row: Row, below: list[Row], by_categories: bool) -> bool:
         column = _column(below, position)
         levels = set(column)
         if is_missing(cell):
-            gaps += not cell and len(column) == len(below)
+            if not cell and len(column) == len(below):
+                gaps += 1
         elif levels <= {cell} and len(column) < len(below):
             continue  # The answers to a survey's tick box repeat its second name.
         elif cell in levels or looks_like_value(cell):

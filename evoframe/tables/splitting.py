@@ -15,7 +15,7 @@ Indices = NDArray[np.intp]
 
 _TIME_NAME = re.compile(r"(?i:(^|[\W_])(year|date|datetime|timestamp)([\W_]?key)?$)|[a-z](Year|Date|Timestamp)$")
 _STEP_NAME = re.compile(r"(?i)(t|ts|time|epoch|step|period|hour|day|week|month|quarter|yr)([\W_]+\w{1,5}\W?)?")
-_IN_ORDER = 0.9
+_IN_ORDER = 0.9  # The share of steps that go one way, or the correlation with the rows' order.
 _MOST_COPIES = 10
 
 
@@ -49,7 +49,8 @@ def bundle_rows(X: pd.DataFrame, y: NDArray[Any], groups: pd.Series | None = Non
     # Two groups that hold copies of one row stay together too.
     nodes = count + copies.max() + 1
     links = coo_array((np.ones(len(y)), (members, count + copies)), (nodes, nodes))
-    joined: Indices = pd.factorize(connected_components(links, directed=False)[1][members])[0]
+    _, components = connected_components(links, directed=False)
+    joined: Indices = pd.factorize(components[members])[0]
     is_one_lump = np.bincount(joined).max() > max(len(y) / 2, np.bincount(members).max())
     return members if is_one_lump else joined
 
@@ -170,5 +171,6 @@ def _latest(dates: pd.Series, share: float) -> NDArray[np.bool_]:
     """The rows of one date stay together, and those without a date are trained on."""
     ranks = dates.rank(method="min", na_option="top").to_numpy(float)
     starts = np.unique(ranks[dates.notna()])[1:]
-    cut = starts[np.abs(starts - 1 - (1 - share) * len(ranks)).argmin()]
+    rows_before = starts - 1
+    cut = starts[np.abs(rows_before - (1 - share) * len(ranks)).argmin()]
     return np.asarray(ranks >= cut)

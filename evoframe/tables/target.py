@@ -43,7 +43,8 @@ def read_target(column: pd.Series, task: str | None, spelling: Spelling, labels:
     numbers = cells.parse_numbers(name, texts, cells.learn_spelling(spelling, name, texts))
     if task is None and not _are_amounts(numbers, codes):
         return Target("classification", _labels(name, texts, codes), is_labelled, notes)
-    if (is_word := np.isnan(numbers[codes])).any():
+    is_word = np.isnan(numbers[codes])
+    if is_word.any():
         row = int(is_word.argmax())
         raise EvoframeError(
             f"The target {name!r} should hold numbers, and has {texts[codes[row]]!r} in line {column.index[row]}. "

@@ -1,4 +1,4 @@
-"""Dates, time zones, times of day and durations in text cells."""
+"""Dates in text cells, and their time zones."""
 
 import re
 import warnings
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
 from evoframe.errors import EvoframeError
+from evoframe.tables.durations import as_seconds
 
 _DATE = re.compile(
     r"\d{1,4}([-/.])\w{1,9}\1\d{2,4}(\b|T).*"  # 31.12.2024
@@ -43,15 +44,6 @@ _THREE_PAIRS = re.compile(r"(\d\d)([-/.])(\d\d?)\2(\d\d)(?![\d:])")
 _DATE_AND_CLOCK = re.compile(r"(.+?),? (\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?)")
 _OFFSET = re.compile(r"(?::\d\d|T\d+)(?:[.,]\d+)?(?: ?[AaPp][Mm])? ?(?:Z|UTC|GMT|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?)$")
 _SIGN_OF_OFFSET = re.compile(r"(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?)$")
-_CLOCK = re.compile(r"(?:([+-]?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
-_HALF_DAY = re.compile(r"(?i)(\d\d?)(?:[:.]([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?\s?([ap])\.?m\.?")
-_AMOUNT = r"(\d+(?:\.\d+)?)"
-_ISO_DURATION = re.compile(rf"P(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?")
-_WORDED_DURATION = re.compile(
-    rf"(?:{_AMOUNT} ?d(?:ays?)?,? ?)?(?:{_AMOUNT} ?h(?:rs?|ours?)?,? ?)?"
-    rf"(?:{_AMOUNT} ?m(?:ins?|inutes?)?,? ?)?(?:{_AMOUNT} ?s(?:ecs?|econds?)?)?"
-)
-_SECONDS = (86_400, 3600, 60, 1)
 _UNCLEAR_YEARS = range(40, 69)  # Births, or maturities. As in POSIX, 69 is 1969 and 39 is 2039.
 _SAMPLE = 200
 
@@ -62,32 +54,6 @@ class Dates(NamedTuple):
     zone: str | None
     day_first: bool | None
     """None if the order of day and month did not matter."""
-
-
-def as_seconds(text: str, among_times: bool = False, among_laps: bool = False) -> float:
-    """A time of day or a duration, and else NaN. Alone, "5 m" could be a length, so it counts only among times."""
-    if clock := _CLOCK.fullmatch(text):
-        days, sign, first, second, third, fraction = clock.groups()
-        is_lap_time = third is None and (among_laps or fraction is not None)  # 1:23.4 has minutes and seconds.
-        hours, minutes, seconds = (0, first, second) if is_lap_time else (first, second, third or 0)
-        total = int(hours) * 3600 + int(minutes) * 60 + int(seconds) + float((fraction or "0").replace(",", "."))
-        return int(days or 0) * 86_400 + (-total if sign else total)
-    if (clock := _HALF_DAY.fullmatch(text)) and int(clock[1]) <= 12:
-        hour = int(clock[1]) % 12 + (12 if clock[4] in "pP" else 0)
-        return hour * 3600 + int(clock[2] or 0) * 60 + float(clock[3] or 0)
-    if duration := _ISO_DURATION.fullmatch(text) or _WORDED_DURATION.fullmatch(text):
-        parts = [float(amount) * unit for amount, unit in zip(duration.groups(), _SECONDS, strict=True) if amount]
-        if len(parts) > 1 or (parts and (among_times or text.startswith("PT"))):
-            return sum(parts)
-    return np.nan
-
-
-def are_lap_times(texts: NDArray[Any]) -> bool:
-    """Whether two numbers are minutes and seconds, as 59:30 is beside 1:02:03, and 1:25 beside 1:23.4."""
-    clocks = [clock for text in texts if (clock := _CLOCK.fullmatch(text))]
-    short = [clock for clock in clocks if clock[5] is None]
-    highest = max((int(clock[3]) for clock in short), default=0)
-    return any(clock[6] for clock in short) or (len(short) < len(clocks) and 24 < highest < 60)
 
 
 def looks_like_date(text: str) -> bool:
@@ -152,7 +118,8 @@ def _offsets(moments: pd.DatetimeIndex) -> NDArray[np.float64]:
 
 
 def _offset_minutes(text: str) -> float:
-    if not (match := _OFFSET.search(text)):
+    match = _OFFSET.search(text)
+    if not match:
         return np.nan
     minutes = int(match[2] or 0) * 60 + int(match[3] or 0)
     return -minutes if match[1] == "-" else minutes
@@ -176,12 +143,14 @@ def _in_clearer_order(name: str, texts: NDArray[Any], day_first: bool | None) ->
     rest = np.flatnonzero(np.isnat(in_iso))
     pieces = [_day_and_seconds(_rewritten(text)) for text in texts[rest]]
     by_month, by_day = (_read_rest(in_iso.copy(), rest, pieces, order) for order in (False, True))
-    _refuse_unclear_century(name, texts[rest][np.logical_or(by_month.notna(), by_day.notna())[rest]])
+    is_read = np.logical_or(by_month.notna(), by_day.notna())
+    _refuse_unclear_century(name, texts[rest][is_read[rest]])
     if day_first is None:
         _refuse_year_first(name, texts[rest], by_month[rest], by_day[rest])
     if by_month.equals(by_day):
         return by_month, None
-    if lead := np.count_nonzero(by_day.notna()) - np.count_nonzero(by_month.notna()):
+    lead = np.count_nonzero(by_day.notna()) - np.count_nonzero(by_month.notna())
+    if lead:
         day_first = bool(lead > 0)
     if day_first is None:
         example = texts[(by_month != by_day) & by_month.notna()][0]
@@ -194,7 +163,8 @@ def _in_clearer_order(name: str, texts: NDArray[Any], day_first: bool | None) ->
 
 def _refuse_unclear_century(name: str, texts: NDArray[Any]) -> None:
     for text in texts:
-        if (short := _SHORT_YEAR.match(text)) and int(short[3]) in _UNCLEAR_YEARS:
+        short = _SHORT_YEAR.match(text)
+        if short and int(short[3]) in _UNCLEAR_YEARS:
             raise EvoframeError(
                 f"In column {name!r}, {text!r} could lie in 19{short[3]} or in 20{short[3]}. "
                 "Write the years with four digits, or convert the column to dates."
@@ -203,9 +173,9 @@ def _refuse_unclear_century(name: str, texts: NDArray[Any]) -> None:
 
 def _refuse_year_first(name: str, texts: NDArray[Any], *readings: pd.DatetimeIndex) -> None:
     """24-03-15 can be 15 March 2024. Only with dots or slashes is a year at the end usual enough to assume."""
-    found = {place: match for place, text in enumerate(texts) if (match := _THREE_PAIRS.match(text))}
-    year_first = pd.DatetimeIndex(_read(np.array([match.expand(r"\1-\3-\4") for match in found.values()]), "%y-%m-%d"))
-    year_first = year_first.dropna()
+    found = {place: match for place, match in enumerate(map(_THREE_PAIRS.match, texts)) if match}
+    dashed = np.array([match.expand(r"\1-\3-\4") for match in found.values()])
+    year_first = pd.DatetimeIndex(_read(dashed, "%y-%m-%d")).dropna()
     year_last = max((reading[list(found)].dropna() for reading in readings), key=len)
     if year_first.empty or len(year_first) < len(year_last):
         return
