@@ -67,13 +67,13 @@ class Architecture:
         """For each weight, the range that training starts it in: Glorot's, widened for the sigmoid's low slope."""
         gain = 2 if self.activation == "sigmoid" else 1
         layers = list(pairwise(self.sizes))
-        return np.repeat(
-            [gain * (6 / sum(layer)) ** 0.5 for layer in layers], [(inputs + 1) * units for inputs, units in layers]
-        )
+        limits = [gain * (6 / (inputs + units)) ** 0.5 for inputs, units in layers]
+        return np.repeat(limits, [(inputs + 1) * units for inputs, units in layers])
 
     def layers(self, weights: NDArray[Any]) -> list[NDArray[Any]]:
         """Views of flat weights, or of a batch of them: for each layer W, with b as its last row."""
-        layers, start = [], 0
+        layers = []
+        start = 0
         for inputs, units in pairwise(self.sizes):
             end = start + (inputs + 1) * units
             layers.append(weights[..., start:end].reshape(*weights.shape[:-1], inputs + 1, units))

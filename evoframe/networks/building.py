@@ -47,7 +47,7 @@ def network_tasks(
     }
     inputs, outputs = train.X.shape[1], train.targets.shape[1]
     check_loss(loss, classes, {"training": train, **held_out})
-    natural = "identity" if classes is None else "softmax" if loss not in ("mse", "mae") and outputs > 1 else "sigmoid"
+    natural = _natural_output(loss, classes, outputs)
     if loss == "cross-entropy" and (classes is None or output not in (None, natural)):
         raise EvoframeError(
             "Cross-entropy needs classes, and a sigmoid output for two or a softmax for more. Use loss='mse'."
@@ -62,6 +62,12 @@ def network_tasks(
         task = OpenNetworkTask(name=f"{inputs}-?-{outputs}", activation=activation, output=shapes[0].output, **shared)
         return [task.on_device(device)]
     return [NetworkTask(name=str(shape), architecture=shape, **shared).on_device(device) for shape in shapes]
+
+
+def _natural_output(loss: Loss, classes: NDArray[Any] | None, outputs: int) -> str:
+    if classes is None:
+        return "identity"
+    return "sigmoid" if outputs == 1 or loss in ("mse", "mae") else "softmax"
 
 
 def hidden_widths(hidden: Hidden) -> list[tuple[int, ...]]:

@@ -11,7 +11,7 @@ from evoframe.networks.kernels.layers import OUTPUTS
 from evoframe.networks.kernels.simd import TILE
 from evoframe.networks.kernels.threads import new_scratch
 from evoframe.networks.kernels.tiles import as_tiles
-from evoframe.networks.kernels.voting import SIZES, add_outputs, scratch_size
+from evoframe.networks.kernels.voting import LAYERS, SIZES, TABLE, WEIGHTS, add_outputs, scratch_size
 from evoframe.networks.network import Network
 
 Floats = NDArray[np.float32]
@@ -74,8 +74,10 @@ class Committee:
             inputs, *sizes = network.architecture.sizes
             plain = min(inputs, self._plain)
             head, of_ladders, tail = np.split(network.weights, [plain * sizes[0], inputs * sizes[0]])
-            table_start = sum(map(len, tables)) if len(of_ladders) else -1
-            layout[: SIZES + 1 + len(sizes)] = sum(map(len, weights)), table_start, len(sizes), plain, *sizes
+            layout[WEIGHTS] = sum(map(len, weights))
+            layout[TABLE] = sum(map(len, tables)) if len(of_ladders) else -1
+            layout[LAYERS] = len(sizes)
+            layout[SIZES : SIZES + 1 + len(sizes)] = plain, *sizes
             weights += [head, tail]
             if len(of_ladders):
                 tables.append(_table(self._ladders, of_ladders.reshape(-1, sizes[0])))

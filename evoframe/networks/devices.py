@@ -57,7 +57,8 @@ def _compare_with_the_cpu(
 ) -> None:
     draws = np.random.default_rng(0).uniform(-1, 1, (len(_SCALES), architecture.weight_count))
     weights = (draws * architecture.initial_limits * _SCALES[:, None]).astype(np.float32)
-    found, expected = np.asarray(losses(weights)), scorer(loss, rows)(architecture, weights)
+    found = np.asarray(losses(weights))
+    expected = scorer(loss, rows)(architecture, weights)
     tolerance = _RELATIVE
     if "step" in architecture.activations:
         tolerance += min(_FLIPPED_ROWS * float(rows.shares.max()), 0.01)

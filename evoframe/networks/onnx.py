@@ -14,7 +14,8 @@ try:
 except ImportError as error:
     raise EvoframeError("Exporting needs the onnx extra: pip install '.[onnx]' in evoframe's folder.") from error
 
-_OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 3}, 8
+_OPSETS = {"": 17, "ai.onnx.ml": 3}
+_IR_VERSION = 8
 _ACTIVATIONS = {"identity": "Identity", "sigmoid": "Sigmoid", "tanh": "Tanh", "relu": "Relu", "softmax": "Softmax"}
 FLOAT, DOUBLE = TensorProto.FLOAT, TensorProto.DOUBLE
 INT64, STRING = TensorProto.INT64, TensorProto.STRING

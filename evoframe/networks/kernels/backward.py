@@ -79,19 +79,12 @@ def add_dot_products(
     """target += leftᵀ right. Of a symmetric result, only the lower triangle is sure to be filled."""
     for row in range(0, rows, 2):
         for column in range(0, min(row + 2, columns) if symmetric else columns, COLUMNS):
-            height, width = min(2, rows - row), min(COLUMNS, columns - column)
+            height = min(2, rows - row)
+            width = min(COLUMNS, columns - column)
             corner = advance(target, row * columns + column)
-            dot_block(
-                height,
-                width,
-                tiles,
-                advance(left, row * TILE),
-                rows,
-                advance(right, column * TILE),
-                columns,
-                corner,
-                columns,
-            )
+            lefts = advance(left, row * TILE)
+            rights = advance(right, column * TILE)
+            dot_block(height, width, tiles, lefts, rows, rights, columns, corner, columns)
 
 
 @inlined
@@ -132,7 +125,8 @@ def propagate(
         later = advance(deltas, tile * units * TILE)
         index = 0
         while index < inputs:
-            block, sums = block_size(inputs - index), advance(earlier, (tile * inputs + index) * TILE)
+            block = block_size(inputs - index)
+            sums = advance(earlier, (tile * inputs + index) * TILE)
             multiply_block(block, units, advance(weights, index * units), 1, units, zeros, later, sums)
             index += block
     for index in range(inputs * tiles):

@@ -47,15 +47,19 @@ def dense(weights: Pointer, inputs: int, units: int, source: Pointer, target: Po
     for tile in range(0, grouped, 4):  # A lone unit has too few sums to keep the multipliers busy: take four tiles.
         a = b = c = d = broadcast(biases[0])
         for index in range(inputs):
-            weight, values = weights[index], advance(source, (tile * inputs + index) * TILE)
-            a, b = a + weight * load(values, 0), b + weight * load(values, inputs)
-            c, d = c + weight * load(values, 2 * inputs), d + weight * load(values, 3 * inputs)
+            weight = weights[index]
+            values = advance(source, (tile * inputs + index) * TILE)
+            a = a + weight * load(values, 0)
+            b = b + weight * load(values, inputs)
+            c = c + weight * load(values, 2 * inputs)
+            d = d + weight * load(values, 3 * inputs)
         _store_four(advance(target, tile * TILE), 1, a, b, c, d)
     for tile in range(grouped, tiles):
         values = advance(source, tile * inputs * TILE)
         unit = 0
         while unit < units:
-            block, sums = block_size(units - unit), advance(target, (tile * units + unit) * TILE)
+            block = block_size(units - unit)
+            sums = advance(target, (tile * units + unit) * TILE)
             multiply_block(block, inputs, advance(weights, unit), units, 1, advance(biases, unit), values, sums)
             unit += block
 
@@ -130,13 +134,18 @@ def forward_few(
         for vector in range(vectors):
             a = b = c = d = load(advance(weights, inputs * units), vector)
             for index in range(inputs):
-                row, x = load(advance(weights, index * units), vector), advance(source, index * input_stride)
-                a, b = a + x[0] * row, b + x[row_stride] * row
-                c, d = c + x[2 * row_stride] * row, d + x[3 * row_stride] * row
+                row = load(advance(weights, index * units), vector)
+                x = advance(source, index * input_stride)
+                a = a + x[0] * row
+                b = b + x[row_stride] * row
+                c = c + x[2 * row_stride] * row
+                d = d + x[3 * row_stride] * row
             _store_four(advance(front, vector * TILE), vectors, a, b, c, d)
         if layer < layers - 1:
             activate(activation, front, vectors, int(FEW_ROWS))  # For a literal, numba would compile it once more.
-        weights, input_stride, row_stride = advance(weights, (inputs + 1) * units), 1, vectors * TILE
+        weights = advance(weights, (inputs + 1) * units)
+        input_stride = 1
+        row_stride = vectors * TILE
         source, front, back = front, back, front
     for unit in range(sizes[layers]):
         store(front, unit, broadcast(source[unit]))
@@ -185,7 +194,8 @@ def strip_loss(
         activate(output, sums, units, tiles)
     errors = broadcast(0)
     for tile in range(tiles):
-        got, wanted = advance(sums, tile * units * TILE), advance(targets, tile * units * TILE)
+        got = advance(sums, tile * units * TILE)
+        wanted = advance(targets, tile * units * TILE)
         if loss == MSE:
             error = _squared_error(got, wanted, units)
         elif loss == MAE:
@@ -199,7 +209,8 @@ def strip_loss(
 @inlined
 def _choose(outputs: Pointer, units: int) -> None:
     """Write each row's class over its first output. A tie goes to the first class."""
-    largest, chosen = load(outputs, 0), broadcast(0)
+    largest = load(outputs, 0)
+    chosen = broadcast(0)
     for unit in range(1, units):
         chosen = if_less(largest, load(outputs, unit), unit, chosen)
         largest = maximum(load(outputs, unit), largest)
@@ -213,12 +224,14 @@ def strip_mistakes(
     """For each output's class, add to two tallies: the weight of its rows that were missed, and of false alarms."""
     if output != SOFTMAX:  # It would change no order.
         activate(output, sums, units, tiles)
-    for tile in range(tiles if units > 1 else 0):
-        _choose(advance(sums, tile * units * TILE), units)
+    if units > 1:
+        for tile in range(tiles):
+            _choose(advance(sums, tile * units * TILE), units)
     for unit in range(units):
         misses = alarms = broadcast(0)
         for tile in range(tiles):
-            first, weight = load(sums, tile * units), load(weights, tile)
+            first = load(sums, tile * units)
+            weight = load(weights, tile)
             if units == 1:
                 claimed = if_less(0.5, first, weight, 0)
             else:

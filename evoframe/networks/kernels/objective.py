@@ -22,9 +22,13 @@ from evoframe.tasks.descent import GRADIENT_CHARGE
 Floats = NDArray[np.float32]
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-_POSITION, _ROWS, _KEY = range(3)
-_SPENT, _ALLOWANCE = range(2)
+_POSITION, _ROWS, _KEY = range(3)  # In the cursor: the next batch's start, this batch's size, and the random key.
+_SPENT, _ALLOWANCE = range(2)  # In the ledger, as evaluations.
 _ZEROS = np.zeros(UNITS, np.float32)
+
+
+def _is_plain_array(array: object, shape: tuple[int, ...]) -> bool:
+    return isinstance(array, np.ndarray) and array.dtype == np.float32 and array.shape == shape and array.flags.carray
 
 
 def _also_in_kernels(method: Method) -> Method:
@@ -45,10 +49,7 @@ def _also_in_kernels(method: Method) -> Method:
             "curvature": [(size,), (size, size)],
         }
         for array, shape in zip(arguments, shapes.get(method.__name__, []), strict=False):
-            if not (
-                isinstance(array, np.ndarray)
-                and (array.dtype, array.shape, array.flags.carray) == (np.float32, shape, True)
-            ):
+            if not _is_plain_array(array, shape):
                 raise EvoframeError(
                     f"{method.__name__} takes writable, contiguous float32 arrays shaped {shape}, not {array!r:.80}."
                 )
@@ -122,23 +123,24 @@ def _next_batch(net: NetworkObjective) -> None:
     net.cursor[_KEY] = np.int64(key)
     if net.batches == 1:
         return
-    order, start = net.order, net.cursor[_POSITION]
+    order = net.order
+    start = net.cursor[_POSITION]
     rows = min(net.batch_size, len(order) - start)
-    net.cursor[_POSITION], net.cursor[_ROWS] = (start + rows) % len(order), rows
+    net.cursor[_POSITION] = (start + rows) % len(order)
+    net.cursor[_ROWS] = rows
     for place in range(start, start + rows):
         other = place + int(uniform(key, place + 1) * (len(order) - place))
         order[place], order[other] = order[other], order[place]
-    features, outputs, scale = net.X.shape[1], net.Y.shape[1], len(order) / rows
+    features = net.X.shape[1]
+    outputs = net.Y.shape[1]
+    scale = len(order) / rows
     for slot in range(_tiles(net) * TILE):
-        row, (tile, lane) = order[start + min(slot, rows - 1)], divmod(slot, TILE)
-        _copy_row(
-            advance(address(net.X), row * features),
-            features,
-            advance(address(net.inputs), tile * features * TILE + lane),
-        )
-        _copy_row(
-            advance(address(net.Y), row * outputs), outputs, advance(address(net.targets), tile * outputs * TILE + lane)
-        )
+        row = order[start + min(slot, rows - 1)]
+        tile, lane = divmod(slot, TILE)
+        inputs = advance(address(net.inputs), tile * features * TILE + lane)
+        _copy_row(advance(address(net.X), row * features), features, inputs)
+        targets = advance(address(net.targets), tile * outputs * TILE + lane)
+        _copy_row(advance(address(net.Y), row * outputs), outputs, targets)
         address(net.shares)[slot] = net.row_shares[row] * scale if slot < rows else 0
 
 
@@ -164,15 +166,19 @@ def _deltas(net: NetworkObjective) -> tuple[Pointer, Pointer, Pointer]:
     widest = 0
     for layer in range(1, len(net.sizes)):
         widest = max(widest, net.sizes[layer])
-    front, size = advance(aligned(net.scratch), net.strip * TILE), widest * net.strip * TILE
+    front = advance(aligned(net.scratch), net.strip * TILE)
+    size = widest * net.strip * TILE
     return front, advance(front, size), advance(front, 2 * size)
 
 
 @kernel
 def _forward(net: NetworkObjective, weights: Pointer, first: int, tiles: int) -> Pointer:
     """Keep each hidden layer's values and slopes, both after dropout, and return the output layer's sums."""
-    source, values = advance(address(net.inputs), first * net.sizes[0] * TILE), _deltas(net)[2]
-    layers, threshold, scale = len(net.sizes) - 1, np.uint32(net.dropout * 2**32), np.float32(1 / (1 - net.dropout))
+    source = advance(address(net.inputs), first * net.sizes[0] * TILE)
+    values = _deltas(net)[2]
+    layers = len(net.sizes) - 1
+    threshold = np.uint32(net.dropout * 2**32)
+    scale = np.float32(1 / (1 - net.dropout))
     for layer in range(layers):
         inputs, units = net.sizes[layer], net.sizes[layer + 1]
         dense(weights, inputs, units, source, values, tiles)
@@ -189,7 +195,8 @@ def _forward(net: NetworkObjective, weights: Pointer, first: int, tiles: int) ->
                 values[index] *= kept
                 slopes[index] *= kept
         weights = advance(weights, (inputs + 1) * units)
-        source, values = values, advance(slopes, units * net.strip * TILE)
+        source = values
+        values = advance(slopes, units * net.strip * TILE)
     return values
 
 
@@ -198,27 +205,26 @@ def _backward(
     net: NetworkObjective, weights: Floats, outputs: Pointer, first: int, tiles: int, out: Pointer, by_row: bool
 ) -> None:
     """Carry the deltas in the front buffer back. Add the gradient to `out`, or write the Jacobian there."""
-    (deltas, earlier, _), ones = _deltas(net), aligned(net.scratch)
-    start, source = len(weights), outputs
+    deltas, earlier, _ = _deltas(net)
+    ones = aligned(net.scratch)
+    start = len(weights)
+    source = outputs
     for layer in range(len(net.sizes) - 2, -1, -1):
         inputs, units = net.sizes[layer], net.sizes[layer + 1]
         start -= (inputs + 1) * units
         slopes = advance(source, -inputs * net.strip * TILE)
-        source = (
-            advance(slopes, -inputs * net.strip * TILE)
-            if layer
-            else advance(address(net.inputs), first * inputs * TILE)
-        )
+        if layer:
+            source = advance(slopes, -inputs * net.strip * TILE)
+        else:
+            source = advance(address(net.inputs), first * inputs * TILE)
         if by_row:
-            backward.write_layer_jacobian(
-                advance(out, start * TILE), len(weights), source, inputs, deltas, units, tiles
-            )
+            jacobian = advance(out, start * TILE)
+            backward.write_layer_jacobian(jacobian, len(weights), source, inputs, deltas, units, tiles)
         else:
             backward.add_layer_gradient(advance(out, start), source, inputs, deltas, units, ones, tiles)
         if layer:
-            backward.propagate(
-                advance(address(weights), start), inputs, units, deltas, slopes, address(_ZEROS), earlier, tiles
-            )
+            matrix = advance(address(weights), start)
+            backward.propagate(matrix, inputs, units, deltas, slopes, address(_ZEROS), earlier, tiles)
             deltas, earlier = earlier, deltas
 
 
@@ -226,7 +232,10 @@ def _backward(
 def _evaluate(net: NetworkObjective, weights: Floats, gradient: Floats) -> float:
     """The batch's loss with its penalty, and its gradient unless that array is empty."""
     _charge(net, GRADIENT_CHARGE if len(gradient) else 1)
-    cost, units, deltas, penalty = 0.0, net.sizes[-1], _deltas(net)[0], np.float32(net.penalty)
+    cost = 0.0
+    units = net.sizes[-1]
+    deltas = _deltas(net)[0]
+    penalty = np.float32(net.penalty)
     for index in range(len(gradient)):
         gradient[index] = penalty * weights[index]
     if penalty:
@@ -234,10 +243,8 @@ def _evaluate(net: NetworkObjective, weights: Floats, gradient: Floats) -> float
             cost += net.penalty / 2 * weights[index] ** 2
     for first in range(0, _tiles(net), net.strip):
         tiles = min(net.strip, _tiles(net) - first)
-        targets, shares = (
-            advance(address(net.targets), first * units * TILE),
-            advance(address(net.shares), first * TILE),
-        )
+        targets = advance(address(net.targets), first * units * TILE)
+        shares = advance(address(net.shares), first * TILE)
         outputs = _forward(net, address(weights), first, tiles)
         cost += strip_loss(net.loss_kind, net.output, outputs, targets, shares, units, tiles)
         if len(gradient):
@@ -245,15 +252,9 @@ def _evaluate(net: NetworkObjective, weights: Floats, gradient: Floats) -> float
                 activate(net.output, outputs, units, tiles)
             for tile in range(tiles):
                 at = tile * units * TILE
-                backward.loss_deltas(
-                    net.loss_kind,
-                    net.output,
-                    advance(outputs, at),
-                    advance(targets, at),
-                    load(shares, tile),
-                    advance(deltas, at),
-                    units,
-                )
+                got, wanted = advance(outputs, at), advance(targets, at)
+                share = load(shares, tile)
+                backward.loss_deltas(net.loss_kind, net.output, got, wanted, share, advance(deltas, at), units)
             _backward(net, weights, outputs, first, tiles, address(gradient), False)
     return cost
 
@@ -261,19 +262,22 @@ def _evaluate(net: NetworkObjective, weights: Floats, gradient: Floats) -> float
 @kernel
 def _curvature(net: NetworkObjective, weights: Floats, matrix: Floats, scratch: Floats) -> None:
     _charge(net, len(weights) / 2)
-    size, units, deltas, jacobian = len(weights), net.sizes[-1], _deltas(net)[0], aligned(scratch)
+    size = len(weights)
+    units = net.sizes[-1]
+    deltas = _deltas(net)[0]
+    jacobian = aligned(scratch)
     for row in range(size):
         for column in range(size):
-            matrix[row, column] = net.penalty * (row == column)
+            matrix[row, column] = net.penalty if row == column else 0.0
     for first in range(0, _tiles(net), net.strip):
         tiles = min(net.strip, _tiles(net) - first)
         outputs = _forward(net, address(weights), first, tiles)
         activate(net.output, outputs, units, tiles)
         for chosen in range(units):
             for tile in range(tiles):
-                at, share = tile * units * TILE, load(address(net.shares), first + tile)
-                backward.curvature_deltas(
-                    net.loss_kind, net.output, advance(outputs, at), chosen, share, advance(deltas, at), units
-                )
+                at = tile * units * TILE
+                share = load(address(net.shares), first + tile)
+                got = advance(outputs, at)
+                backward.curvature_deltas(net.loss_kind, net.output, got, chosen, share, advance(deltas, at), units)
             _backward(net, weights, outputs, first, tiles, jacobian, True)
             backward.add_dot_products(address(matrix), jacobian, size, jacobian, size, tiles, True)

@@ -25,13 +25,19 @@ Primitive: TypeAlias = Callable[..., Any]
 # numba keys its disk cache on this same string, so a cached kernel always matches TILE.
 _FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 # UNITS vectors of sums, one of inputs and a weight must fit the registers: 32 with AVX-512, else 16.
-TILE, UNITS = (32, 8) if "+avx512f" in _FEATURES else (16, 6) if "+avx2" in _FEATURES else (8, 4)
+if "+avx512f" in _FEATURES:
+    TILE, UNITS = 32, 8
+elif "+avx2" in _FEATURES:
+    TILE, UNITS = 16, 6
+else:
+    TILE, UNITS = 8, 4
 
 _LANES = TILE // 2
 COLUMNS = _LANES // 2  # Of a block of dot products: two rows of them fill one register.
 
 _FLOATS = ir.VectorType(ir.FloatType(), TILE)
 _INTS = ir.VectorType(ir.IntType(32), TILE)
+_MANTISSA_BITS = _INTS([23] * TILE)
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -161,15 +167,16 @@ def if_less(builder: Any, a: Vector, b: Vector, then: Vector, otherwise: Vector)
 @primitive(_VECTOR)
 def mantissa_to_exponent(builder: Any, value: Vector) -> Vector:
     """Shift each lane's lowest bits into its exponent field: an integer n + 127 held there becomes 2ⁿ."""
-    return builder.bitcast(builder.shl(builder.bitcast(value, _INTS), _INTS([23] * TILE)), _FLOATS)
+    return builder.bitcast(builder.shl(builder.bitcast(value, _INTS), _MANTISSA_BITS), _FLOATS)
 
 
 @primitive(types.UniTuple(_VECTOR, 2))
 def split_exponent(builder: Any, value: Vector) -> tuple[Vector, Vector]:
     """Write each positive lane as m 2ⁿ with m in [√½, √2), and return (m, n)."""
-    bits, shift = builder.bitcast(value, _INTS), _INTS([23] * TILE)
-    exponent = builder.ashr(builder.sub(bits, _INTS([int(np.float32(0.5**0.5).view(np.int32))] * TILE)), shift)
-    mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), _FLOATS)
+    bits = builder.bitcast(value, _INTS)
+    root_of_half = _INTS([int(np.float32(0.5**0.5).view(np.int32))] * TILE)
+    exponent = builder.ashr(builder.sub(bits, root_of_half), _MANTISSA_BITS)
+    mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, _MANTISSA_BITS)), _FLOATS)
     return cgutils.pack_array(builder, [mantissa, builder.sitofp(exponent, _FLOATS)])  # type: ignore[no-any-return]
 
 
@@ -246,7 +253,8 @@ def dot_block(
     `left` and `right` hold vectors, and their strides lead from tile to tile. The block's sums are added across
     their lanes together, which takes a third of the shuffles of one `total` each.
     """
-    index, register = ir.IntType(64), ir.VectorType(ir.FloatType(), _LANES)
+    index = ir.IntType(64)
+    register = ir.VectorType(ir.FloatType(), _LANES)
 
     def starts(pointer: Pointer, count: Any, most: int) -> list[Pointer]:  # A ragged block repeats its first.
         places = [builder.select(builder.icmp_signed("<", index(at), count), index(at), index(0)) for at in range(most)]
@@ -263,14 +271,13 @@ def dot_block(
     cells = [cgutils.alloca_once_value(builder, register([0.0] * _LANES)) for _ in range(_LANES)]
     with cgutils.for_range(builder, tiles) as loop:
         for half in range(2):
-            pairs = product(
-                halves(lefts, left_stride, loop.index, half), halves(rights, right_stride, loop.index, half)
-            )
-            for cell, (a, b) in zip(cells, pairs, strict=True):
+            left_halves = halves(lefts, left_stride, loop.index, half)
+            right_halves = halves(rights, right_stride, loop.index, half)
+            for cell, (a, b) in zip(cells, product(left_halves, right_halves), strict=True):
                 builder.store(_call_llvm(builder, "fmuladd", a, b, builder.load(cell)), cell)
     sums = [builder.load(cell) for cell in cells]
     while len(sums) > 1:
-        pairs = zip(sums[::2], sums[1::2], strict=True)  # type: ignore[assignment]
+        pairs = zip(sums[::2], sums[1::2], strict=True)
         sums = [builder.fadd(lanes(a, b, range(0, TILE, 2)), lanes(a, b, range(1, TILE, 2))) for a, b in pairs]
     for row in range(2):
         with builder.if_then(builder.icmp_signed("<", index(row), rows)):
@@ -282,11 +289,8 @@ def dot_block(
                 with ragged:
                     for column in range(COLUMNS - 1):
                         with builder.if_then(builder.icmp_signed("<", index(column), columns)):
-                            _add_to(
-                                builder,
-                                builder.gep(start, [index(column)]),
-                                builder.extract_element(values, index(column)),
-                            )
+                            value = builder.extract_element(values, index(column))
+                            _add_to(builder, builder.gep(start, [index(column)]), value)
 
 
 def _add_to(builder: Any, pointer: Pointer, value: Any) -> None:

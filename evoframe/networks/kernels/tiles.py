@@ -1,11 +1,15 @@
 """Tables in the layout that the kernels read."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evoframe.networks.kernels.simd import TILE
+
+_LINE_BYTES = 64
+_FLOAT_BYTES = 4
 
 
 class TiledRows(NamedTuple):
@@ -33,7 +37,8 @@ def as_tiles(table: NDArray[np.floating], pad: float | None = None) -> NDArray[n
 
 
 def empty_tiles(rows: int, columns: int) -> NDArray[np.float32]:
-    size = -(-rows // TILE) * columns * TILE
-    memory = np.zeros(size + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4  # A vector that straddles two cache lines loads at half speed.
+    """They start on a cache line, as a vector that straddles two loads at half speed."""
+    size = math.ceil(rows / TILE) * columns * TILE
+    memory = np.zeros(size + _LINE_BYTES // _FLOAT_BYTES, np.float32)
+    start = (-memory.ctypes.data % _LINE_BYTES) // _FLOAT_BYTES
     return memory[start : start + size].reshape(-1, columns, TILE)

@@ -40,14 +40,18 @@ def add_outputs(
 
     The last columns are heights on ladders, whose rungs lie in a table from `rungs[i]` to before `rungs[i + 1]`.
     """
-    ladders, rows = len(rungs) - 1, columns.shape[1]
+    ladders = len(rungs) - 1
+    rows = columns.shape[1]
     buffer = TILE * (STRIP * widest + FEW_ROWS)
     front = aligned(scratch)
-    back, sums, squares = advance(front, buffer), advance(front, 2 * buffer), advance(front, 3 * buffer)
+    back = advance(front, buffer)
+    sums = advance(front, 2 * buffer)
+    squares = advance(front, 3 * buffer)
     footholds = advance(squares, 2 * TILE * TILE)
     packed = advance(footholds, 2 * ladders * BLOCK * TILE)
     for first in range(0, rows, BLOCK * TILE):
-        count, inputs = min(BLOCK * TILE, rows - first), -1
+        count = min(BLOCK * TILE, rows - first)
+        inputs = -1  # How many are packed: none yet.
         _find_footholds(columns, rungs, first, count, footholds)
         for member in range(len(layouts)):
             layout = advance(address(layouts), member * layouts.shape[1])
@@ -57,19 +61,20 @@ def add_outputs(
             for row in range(0, count, STRIP * TILE):
                 size = min(STRIP * TILE, count - row)
                 tiles = (size + TILE - 1) // TILE
-                start, sizes, layers = (
-                    advance(address(weights), layout[WEIGHTS]),
-                    advance(layout, SIZES),
-                    layout[LAYERS],
-                )
+                start = advance(address(weights), layout[WEIGHTS])
+                sizes = advance(layout, SIZES)
+                layers = layout[LAYERS]
                 values = advance(packed, row * inputs)
                 if layout[TABLE] >= 0:
-                    units, table = sizes[1], advance(address(tables), layout[TABLE])
+                    units = sizes[1]
+                    table = advance(address(tables), layout[TABLE])
                     values = _forward(start, sizes, 1, activation, values, size, front, back)
                     feet = advance(footholds, 2 * ladders * row)
                     _add_ladders(table, rungs[-1], ladders, feet, size, units, squares, values, sums)
-                    values, start = sums, advance(start, (inputs + 1) * units)
-                    sizes, layers = advance(sizes, 1), layers - 1
+                    values = sums
+                    start = advance(start, (inputs + 1) * units)
+                    sizes = advance(sizes, 1)
+                    layers = layers - 1
                     if layers:
                         activate(activation, values, units, tiles)
                 if layers:
@@ -148,7 +153,8 @@ def _add_ladders(
                     lower = lower + load(part, rung)
                     rise = rise + foothold[1] * (load(part, rung + 1) - load(part, rung))
                 store(squares, row, lower + rise)
-            by_unit, place = _transposed(squares, advance(squares, TILE * TILE)), first // TILE * units + unit
+            by_unit = _transposed(squares, advance(squares, TILE * TILE))
+            place = first // TILE * units + unit
             for lane in range(min(TILE, units - unit)):
                 store(target, place + lane, load(source, place + lane) + load(by_unit, lane))
 
