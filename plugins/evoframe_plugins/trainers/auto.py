@@ -11,7 +11,7 @@ from evoframe_plugins.trainers.jobs import Job, Memory, OnThreads
 from evoframe_plugins.trainers.levenberg_marquardt import LevenbergMarquardt
 from evoframe_plugins.trainers.quasi_newton import LBFGS
 
-_SMALL = 150
+_SMALL = 150  # Weights.
 
 
 @dataclass(kw_only=True)

@@ -17,7 +17,7 @@ Vector = NDArray[Any]
 Method = Callable[..., None]
 """A jitable function of (objective, point, vectors, numbers, epochs, *settings), which moves the point in place."""
 
-_NUMBERS = 4
+_NUMBERS = 4  # How many numbers a method may remember between steps.
 
 
 @dataclass(kw_only=True)
@@ -88,9 +88,10 @@ class GradientTrainer(OnThreads):
 
     def _descend(self, descent: Any, memory: Memory, method: Method, settings: tuple[Any, ...]) -> Trained:
         objective, point, finish = descent
-        memory["vectors"] = (
-            memory["vectors"].copy() if "vectors" in memory else np.zeros((self.vectors, len(point)), point.dtype)
-        )
+        if "vectors" in memory:
+            memory["vectors"] = memory["vectors"].copy()
+        else:
+            memory["vectors"] = np.zeros((self.vectors, len(point)), point.dtype)
         memory["numbers"] = np.array(memory.get("numbers", np.zeros(_NUMBERS)))
         with np.errstate(all="ignore"):  # The loop reports divergence.
             method(objective, point, memory["vectors"], memory["numbers"], int(self.epochs), *settings)

@@ -10,7 +10,7 @@ import evoframe as ef
 from evoframe_plugins.trainers.base import GradientTrainer, Method, Vector
 
 _MOMENTUM, _NESTEROV, _ADAPTIVE, _ADAM = range(4)
-_STEPS = 0
+_STEPS = 0  # Its place among the remembered numbers.
 _EPSILON = 1e-8
 _TINY = 1e-30  # Keeps the averages of a dead unit from turning subnormal, which many CPUs handle slowly.
 
@@ -142,7 +142,8 @@ def descend(
         if rule == _ADAM:
             _adam_step(point, gradient, vectors[0], vectors[1], rate, beta1, beta2, shrink, numbers[_STEPS])
         elif rule == _ADAPTIVE:
-            _adaptive_step(point, gradient, vectors[0], rate, beta2, 1 - beta2 if beta2 < 1 else 1.0)  # Adagrad sums.
+            added = 1 - beta2 if beta2 < 1 else 1.0  # RMSprop averages, and Adagrad sums.
+            _adaptive_step(point, gradient, vectors[0], rate, beta2, added)
         else:
             _momentum_step(point, gradient, vectors[0], rate, beta1, rule == _NESTEROV)
 
@@ -182,7 +183,8 @@ def _adam_step(
 ) -> None:
     real = point.dtype.type
     correction = math.sqrt(1 - beta2**step)
-    stride, epsilon = real(rate * correction / (1 - beta1**step)), real(_EPSILON * correction)
+    stride = real(rate * correction / (1 - beta1**step))
+    epsilon = real(_EPSILON * correction)
     for i in range(len(point)):
         mean[i] = real(beta1) * mean[i] + real(1 - beta1) * (gradient[i] + real(_TINY))
         squares[i] = real(beta2) * squares[i] + real(1 - beta2) * (gradient[i] * gradient[i] + real(_TINY))

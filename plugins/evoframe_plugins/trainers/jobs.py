@@ -42,5 +42,6 @@ def _run(jobs: list[Job]) -> list[Trained]:
     if len(works) < len(jobs):
         return [job.run() for job in jobs]
     order = sorted(range(len(jobs)), key=works.__getitem__, reverse=True)  # Short jobs then fill the gaps at the end.
-    outcomes = dict(zip(order, map_on_threads(lambda at: jobs[order[at]].run(), len(jobs), sum(works)), strict=True))
+    finished = map_on_threads(lambda at: jobs[order[at]].run(), len(jobs), sum(works))
+    outcomes = dict(zip(order, finished, strict=True))
     return [outcomes[at] for at in range(len(jobs))]

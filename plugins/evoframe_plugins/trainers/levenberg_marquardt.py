@@ -11,9 +11,10 @@ from evoframe_plugins.trainers.base import GradientTrainer, Method, Vector, assi
 
 MAX_WEIGHTS = 3000  # Its matrix grows with their square, and its solution with their cube.
 
-_DAMPING = 0
+_DAMPING = 0  # Its place among the remembered numbers.
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-2, 1e-8, 1e6
-_FACTOR, _MOMENTUM = 3, 0.8
+_FACTOR = 3  # By which the damping falls after a good step, and rises after a bad one.
+_MOMENTUM = 0.8  # Of the cheap steps.
 _TRIALS = 4  # Allowed for in each step, on average.
 
 
@@ -47,12 +48,10 @@ def _levenberg_marquardt(
 ) -> None:
     size = len(point)
     gradient, trial = np.empty_like(point), np.empty_like(point)
-    matrix, factor, step, move = (
-        np.empty((size, size), np.float32),
-        np.empty((size, size)),
-        np.empty(size),
-        np.empty(size),
-    )
+    matrix = np.empty((size, size), np.float32)
+    factor = np.empty((size, size))
+    step = np.empty(size)
+    move = np.empty(size)
     damping = numbers[_DAMPING] if 0 < numbers[_DAMPING] <= _MOST_DAMPING else _FIRST_DAMPING
     for _ in range(epochs * objective.batches):
         objective.next_batch()
@@ -95,9 +94,8 @@ def _factorise(matrix: Vector, damping: float, factor: Vector) -> bool:
     """
     for row in range(len(factor)):
         for column in range(row):
-            factor[row, column] = (matrix[row, column] - dot(factor[row, :column], factor[column])) / factor[
-                column, column
-            ]
+            rest = matrix[row, column] - dot(factor[row, :column], factor[column])
+            factor[row, column] = rest / factor[column, column]
         pivot = matrix[row, row] + damping - dot(factor[row, :row], factor[row])
         if not pivot > 0:
             return False

@@ -9,10 +9,18 @@ import numpy as np
 import evoframe as ef
 from evoframe_plugins.trainers.base import GradientTrainer, Method, Vector, assign, combine, dot
 
-LAST_STEP = 0
+LAST_STEP = 0  # Its place among the remembered numbers.
 
-_FIRST_TRIAL, _GROWTH, _GAMMA, _EPSILON = 0.5, 1.5, 0.1, 0.01  # The paper's.
-_MOST_GROWTHS, _MOST_TRIALS, _LONGEST_MOVE = 60, 200, 1e10
+# These four are the paper's.
+_FIRST_TRIAL = 0.5
+_GROWTH = 1.5  # Of the bracket, until its end lies past the minimum.
+_GAMMA = 0.1  # How far into the bracket each trial lies.
+_EPSILON = 0.01  # The search ends when the bracket is this share of its end.
+
+_MOST_GROWTHS = 60
+_MOST_TRIALS = 200
+_LONGEST_MOVE = 1e10
+_SHORTEST_STEP = 1e-20  # Times the first trial.
 _LEAST_COSINE = 1e-6
 _USUAL_TRIALS = 12
 
@@ -49,21 +57,23 @@ def _overstep(
     bisect: bool,
     overshoot: float,
 ) -> None:
-    direction, gradient, trial = vectors[0], np.empty_like(point), np.empty_like(point)
+    direction = vectors[0]
+    gradient = np.empty_like(point)
+    trial = np.empty_like(point)
     for _ in range(epochs * objective.batches):
         objective.next_batch()
         if not objective.affords(ef.GRADIENT_CHARGE + 1):
             return
         loss = objective.gradient(point, gradient)
-        norm, last = math.sqrt(dot(gradient, gradient)), numbers[LAST_STEP]
+        norm = math.sqrt(dot(gradient, gradient))
+        last = numbers[LAST_STEP]
         numbers[LAST_STEP] = 0
         if not 0 < norm < math.inf:
             return
         if not (bisect and last and _bisect(direction, gradient, norm)):
             assign(direction, -1.0, gradient)
-        step = _search(
-            objective, point, direction, loss, last if last else _FIRST_TRIAL, _LONGEST_MOVE / norm, overshoot, trial
-        )
+        first = last if last else _FIRST_TRIAL
+        step = _search(objective, point, direction, loss, first, _LONGEST_MOVE / norm, overshoot, trial)
         combine(point, 1.0, point, step, direction)
         numbers[LAST_STEP] = step
 
@@ -91,15 +101,17 @@ def _search(
     trial: Vector,
 ) -> float:
     """A step t whose h(t) is past the lowest value seen and yet well below h(0) = start, or 0 if none descends."""
-    low, lowest, high = 0.0, start, min(first, longest)
+    low, lowest = 0.0, start
+    high = min(first, longest)
     at_high = _along(objective, point, direction, high, trial)
     for _ in range(_MOST_GROWTHS):
         if not (at_high < lowest and high < longest):
             break
-        low, lowest, high = high, at_high, min(_GROWTH * high, longest)
+        low, lowest = high, at_high
+        high = min(_GROWTH * high, longest)
         at_high = _along(objective, point, direction, high, trial)
     for _ in range(_MOST_TRIALS):
-        if high - low <= _EPSILON * high or high <= 1e-20 * first or not objective.affords(1.0):
+        if high - low <= _EPSILON * high or high <= _SHORTEST_STEP * first or not objective.affords(1.0):
             break
         theta = low + _GAMMA * (high - low)
         value = _along(objective, point, direction, theta, trial)

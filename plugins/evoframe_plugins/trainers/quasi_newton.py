@@ -15,7 +15,12 @@ from evoframe_plugins.trainers.base import GradientTrainer, Method, Vector, assi
 _PAIRS = 10
 _MOST_TRIALS = 20
 _SPARE_TRIALS = 10  # For the first gradient, and for a search that starts badly scaled.
-_STORED, _FALL, _NORM = 0, 0, 1
+_SUFFICIENT_FALL = 1e-4  # Wolfe's c₁.
+_CG_FLATNESS, _LBFGS_FLATNESS = 0.1, 0.9  # Wolfe's c₂.
+
+# Places among the remembered numbers.
+_STORED = 0  # L-BFGS: the pairs so far.
+_FALL, _NORM = 0, 1  # Conjugate gradients: the last step's fall, and its gradient's squared norm.
 
 
 @dataclass(kw_only=True)
@@ -46,7 +51,10 @@ class LBFGS(GradientTrainer):
 
 @ef.jitable
 def _conjugate_gradient(objective: ef.Objective, point: Vector, vectors: Vector, numbers: Vector, epochs: int) -> None:
-    direction, previous, gradient, start = vectors[0], vectors[1], np.empty_like(point), np.empty_like(point)
+    direction = vectors[0]
+    previous = vectors[1]
+    gradient = np.empty_like(point)
+    start = np.empty_like(point)
     objective.next_batch()
     loss = objective.gradient(point, gradient)
     for _ in range(epochs):
@@ -60,8 +68,10 @@ def _conjugate_gradient(objective: ef.Objective, point: Vector, vectors: Vector,
         assign(previous, 1.0, gradient)
         # Expect the same fall as in the last step.
         step = 2 * numbers[_FALL] / -dot(gradient, direction) if numbers[_FALL] > 0 else 1 / math.sqrt(norm)
-        reached = _wolfe_search(objective, point, gradient, loss, direction, step, 0.1, start)
-        numbers[_FALL], numbers[_NORM], loss = loss - reached, norm, reached
+        reached = _wolfe_search(objective, point, gradient, loss, direction, step, _CG_FLATNESS, start)
+        numbers[_FALL] = loss - reached
+        numbers[_NORM] = norm
+        loss = reached
         if not numbers[_FALL] > 0:
             return
 
@@ -78,7 +88,7 @@ def _lbfgs(objective: ef.Objective, point: Vector, vectors: Vector, numbers: Vec
         stored = int(numbers[_STORED])
         _two_loops(vectors, stored, gradient, direction)
         assign(previous, 1.0, gradient)
-        loss = _wolfe_search(objective, point, gradient, loss, direction, 1.0, 0.9, start)
+        loss = _wolfe_search(objective, point, gradient, loss, direction, 1.0, _LBFGS_FLATNESS, start)
         if math.isnan(loss):
             if objective.affords(ef.GRADIENT_CHARGE):  # The pairs misled the search.
                 numbers[_STORED] = 0
@@ -94,19 +104,21 @@ def _lbfgs(objective: ef.Objective, point: Vector, vectors: Vector, numbers: Vec
 @ef.kernel(allocates=True)
 def _two_loops(pairs: Vector, stored: int, gradient: Vector, direction: Vector) -> None:
     """direction = -H gradient, from the last steps s and changes of gradient y."""
-    s, y, alphas, oldest = pairs[:_PAIRS], pairs[_PAIRS:], np.empty(_PAIRS), max(stored - _PAIRS, 0)
+    s, y = pairs[:_PAIRS], pairs[_PAIRS:]
+    alphas = np.empty(_PAIRS)
+    oldest = max(stored - _PAIRS, 0)
     assign(direction, -1.0, gradient)
     for age in range(stored - 1, oldest - 1, -1):
         k = age % _PAIRS
         alphas[k] = dot(s[k], direction) / dot(s[k], y[k])
         combine(direction, 1.0, direction, -alphas[k], y[k])
     k = (stored - 1) % _PAIRS
-    assign(
-        direction, dot(s[k], y[k]) / dot(y[k], y[k]) if stored else 1 / math.sqrt(dot(gradient, gradient)), direction
-    )
+    scale = dot(s[k], y[k]) / dot(y[k], y[k]) if stored else 1 / math.sqrt(dot(gradient, gradient))
+    assign(direction, scale, direction)
     for age in range(oldest, stored):
         k = age % _PAIRS
-        combine(direction, 1.0, direction, alphas[k] - dot(y[k], direction) / dot(s[k], y[k]), s[k])
+        beta = dot(y[k], direction) / dot(s[k], y[k])
+        combine(direction, 1.0, direction, alphas[k] - beta, s[k])
 
 
 @ef.jitable
@@ -126,14 +138,15 @@ def _wolfe_search(
     """
     assign(start, 1.0, point)
     first_slope = dot(gradient, direction)
-    low, low_loss, low_slope, high, high_loss = 0.0, loss, first_slope, math.inf, math.inf
+    low, low_loss, low_slope = 0.0, loss, first_slope
+    high, high_loss = math.inf, math.inf
     for _ in range(_MOST_TRIALS):
         if not objective.affords(ef.GRADIENT_CHARGE):
             break
         combine(point, 1.0, start, step, direction)
         value = objective.gradient(point, gradient)
         slope = dot(gradient, direction)
-        if not (value <= loss + 1e-4 * step * first_slope and value < low_loss):
+        if not (value <= loss + _SUFFICIENT_FALL * step * first_slope and value < low_loss):
             high, high_loss = step, value
         elif abs(slope) <= -flatness * first_slope:
             return value

@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 import evoframe as ef
 from evoframe_plugins.trainers.overstep import LAST_STEP, Overstep
 
+_CONVERGED, _AT_MAXITER, _STUCK, _NOT_FINITE = range(4)
+_STOPPED = 99  # As in SciPy.
 _MESSAGES = {
-    0: "The gradient is within gtol.",
-    1: "It reached maxiter.",
-    2: "No step along the gradient lowers the function.",
-    3: "The function or its gradient is not finite.",
-    99: "The callback raised StopIteration.",
+    _CONVERGED: "The gradient is within gtol.",
+    _AT_MAXITER: "It reached maxiter.",
+    _STUCK: "No step along the gradient lowers the function.",
+    _NOT_FINITE: "The function or its gradient is not finite.",
+    _STOPPED: "The callback raised StopIteration.",
 }
 
 
@@ -39,7 +41,8 @@ def minimize_overstep(
     from scipy.optimize import OptimizeResult, OptimizeWarning, approx_fprime
 
     # SciPy asks methods to accept any argument that it may add, so this cannot be an error.
-    if ignored := [name for name, value in unknown.items() if value is not None and name != "disp"]:
+    ignored = [name for name, value in unknown.items() if value is not None and name != "disp"]
+    if ignored:
         warnings.warn(f"The overstep search ignores {', '.join(ignored)}.", OptimizeWarning, stacklevel=3)
     maxiter = 100_000 if maxiter is None else maxiter
     if bounds is not None or constraints:
@@ -52,29 +55,35 @@ def minimize_overstep(
         return float(np.asarray(fun(point.copy(), *args)).item())
 
     def look() -> None:
-        state.fun, state.njev = value(state.x), state.njev + 1
-        state.jac = np.asarray(
-            jac(state.x.copy(), *args) if jac else approx_fprime(state.x, value), np.float64
-        ).reshape(state.x.shape)
+        state.fun = value(state.x)
+        state.njev += 1
+        gradient = jac(state.x.copy(), *args) if jac else approx_fprime(state.x, value)
+        state.jac = np.asarray(gradient, np.float64).reshape(state.x.shape)
 
     # The search starts at the point that `look` has just seen, so it need not be evaluated twice.
     objective = ef.FunctionObjective(lambda point: state.fun if point is state.x else value(point), lambda _: state.jac)
-    vectors, numbers, failures = np.zeros((1, len(state.x))), np.zeros(1), 0
+    vectors = np.zeros((1, len(state.x)))
+    numbers = np.zeros(1)
+    failures = 0
     look()
     while state.status is None:
         if not np.isfinite([state.fun, *state.jac]).all():
-            state.status = 3
+            state.status = _NOT_FINITE
         elif np.abs(state.jac).max() <= (tol if gtol is None else gtol):
-            state.status = 0
-        elif failures == 2 or state.nit >= maxiter:  # After one failure, it tries the steepest descent afresh.
-            state.status = 2 if failures == 2 else 1
+            state.status = _CONVERGED
+        elif failures == 2:  # After one failure, it tries the steepest descent afresh.
+            state.status = _STUCK
+        elif state.nit >= maxiter:
+            state.status = _AT_MAXITER
         else:
-            state.x, state.nit = state.x.copy(), state.nit + 1
+            state.x = state.x.copy()
+            state.nit += 1
             method(objective, state.x, vectors, numbers, 1, *settings)
             failures = 0 if numbers[LAST_STEP] else failures + 1
             look()
             state.status = _report(callback, OptimizeResult(x=state.x, fun=state.fun)) if callback else None
-    state.success, state.message = state.status == 0, _MESSAGES[state.status]
+    state.success = state.status == _CONVERGED
+    state.message = _MESSAGES[state.status]
     return state
 
 
@@ -86,5 +95,5 @@ def _report(callback: Callable[..., None], progress: Any) -> int | None:
         else:
             callback(progress.x)
     except StopIteration:
-        return 99
+        return _STOPPED
     return None

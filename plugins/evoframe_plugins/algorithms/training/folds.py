@@ -11,9 +11,11 @@ from evoframe_plugins.encodings.settings import GENES, Settings
 
 Candidate = dict[str, Any]
 
-_FIRST_GUESS = (0.5, 0.55, 0.5, 0.4, 0.55)
-_MUTATION, _VIEW_SWITCH = 0.2, 0.2
-_PARENTS, _SHORTLIST = 3, 16
+_FIRST_GUESS = (0.5, 0.55, 0.5, 0.4, 0.55)  # The genes for depth, width, learning rate, dropout and weight decay.
+_MUTATION = 0.2  # The deviation of each gene's step.
+_VIEW_SWITCH = 0.2  # The probability that a child draws its view, and does not inherit it.
+_PARENTS = 3  # The leaders that breed.
+_SHORTLIST = 16  # The leaders that the voters are chosen from.
 _FAR_BEHIND = 1.5  # Times the best loss.
 _LEAST_CHANCE = 1e-7
 
@@ -63,7 +65,8 @@ class Folds:
         ef.check_number("population", population, 2, whole=True)
         defaults: dict[str, Any] = {"population": population}
         if "evaluations" not in given:
-            defaults["generations"] = max(plan.population * (plan.generations + 1) // population - 1, 0)
+            candidates = plan.population * (plan.generations + 1)
+            defaults["generations"] = max(candidates // population - 1, 0)
         if self.trainer == "early-stopping":
             sizes = {"batch_size": plan.batch_size, "epochs": plan.epochs, "patience": plan.patience}
             self.trainer = {"name": self.trainer, **sizes}
@@ -111,7 +114,8 @@ class Folds:
         others = [each for each in others if each["loss"] <= _FAR_BEHIND * best["loss"] < np.inf]
         others = [each for each in others if np.array_equal(self._validation_rows(each)[0], targets)]
         outputs = [self._validation_outputs(each) for each in others]
-        chosen, total = [best], self._validation_outputs(best)
+        chosen = [best]
+        total = self._validation_outputs(best)
         while others and len(chosen) < self.voters:
             means = [(total + each) / (len(chosen) + 1) for each in outputs]
             place = int(np.argmin([weights @ _row_losses(self.tasks[0].loss, mean, targets) for mean in means]))

@@ -24,7 +24,9 @@ class GAOverstep(Gradient):
     def start(self, context: ef.Context) -> None:
         super().start(context)
         horizon = context.horizon()
-        handover = self.ga_generations if horizon is None else min(self.ga_generations, max(horizon - 1, 0) // 2)
+        handover = self.ga_generations
+        if horizon is not None:
+            handover = min(handover, max(horizon - 1, 0) // 2)
         self._ga = EA()
         self._ga.start(context)
         self.state |= {"ga": self._ga.state, "age": 0, "handover": handover, "starts": [0] * len(context.tasks)}
@@ -35,16 +37,19 @@ class GAOverstep(Gradient):
         return self._ga
 
     def ask(self, rng: np.random.Generator) -> ef.Proposal:
-        return (
-            self.ga.ask(rng)._replace(train=False) if self.state["age"] <= self.state["handover"] else super().ask(rng)
-        )
+        if self._is_evolving():
+            return self.ga.ask(rng)._replace(train=False)
+        return super().ask(rng)
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
-        if self.state["age"] <= self.state["handover"]:
+        if self._is_evolving():
             self.ga.tell(evaluated, rng)
         else:
             super().tell(evaluated, rng)
         self.state["age"] += 1
+
+    def _is_evolving(self) -> bool:
+        return bool(self.state["age"] <= self.state["handover"])
 
     def restart(self, task: int, rng: np.random.Generator) -> ef.Genomes:
         """After the first stall, the GA's other members are too like its best to be worth training."""

@@ -8,7 +8,8 @@ import numpy as np
 import evoframe as ef
 from evoframe_plugins.algorithms.training.trainings import first_start, has_stalled, random_start, record_progress
 
-_PATIENCE, _CONVERGED = 2, 1e-6
+_PATIENCE = 2  # The fewest generations over which a stall is judged, at first.
+_CONVERGED = 1e-6  # A training that gains less than this share of its cost has come to rest.
 
 
 @dataclass(kw_only=True)
@@ -36,11 +37,13 @@ class Gradient:
         trainings = self.state["trainings"]
         for task, training in enumerate(trainings):
             if not training or self._is_over(training):
-                curve, patience = training.get("curve", []), training.get("patience", _PATIENCE)
+                curve = training.get("curve", [])
+                patience = training.get("patience", _PATIENCE)
                 if len(curve) == patience + 1 and not has_stalled(curve, patience, _CONVERGED):
                     patience *= 2  # It was cut off at the first chance, while still crawling: it may be on a plateau.
                 trainings[task] = {"genome": self.restart(task, rng), "memory": {}, "curve": [], "patience": patience}
-        genomes, memories = np.array([each["genome"] for each in trainings]), [each["memory"] for each in trainings]
+        genomes = np.array([each["genome"] for each in trainings])
+        memories = [each["memory"] for each in trainings]
         return ef.Proposal(genomes, np.arange(len(trainings)), memories=memories)
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
@@ -48,7 +51,8 @@ class Gradient:
             record_progress(training, evaluated.genomes[row], evaluated.costs.item(row), self.context.memories[row])
 
     def _is_over(self, training: dict[str, Any]) -> bool:
-        return has_stalled(training["curve"], max(len(training["curve"]) // 3, training["patience"]), self.tolerance)
+        window = max(len(training["curve"]) // 3, training["patience"])
+        return has_stalled(training["curve"], window, self.tolerance)
 
     def restart(self, task: int, rng: np.random.Generator) -> ef.Genomes:
         start = random_start if self.state["trainings"][task] else first_start

@@ -11,12 +11,19 @@ from evoframe_plugins.algorithms.training.trainings import first_start, has_stal
 
 Child = dict[str, Any]
 
-_PENALTY, _FADING = 1e-5, 0.7  # On a new child's weights, and what is left of that after each generation.
+_PENALTY = 1e-5  # On a new child's weights.
+_FADING = 0.7  # What is left of that penalty after each generation.
 _LASTING_PENALTIES = (1e-5, 1e-2)  # Where validation rows pick, each child keeps one from this range.
-_EMPHASIS, _EMPHASIS_AGE = 0.5, 4  # The extra weight on wrong rows, and the generations that it lasts.
-_WINDOW, _ROUGH, _FINE = 2, 0.05, 0.005  # A stall is less gain than this in so many generations; _FINE if finishing.
-_ACCEPTED, _PROMISING = 2.0, 1.5  # Times the parent's cost, and times the record.
-_FAR_AHEAD, _TURN = 0.01, 10  # A task with this share of the worst one's error gets one turn in so many.
+_EMPHASIS = 0.5  # The extra weight on wrong rows.
+_EMPHASIS_AGE = 4  # The generations that it lasts.
+_WINDOW = 2  # The generations over which a stall is judged.
+_ROUGH = 0.05  # A stall is less gain than this share of the cost.
+_FINE = 0.005  # The same for a child that is finishing.
+_ACCEPTED = 2.0  # A child takes over if it costs less than this many times its parent.
+_PROMISING = 1.5  # A child is finished if it costs less than this many times the record.
+_FAR_AHEAD = 0.01  # A task is far ahead if it has less than this share of the worst one's error.
+_TURN = 10  # It then gets one turn in so many.
+_DONORS = 2  # The other tasks that offer a network for one child.
 
 
 @dataclass(kw_only=True)
@@ -43,7 +50,8 @@ class Memetic:
             raise ef.EvoframeError("It needs a trainer.")
 
     def control(self) -> ef.Spec:
-        return {"name": "memetic", **{each.name: getattr(self, each.name) for each in fields(Memetic)}, "rmp": 0}
+        settings = {each.name: getattr(self, each.name) for each in fields(Memetic)}
+        return {"name": "memetic", **settings, "rmp": 0}
 
     def start(self, context: ef.Context) -> None:
         self.context = context
@@ -60,7 +68,9 @@ class Memetic:
             "picks": [None if split is None else {"genome": None, "loss": np.inf} for split in self._splits],
         }
         for task, known in enumerate(context.starts):
-            for genome in known if self._splits[task] else ():
+            if not self._splits[task]:
+                continue
+            for genome in known:
                 solutions = context.encoding.decode(genome[None], task)
                 self._validate(task, genome, self.tasks[task].evaluate(solutions).item())
 
@@ -124,15 +134,18 @@ class Memetic:
     def _judge(self, task: int, child: Child, cost: float) -> None:
         """A somewhat worse child may take over too, which walks the search off a local minimum."""
         parents = self.state["parents"]
-        if cost < (_ACCEPTED * parents[task]["cost"] if parents[task] else np.inf):
+        limit = _ACCEPTED * parents[task]["cost"] if parents[task] else np.inf
+        if cost < limit:
             parents[task] = {"genome": child["genome"], "cost": cost}
         self.state["children"][task] = None
 
     def _active_tasks(self) -> np.ndarray[Any, Any]:
         """A task that is far ahead of the worst leaves most of its turns to the others."""
         self.state["turn"] += 1
+        if self.state["turn"] % _TURN == 0:
+            return np.arange(len(self.tasks))
         errors = self.state["records"] / self._scales
-        return np.flatnonzero((errors >= _FAR_AHEAD * errors.max()) | (self.state["turn"] % _TURN == 0))
+        return np.flatnonzero(errors >= _FAR_AHEAD * errors.max())
 
     def _aim(self, task: int, child: Child) -> dict[str, Any]:
         """What a child descends until it stalls. Only a promising one then finishes on the task's own loss.
@@ -163,7 +176,9 @@ class Memetic:
         if self.state["parents"][task] is None or rng.random() < self.restart:
             return child | {"genome": random_start(self.context, task, rng)}, 0
         parent = self.state["parents"][task]["genome"]
-        sources = rng.permutation(self._relatives(task))[:2].tolist() if rng.random() < self.rmp else []
+        sources = []
+        if rng.random() < self.rmp:
+            sources = rng.permutation(self._relatives(task))[:_DONORS].tolist()
         donors = {source: self.state["champions"][source] for source in sources} or {task: parent}
         donor, errors = self._choose_donor(task, donors, rng)
 

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 import evoframe as ef
 
-_LARGEST_RMS, _NOISE = 4.0, 0.05
+_LARGEST_RMS = 4.0  # Of a unit's weights. Beyond about this, it counts as saturated.
+_NOISE = 0.05  # The deviation that is added to every weight.
 
 
 class Patient:
@@ -45,7 +46,8 @@ class Patient:
         values = self._values(layer)
         mean = values.mean(axis=0)
         covariance = np.atleast_2d(np.cov(values.T, bias=True))
-        precision = np.linalg.inv(covariance + 1e-6 * (1 + covariance.max()) * np.eye(len(mean)))
+        ridge = 1e-6 * (1 + covariance.max())  # Twins and dead units would make the covariance singular.
+        precision = np.linalg.inv(covariance + ridge * np.eye(len(mean)))
         for _ in range(count):
             above = self.layers[layer + 1]
             harm = (above[:-1] ** 2).sum(axis=1) / precision.diagonal()

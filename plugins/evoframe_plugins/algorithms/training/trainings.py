@@ -14,17 +14,24 @@ def first_start(context: ef.Context, task: int, rng: np.random.Generator) -> ef.
 
 
 def random_start(context: ef.Context, task: int, rng: np.random.Generator) -> ef.Genomes:
-    genomes, solutions = context.encoding.sample(1, rng), context.tasks[task].start_from(1, rng)
-    return (genomes if solutions is None else context.encoding.encode(solutions, genomes, task))[0]  # type: ignore[no-any-return]
+    genomes = context.encoding.sample(1, rng)
+    solutions = context.tasks[task].start_from(1, rng)
+    if solutions is not None:
+        genomes = context.encoding.encode(solutions, genomes, task)
+    return genomes[0]  # type: ignore[no-any-return]
 
 
 def record_progress(training: dict[str, Any], genome: ef.Genomes, cost: float, memory: dict[str, Any]) -> None:
     """Its curve holds the lowest cost after each generation, or +inf once it has diverged."""
     training |= {"genome": genome, "memory": memory}
-    training["curve"].append(min([cost, *training["curve"][-1:]]) if cost < np.inf else cost)
+    curve = training["curve"]
+    if curve and cost < np.inf:
+        cost = min(cost, curve[-1])
+    curve.append(cost)
 
 
 def has_stalled(curve: list[float], window: int, tolerance: float) -> bool:
     if len(curve) <= window:
         return np.inf in curve
-    return not curve[-1 - window] - curve[-1] > tolerance * abs(curve[-1])
+    gain = curve[-1 - window] - curve[-1]
+    return not gain > tolerance * abs(curve[-1])  # So a gain of NaN is a stall.
