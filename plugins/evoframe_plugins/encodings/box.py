@@ -30,7 +30,8 @@ class Box:
         return solutions
 
     def encode(self, solutions: ArrayLike, genomes: ef.Genomes, task: int) -> ef.Genomes:
-        box, encoded = self.tasks[task], genomes.copy()
+        box = self.tasks[task]
+        encoded = genomes.copy()
         offsets = np.clip(solutions, box.lower, box.upper) - box.lower + box.integers / 2
         widths = box.upper - box.lower + box.integers
         np.divide(offsets, widths, out=encoded[:, : box.dimension], where=widths > 0)

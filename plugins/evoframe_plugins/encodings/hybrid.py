@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 import evoframe as ef
 from evoframe_plugins.encodings.uda import Blocks
 
-_UNTRAINED_LIMIT = 5
+_UNTRAINED_LIMIT = 5  # The bound on each weight, where there is no trainer.
 
 
 @dataclass
@@ -31,7 +31,8 @@ class Hybrid:
 
     def start(self, context: ef.Context) -> None:
         self.tasks = context.tasks_of(ef.OpenNetworkTask, "The hybrid encoding")
-        self._deepest, self._widest = 2**self.depth_bits - 1, 2**self.width_bits - 1
+        self._deepest = 2**self.depth_bits - 1
+        self._widest = 2**self.width_bits - 1
         extremes = [
             task.architecture([self._widest] * depth).sizes for task in self.tasks for depth in range(self._deepest)
         ]
@@ -61,19 +62,13 @@ class Hybrid:
         return [row[: depth - 1] for row, depth in zip(widths.tolist(), depths, strict=True)]
 
     def decode(self, genomes: ef.Genomes, task: int) -> list[ef.Network]:
+        owner = self.tasks[task]
         networks = []
         for genome, hidden in zip(genomes, self.hidden(genomes), strict=True):
-            shape = self.tasks[task].architecture(hidden)
+            shape = owner.architecture(hidden)
             rate = self.least_rate * (self.most_rate / self.least_rate) ** float(genome[self.bits])
-            networks.append(
-                ef.Network(
-                    shape,
-                    genome[self._genes(shape.sizes)],
-                    self.tasks[task].classes,
-                    self.tasks[task].features,
-                    {"learning_rate": rate},
-                )
-            )
+            weights = genome[self._genes(shape.sizes)]
+            networks.append(ef.Network(shape, weights, owner.classes, owner.features, {"learning_rate": rate}))
         return networks
 
     def encode(self, solutions: Sequence[ef.Network], genomes: ef.Genomes, task: int) -> ef.Genomes:

@@ -12,9 +12,9 @@ from evoframe_plugins.encodings.box import tasks_for
 
 Genes = NDArray[np.intp]
 
-_CHOSEN, _PASSED_OVER = 0.75, 0.25
+_CHOSEN, _PASSED_OVER = 0.75, 0.25  # The genes that are written for the options of a choice.
 _FINEST_GRID = 1e-15
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, the usual multiplier for a hash.
 
 
 class Layout:

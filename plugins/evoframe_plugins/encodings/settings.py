@@ -65,7 +65,8 @@ class Settings:
         """Only the weights are written, so each network must have its genome's architecture."""
         encoded = genomes.copy()
         for genome, network in zip(encoded, solutions, strict=True):
-            if network.architecture != (shape := self._architecture(genome, task)):
+            shape = self._architecture(genome, task)
+            if network.architecture != shape:
                 raise ef.EvoframeError(f"This genome holds a {shape} network, not {network.architecture}.")
             genome[GENES : GENES + shape.weight_count] = network.weights
         return encoded

@@ -26,7 +26,8 @@ class DifferentialCrossover:
         parents = real_genomes(parents, encoding, "DE", self.parents)
         children = np.empty_like(parents[:1])
         scale = parents.dtype.type(self.scale)
-        _cross(parents, encoding.lower, encoding.upper, scale, int(self.rate * 2**32), draw_key(rng), children[0])
+        threshold = int(self.rate * 2**32)  # For draws of 32 bits.
+        _cross(parents, encoding.lower, encoding.upper, scale, threshold, draw_key(rng), children[0])
         return children
 
 
@@ -41,11 +42,11 @@ def _cross(
     children: ef.Genomes,
 ) -> None:
     for child in range(len(children)):
-        row_key, forced = subkey(key, 2 * child), int(uniform(key, 2 * child + 1) * len(lower))
+        row_key = subkey(key, 2 * child)
+        forced = int(uniform(key, 2 * child + 1) * len(lower))
         for gene in range(len(lower)):
             target = parents[0, child, gene]
             mutant = parents[1, child, gene] + scale * (parents[2, child, gene] - parents[3, child, gene])
             mutant = clip(mutant, lower[gene], upper[gene])
-            children[child, gene] = (
-                mutant if (np.int64(bits32(row_key, gene)) < threshold) | (gene == forced) else target
-            )
+            is_drawn = np.int64(bits32(row_key, gene)) < threshold
+            children[child, gene] = mutant if is_drawn | (gene == forced) else target

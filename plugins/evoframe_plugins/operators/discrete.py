@@ -33,7 +33,8 @@ class BitFlip:
         if getattr(encoding, "bits", 0) != len(encoding.lower):
             raise ef.EvoframeError("bit-flip needs a genome of bits. Give the task space=ef.Bits(n).")
         mutated = checked_genomes(genomes, encoding, "bit-flip").copy()
-        _flip(mutated.reshape(-1), 1 / len(encoding.lower) if self.rate is None else float(self.rate), draw_key(rng))
+        rate = 1 / len(encoding.lower) if self.rate is None else float(self.rate)
+        _flip(mutated.reshape(-1), rate, draw_key(rng))
         return mutated
 
 
@@ -42,7 +43,9 @@ def order_crossover(parents: ef.Genomes, encoding: ef.Encoding, rng: np.random.G
     parents = _orders(parents, encoding, "Order crossover", 2)
     children = np.empty_like(parents)
     length = parents.shape[2]
-    _cross_orders(parents, draw_key(rng), np.empty(length, np.bool_), np.zeros(length + 1, parents.dtype), children)
+    is_kept = np.empty(length, np.bool_)
+    rest = np.zeros(length + 1, parents.dtype)
+    _cross_orders(parents, draw_key(rng), is_kept, rest, children)
     return children
 
 
@@ -85,7 +88,8 @@ def _swap(parents: ef.Genomes, key: int, children: ef.Genomes) -> None:
 
 @ef.kernel
 def _flip(bits: ef.Genomes, rate: float, key: int) -> None:
-    position, skip_scale = -1.0, 1 / math.log1p(-rate)
+    position = -1.0
+    skip_scale = 1 / math.log1p(-rate)
     for draw in range(len(bits)):
         position += 1 + np.floor(math.log(uniform(key, draw)) * skip_scale)  # A geometric skip to the next flip.
         if not position < len(bits):
@@ -109,7 +113,9 @@ def _cross_orders(
     for pair in range(parents.shape[1]):
         start, end = _stretch(key, pair, length)
         for side in range(2):
-            own, other, child = parents[side, pair], parents[1 - side, pair], children[side, pair]
+            own = parents[side, pair]
+            other = parents[1 - side, pair]
+            child = children[side, pair]
             is_kept[:] = False
             for place in range(start, end):
                 child[place] = own[place]

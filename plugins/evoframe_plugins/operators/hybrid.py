@@ -10,7 +10,8 @@ from evoframe_plugins.operators.polynomial import PolynomialMutation
 
 def one_point(parents: ef.Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> ef.Genomes:
     """The parents swap their genes after one random cut. A hybrid genome is cut once in each half."""
-    children, bits = parents.copy(), getattr(encoding, "bits", 0)
+    children = parents.copy()
+    bits = getattr(encoding, "bits", 0)
     for start, end in (0, bits), (bits, parents.shape[2]):
         if end - start > 1:
             for pair, cut in enumerate(rng.integers(start + 1, end, len(parents[0]))):
@@ -31,8 +32,10 @@ class HybridMutation(PolynomialMutation):
         ef.check_number("flip_rate", self.flip_rate, 0, 1, optional=True)
 
     def __call__(self, genomes: ef.Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> ef.Genomes:
-        mutated, bits = super().__call__(genomes, encoding, rng), getattr(encoding, "bits", 0)
+        mutated = super().__call__(genomes, encoding, rng)
+        bits = getattr(encoding, "bits", 0)
         if bits:
-            flips = rng.random((len(genomes), bits)) < (1 / bits if self.flip_rate is None else self.flip_rate)
+            rate = 1 / bits if self.flip_rate is None else self.flip_rate
+            flips = rng.random((len(genomes), bits)) < rate
             mutated[:, :bits] = (genomes[:, :bits] >= 0.5) ^ flips
         return mutated

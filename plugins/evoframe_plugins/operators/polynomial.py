@@ -41,14 +41,17 @@ def _span(encoding: ef.Encoding) -> ef.Genomes:
 def _mutate(
     genomes: ef.Genomes, lower: ef.Genomes, upper: ef.Genomes, span: ef.Genomes, exponent: float, rate: float, key: int
 ) -> None:
-    position, genes, skip_scale = -1.0, len(lower), 1 / math.log1p(-rate)
+    position = -1.0
+    genes = len(lower)
+    skip_scale = 1 / math.log1p(-rate)
     for draw in range(0, 2 * genomes.size, 2):
         # A geometric skip, straight to the next mutated gene.
         position += 1 + np.floor(np.log(np.float32(uniform(key, draw))) * skip_scale)
         if not position < genomes.size:
             return
         row = int(position / genes)
-        gene, u = int(position) - row * genes, uniform(key, draw + 1)
+        gene = int(position) - row * genes
+        u = uniform(key, draw + 1)
         down, up = lower[gene], upper[gene]
         bound = down if u <= 0.5 else up
         if math.isinf(bound):

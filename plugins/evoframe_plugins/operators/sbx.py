@@ -26,16 +26,9 @@ class SBX:
         parents = real_genomes(parents, encoding, "SBX", 2)
         children = np.empty_like(parents)
         spreads = np.empty(parents.shape[2] + TILE, np.float32)
-        _cross(
-            parents,
-            encoding.lower,
-            encoding.upper,
-            1 / (self.eta + 1),
-            bool(self.gene_swap),
-            draw_key(rng),
-            spreads,
-            children,
-        )
+        exponent = 1 / (self.eta + 1)
+        key = draw_key(rng)
+        _cross(parents, encoding.lower, encoding.upper, exponent, bool(self.gene_swap), key, spreads, children)
         return children
 
 
@@ -50,7 +43,8 @@ def _cross(
     spreads: NDArray[np.float32],
     children: ef.Genomes,
 ) -> None:
-    genes, half = len(lower), np.float32(0.5)
+    genes = len(lower)
+    half = np.float32(0.5)
     vectors = (genes + TILE - 1) // TILE
     for pair in range(parents.shape[1]):
         row_key = subkey(key, pair)
@@ -61,10 +55,12 @@ def _cross(
             draw = load(address(spreads), index)
             size = if_less(draw, 0, 0 - draw, draw)
             # β = (2u)^e up to u = ½, and (2 - 2u)^-e above. The nudge keeps a rounded 2 - 2u above zero.
-            beta = exp(log(if_less(size, 1, size, 2 - size + 2.0**-24)) * if_less(size, 1, exponent, -exponent))
+            base = if_less(size, 1, size, 2 - size + 2.0**-24)
+            beta = exp(log(base) * if_less(size, 1, exponent, -exponent))
             store(address(spreads), index, if_less(draw, 0, 0 - beta, beta) if gene_swap else beta)
         for gene in range(genes):
             first, second = parents[0, pair, gene], parents[1, pair, gene]
-            middle, reach = (first + second) * half, (first - second) * half * spreads[gene]
+            middle = (first + second) * half
+            reach = (first - second) * half * spreads[gene]
             children[0, pair, gene] = clip(middle + reach, lower[gene], upper[gene])
             children[1, pair, gene] = clip(middle - reach, lower[gene], upper[gene])

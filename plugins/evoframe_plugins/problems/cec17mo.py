@@ -76,8 +76,9 @@ class _Half(NamedTuple):
         shift = np.full(self.dimension - positions, float(self.shift))
         shift[: self.unshifted] = 0
         lower, upper = np.array([(0, 1)] * positions + [self.bounds] * len(shift)).T
+        distance = Landscape(self.function, shift, _matrix(self.matrix) if self.matrix else None)
         return ef.Task(
-            _Objectives(self.shape, Landscape(self.function, shift, _matrix(self.matrix) if self.matrix else None)),
+            _Objectives(self.shape, distance),
             lower,
             upper,
             objectives=objectives,

@@ -11,8 +11,12 @@ import numpy as np
 import evoframe as ef
 from evoframe_plugins.arrays import Reals
 
-_OVERHANG, _YOUNG, _SHEAR_MODULUS = 14, 30e6, 12e6
-_MOST_SHEAR, _MOST_STRESS, _MOST_DEFLECTION = 13_600, 30_000, 0.25
+_OVERHANG = 14
+_YOUNG = 30e6
+_SHEAR_MODULUS = 12e6
+_MOST_SHEAR = 13_600
+_MOST_STRESS = 30_000
+_MOST_DEFLECTION = 0.25
 _PLATE = 0.0625  # Steel comes in multiples of this thickness.
 
 

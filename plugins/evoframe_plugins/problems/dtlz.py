@@ -97,9 +97,8 @@ def loader(number: int) -> Callable[..., Sequence[ef.Task]]:
         ef.check_number("dimension", dimension, objectives, 100_000, whole=True, optional=True)
         lower = np.zeros(dimension or objectives - 1 + problem.distance_variables)
         function = _Objectives(number, objectives - 1)
-        return [
-            ef.Task(function, lower, 1, objectives=objectives, front=problem.front(objectives), name=f"dtlz{number}")
-        ]
+        front = problem.front(objectives)
+        return [ef.Task(function, lower, 1, objectives=objectives, front=front, name=f"dtlz{number}")]
 
     problem = PROBLEMS[number]
     load.__doc__ = problem.description

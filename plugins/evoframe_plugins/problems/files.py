@@ -26,9 +26,11 @@ def read_data_file(url: str, read: Callable[[Path], Contents]) -> Contents:
 
 
 def _find(name: str) -> Path | None:
-    if not (folder := os.environ.get("EVOFRAME_DATA")):
+    folder = os.environ.get("EVOFRAME_DATA")
+    if not folder:
         return None
-    if not (root := Path(folder).expanduser()).is_dir():
+    root = Path(folder).expanduser()
+    if not root.is_dir():
         raise ef.EvoframeError(f"EVOFRAME_DATA is {folder!r}, which is not a folder. It should hold {name}.")
     return min(root.rglob(name), key=lambda path: (len(path.parts), path), default=None)
 

@@ -37,17 +37,21 @@ def generated(
     sizes = np.ravel(dimension).tolist()
     for name in names or [functions]:
         ef.check_choice("function", name, FUNCTIONS)
+    largest = min(int((_MOST_NUMBERS / count) ** 0.5), 5000)
     for size in sizes or [dimension]:
-        ef.check_number("dimension", size, 2, min(int((_MOST_NUMBERS / count) ** 0.5), 5000), whole=True)
+        ef.check_number("dimension", size, 2, largest, whole=True)
 
     def related(common: Reals) -> Reals:
         """Standard normal numbers, correlated between any two tasks by `relatedness`."""
         return np.sqrt(relatedness) * common + np.sqrt(1 - relatedness) * rng.standard_normal(common.shape)  # type: ignore[no-any-return]
 
     recipe = [sizes, float(relatedness), bool(rotated), float(condition), int(seed), functions is None]
-    place, axes, tasks = rng.standard_normal(max(sizes)), rng.standard_normal((max(sizes),) * 2), []
+    place = rng.standard_normal(max(sizes))
+    axes = rng.standard_normal((max(sizes),) * 2)
+    tasks = []
     for number, (name, size) in enumerate(islice(zip(cycle(names), cycle(sizes)), count), 1):
-        optimum = FUNCTIONS[name].bound * (1.6 * ndtr(related(place[:size])) - 0.8)
+        shares = ndtr(related(place[:size]))  # Uniform in [0, 1].
+        optimum = FUNCTIONS[name].bound * (1.6 * shares - 0.8)  # In the middle 80% of the box.
         rotation = _orthogonal(related(axes[:size, :size])) if rotated else np.eye(size)
         matrix = np.geomspace(1, condition, size)[:, None] ** 0.5 * rotation
         shift = optimum - np.linalg.solve(matrix, np.full(size, FUNCTIONS[name].optimum))

@@ -70,7 +70,8 @@ def _ackley(z: Reals, costs: Reals) -> None:
 @_kernel
 def _griewank(z: Reals, costs: Reals) -> None:
     for row in range(len(z)):
-        squares, product = 0.0, 1.0
+        squares = 0.0
+        product = 1.0
         for i in range(z.shape[1]):
             squares += z[row, i] ** 2
             product *= 1 - 2 * _sine(z[row, i] / math.sqrt(16 * math.pi**2 * (i + 1))) ** 2
@@ -83,9 +84,11 @@ def _weierstrass(z: Reals, costs: Reals) -> None:
     for row in range(len(z)):
         total = 0.0
         for first in 0, 7, 14:  # The triple-angle rule magnifies rounding, so it starts afresh every seventh term.
-            weight, frequency = 2 * 0.5**first, 3.0**first / 2
+            weight = 2 * 0.5**first
+            frequency = 3.0**first / 2
             for i in range(z.shape[1]):
-                sine, terms = _sine(frequency * z[row, i]), 0.0
+                sine = _sine(frequency * z[row, i])
+                terms = 0.0
                 for k in range(7):
                     terms += sine * sine / (1 << k)
                     sine *= 3 - 4 * sine * sine
@@ -131,7 +134,8 @@ class Landscape:
     matrix: Reals | None = None
 
     def __call__(self, x: Reals) -> Reals:
-        z, costs = np.subtract(x, self.shift, order="C"), np.zeros(len(x))
+        z = np.subtract(x, self.shift, order="C")
+        costs = np.zeros(len(x))
         FUNCTIONS[self.function].kernel(z if self.matrix is None else z.dot(self.matrix.T), costs)
         return costs
 
@@ -139,6 +143,5 @@ class Landscape:
         _, bound, best = FUNCTIONS[self.function]
         optimum = np.full(len(self.shift), best, np.float64)
         optimum = self.shift + (optimum if self.matrix is None else np.linalg.solve(self.matrix, optimum))
-        return ef.Task(
-            self, np.full(len(optimum), -bound), bound, optimum=optimum, name=name or self.function, version=version
-        )
+        lower = np.full(len(optimum), -bound)
+        return ef.Task(self, lower, bound, optimum=optimum, name=name or self.function, version=version)

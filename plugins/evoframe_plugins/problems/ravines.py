@@ -22,7 +22,8 @@ def _rosenbrock(x: Points) -> Any:
 
 
 def _rosenbrock_gradient(x: Points) -> Points:
-    gap, gradient = x[:, 1:] - x[:, :-1] ** 2, np.zeros_like(x)
+    gap = x[:, 1:] - x[:, :-1] ** 2
+    gradient = np.zeros_like(x)
     gradient[:, :-1] = -400 * x[:, :-1] * gap - 2 * (1 - x[:, :-1])
     gradient[:, 1:] += 200 * gap
     return gradient

@@ -20,7 +20,8 @@ _LINES = ((0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 
 def parity(bits: int, hidden: Hidden | None = WIDE, activation: str = "sigmoid", loss: str = "mse") -> Sequence[Any]:
     """Is the number of ones odd? All rows of 0s and 1s are for training. Name it with its bits, as in parity8."""
     ef.check_number("bits", bits, 1, 20, whole=True)
-    X = np.arange(2**bits)[:, None] >> np.arange(bits)[::-1] & 1
+    places = np.arange(bits)[::-1]
+    X = (np.arange(2**bits)[:, None] >> places) & 1
     return ef.network_tasks(X, X.sum(axis=1) % 2, hidden, activation=activation, loss=loss)
 
 
@@ -39,7 +40,8 @@ def _has_won(board: str, player: str) -> bool:
 
 
 def _endings() -> set[str]:
-    playing, ended = {"b" * 9}, set()
+    playing = {"b" * 9}
+    ended = set()
     for player in "xoxoxoxox":
         boards = {board[:at] + player + board[at + 1 :] for board in playing for at in range(9) if board[at] == "b"}
         playing = {board for board in boards if not _has_won(board, player)}
@@ -90,6 +92,5 @@ def _two_gaussians(means: tuple[float, float], deviations: tuple[float, float]) 
 
     labels = np.arange(7400) % 2
     noise = np.random.default_rng(1996).standard_normal((len(labels), 20))  # One table for everyone.
-    return pd.DataFrame(np.take(means, labels)[:, None] + np.take(deviations, labels)[:, None] * noise).assign(
-        label=labels
-    )
+    X = np.take(means, labels)[:, None] + np.take(deviations, labels)[:, None] * noise
+    return pd.DataFrame(X).assign(label=labels)

@@ -58,7 +58,8 @@ def table_problem(networks: Hidden = WIDE, test_share: float = 0.3) -> Callable[
 
 def _spare_rows(y: NDArray[Any], split: int) -> NDArray[np.bool_]:
     """Every fifth row of each class, in a random order."""
-    order = np.lexsort((np.random.default_rng(split).random(len(y)), np.unique(y, return_inverse=True)[1]))
+    _, classes = np.unique(y, return_inverse=True)
+    order = np.lexsort((np.random.default_rng(split).random(len(y)), classes))
     return np.asarray(order.argsort() % round(1 / _VALIDATION_SHARE) == 0)
 
 

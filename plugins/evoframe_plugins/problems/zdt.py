@@ -24,7 +24,8 @@ def zdt2(dimension: int = 30) -> Sequence[ef.Task]:
 def zdt3(dimension: int = 30) -> Sequence[ef.Task]:
     """A front in five pieces."""
     curve = _zdt3(np.linspace([0, 0], [1, 0], 4000))
-    return _tasks(_zdt3, dimension, curve[curve[:, 1] == np.minimum.accumulate(curve[:, 1])])
+    is_on_front = curve[:, 1] == np.minimum.accumulate(curve[:, 1])
+    return _tasks(_zdt3, dimension, curve[is_on_front])
 
 
 def zdt4(dimension: int = 10) -> Sequence[ef.Task]:
