@@ -9,32 +9,31 @@ import evoframe as ef
 
 Indices = NDArray[np.intp]
 
-_FEW = 200
-
 
 def elitist(candidates: ef.Population, count: int, rng: np.random.Generator) -> Indices:
     """The best survive. A child wins a tie with a parent, so that the search can drift across a plateau."""
-    costs = candidates.costs
-    order = np.empty(len(costs), np.intp)
-    if len(costs) <= _FEW and _order_by_counting(ef.frozen(costs, np.float64), order):
-        return order[:count]
+    costs = ef.frozen(candidates.costs, np.float64)
     order = costs.argsort()
-    if count < len(costs) and costs[order[count - 1]] == costs[order[count]]:  # Only then is a stable sort worth it.
-        order = len(costs) - 1 - costs[::-1].argsort(kind="stable")
+    _youngest_first(costs, order, np.empty((2, len(costs)), np.intp))  # A stable sort takes several times as long.
     return order[:count]
 
 
 @ef.kernel
-def _order_by_counting(costs: NDArray[np.float64], order: Indices) -> bool:
-    """Each goes after all that beat it. That takes n² comparisons, but they fill vectors. False means a NaN."""
-    for row in range(len(costs)):
-        cost, place = costs[row], 0
-        if np.isnan(cost):
-            return False
-        for other in range(len(costs)):
-            place += costs[other] <= cost if other > row else costs[other] < cost
-        order[place] = row
-    return True
+def _youngest_first(costs: NDArray[np.float64], order: Indices, work: Indices) -> None:
+    """Rearrange each run of equal costs in `order`, so that later rows come first."""
+    run_of, next_place = work[0], work[1]
+    run = 0
+    has_ties = False
+    for place in range(len(order)):
+        is_tied = place > 0 and costs[order[place]] == costs[order[place - 1]]
+        has_ties |= is_tied
+        run = run if is_tied else place
+        run_of[order[place]] = run
+        next_place[place] = place
+    if has_ties:
+        for row in range(len(costs) - 1, -1, -1):
+            order[next_place[run_of[row]]] = row
+            next_place[run_of[row]] += 1
 
 
 @dataclass
