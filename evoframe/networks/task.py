@@ -178,7 +178,7 @@ class NetworkTask(_FittingTask, WeightsTask):
 
     @property
     def joint_evaluation(self) -> JointEvaluation | None:
-        is_ours = not self.runs_users_code and "evaluate" not in vars(self)
+        is_ours = type(self) is NetworkTask and not self.runs_users_code and "evaluate" not in vars(self)
         return _JointLosses if is_ours and self.device == CPU and self.loss not in CLASS_SCORES else None
 
     def on_device(self, device: str) -> "NetworkTask":
@@ -234,7 +234,11 @@ class OpenNetworkTask(_FittingTask):
         return list(map(Network.from_dict, saved))
 
     def known(self, given: Any) -> list[Network]:
-        return list(map(self.network, [given] if isinstance(given, Network) else given))
+        networks = list(map(self.network, [given] if isinstance(given, Network) else given))
+        for each in networks:
+            if each.architecture.sizes != self.architecture(each.architecture.hidden).sizes:
+                raise EvoframeError(f"A start of task {self.name!r} has other inputs or outputs: {each}.")
+        return networks
 
     def describe(self, solution: Network) -> dict[str, str]:
         return {"network": str(solution.architecture)}

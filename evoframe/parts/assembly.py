@@ -12,7 +12,7 @@ from evoframe.parts.records import Records
 from evoframe.parts.registry import registry
 from evoframe.parts.resolution import resolve
 from evoframe.parts.trainer_guard import GuardedTrainer
-from evoframe.tasks.base import BaseTask
+from evoframe.tasks.base import BaseTask, Solutions
 
 AnyGuard = TypeVar("AnyGuard", bound=Guard)
 
@@ -31,6 +31,7 @@ class Assembly:
         self.shared = Shared(tasks, Records(len(tasks)))
         self.trainer: GuardedTrainer | None = None
         self.constraint_rule: GuardedConstraintRule | None = None
+        self.known: list[Solutions] = [[] for _ in tasks]
         self.starts: list[Genomes] = []
         self.solved = [False] * len(tasks)
         self.progress: Callable[[], float] = lambda: 0.0

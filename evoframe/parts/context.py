@@ -14,7 +14,7 @@ from evoframe.parts.population import Indices, rows_by_task
 from evoframe.parts.ranking import joint_ranks
 from evoframe.parts.trainer_guard import GuardedTrainer
 from evoframe.parts.transfer_guards import GuardedMapping, GuardedSource
-from evoframe.tasks.base import BaseTask
+from evoframe.tasks.base import BaseTask, Solutions
 from evoframe.tasks.outcomes import Costs, Details
 
 AnyTask = TypeVar("AnyTask", bound=BaseTask)
@@ -46,6 +46,11 @@ class Context:
     def trainer(self) -> GuardedTrainer | None:
         """It is set before the encoding starts."""
         return self._assembly.trainer
+
+    @property
+    def known(self) -> list[Solutions]:
+        """For each task, the solutions given as `start`, which may be none. An encoding should make room for them."""
+        return self._assembly.known
 
     @property
     def starts(self) -> list[Genomes]:

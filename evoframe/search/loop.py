@@ -24,7 +24,7 @@ from evoframe.search.lanes import Lane
 from evoframe.search.ledger import Ledger
 from evoframe.search.result import Result, Transfers
 from evoframe.search.retrials import Retried
-from evoframe.search.starts import as_starts
+from evoframe.search.starts import as_starts, known_solutions
 from evoframe.storage.identity import Identity
 from evoframe.tasks.base import BaseTask, Solutions
 
@@ -63,7 +63,7 @@ class Loop:
         self._assemble()
         targets = setup.budget.targets or [-math.inf] * len(self.tasks)
         encoding = self.context.encoding
-        starts = as_starts(setup.start, self.tasks, encoding)
+        starts = as_starts(self.assembly.known, self.tasks, encoding)
         self.assembly.starts = [start.genomes if start else encoding.lower[None][:0] for start in starts]
         self.lanes = [Lane(task, at, encoding, starts[at], targets[at]) for at, task in enumerate(self.tasks)]
         self._retried = {at: lane.leader for at, lane in enumerate(self.lanes) if isinstance(lane.leader, Retried)}
@@ -211,6 +211,7 @@ class Loop:
     def _assemble(self) -> None:
         setup = self.setup
         self.assembly = Assembly(self.tasks)
+        self.assembly.known = known_solutions(setup.start, self.tasks)
         # Parts refer to each other, so a reference to the loop would keep its history until garbage is collected.
         self.assembly.progress = partial(setup.budget.progress, self.spent)
         self.context = Context(self.assembly, int(setup.population), setup.budget.horizon, setup.workers)

@@ -16,13 +16,8 @@ from evoframe.tasks.base import BaseTask, Solutions
 class Start:
     """One task's known solutions, and their genomes."""
 
-    def __init__(self, task: BaseTask, index: int, given: Any, encoding: GuardedEncoding) -> None:
-        try:
-            self.solutions = task.known(given)
-        except EvoframeError:
-            raise
-        except (TypeError, ValueError) as error:
-            raise EvoframeError(f"The start of task {task.name!r} is no solution of it: {error}") from error
+    def __init__(self, task: BaseTask, index: int, solutions: Solutions, encoding: GuardedEncoding) -> None:
+        self.solutions = solutions
         # Genes that the task does not read are filled in alike for every seed, as they are part of the run's identity.
         hosts = encoding.sample(len(self.solutions), np.random.default_rng(index))
         self.genomes = encoding.encode(self.solutions, hosts, index).copy()
@@ -49,12 +44,24 @@ class Start:
         return solutions
 
 
-def as_starts(start: Any, tasks: Sequence[BaseTask], encoding: GuardedEncoding) -> list[Start | None]:
-    entries = _entries(start, len(tasks))
-    is_empty = [entry is None or (isinstance(entry, list | tuple | np.ndarray) and not len(entry)) for entry in entries]
-    return [
-        None if is_empty[index] else Start(task, index, entries[index], encoding) for index, task in enumerate(tasks)
-    ]
+def known_solutions(start: Any, tasks: Sequence[BaseTask]) -> list[Solutions]:
+    """For each task a batch, which may be empty."""
+    return list(map(_as_batch, _entries(start, len(tasks)), tasks))
+
+
+def as_starts(known: list[Solutions], tasks: Sequence[BaseTask], encoding: GuardedEncoding) -> list[Start | None]:
+    return [Start(tasks[index], index, batch, encoding) if len(batch) else None for index, batch in enumerate(known)]
+
+
+def _as_batch(entry: Any, task: BaseTask) -> Solutions:
+    if entry is None or (isinstance(entry, list | tuple | np.ndarray) and not len(entry)):
+        return []
+    try:
+        return task.known(entry)
+    except EvoframeError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise EvoframeError(f"The start of task {task.name!r} is no solution of it: {error}") from error
 
 
 def _entries(start: Any, tasks: int) -> list[Any]:

@@ -188,6 +188,36 @@ def test_a_network_can_be_a_start(algorithm, hidden):
 
 
 @pytest.mark.parametrize(
+    ("algorithm", "hidden"), [("ea", [(3,), (4,)]), ("mfea-uda", [(3,), (4,)]), ("auto", [(3,), (4,)]), ("ea", None)]
+)
+def test_a_start_may_have_weights_beyond_the_encodings_limit(algorithm, hidden):
+    tasks = ef.load_problem("parity3", hidden=hidden)
+    shape = ef.Architecture((3, 3, 1))
+    known = ef.Network(shape, np.linspace(-40, 30, shape.weight_count))
+    search = ef.Search(algorithm, tasks, start=[[known], None][: len(tasks)], generations=3, seed=0)
+    (held,) = search.context.encoding.decode(search.context.starts[0], 0)
+    assert tasks[0].parameters(held) == pytest.approx(known.weights, abs=1e-4)
+    assert search.finish().best[0].cost <= tasks[0].evaluate([held])[0] + 1e-6
+
+
+def test_folds_takes_a_start_of_any_architecture_that_it_could_find():
+    X = np.random.default_rng(0).normal(size=(20, 3))
+    (task,) = ef.network_tasks(X, X[:, 0] > 0, None, validation=(X, X[:, 0] > 0))
+
+    def held(*sizes):
+        shape = ef.Architecture(sizes)
+        context = ef.Search("folds", task, start=[ef.Network(shape, np.ones(shape.weight_count))]).context
+        return context.encoding.decode(context.starts[0], 0)[0].architecture.sizes
+
+    for sizes in (3, 12, 1), (3, 37, 37, 1), (3, 96, 96, 96, 1):
+        assert held(*sizes) == sizes
+    with pytest.raises(ef.EvoframeError, match="of one width"):
+        held(3, 20, 30, 1)
+    with pytest.raises(ef.EvoframeError, match="other inputs"):
+        held(4, 12, 1)
+
+
+@pytest.mark.parametrize(
     ("start", "message"),
     [
         ([[0, 6], None], "outside its space: at index 1"),

@@ -4,14 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 import evoframe as ef
-from evoframe_plugins.encodings.uda import Blocks
+from evoframe_plugins.encodings.uda import Blocks, room_for
 
-_UNTRAINED_LIMIT = 5  # The bound on each weight, where there is no trainer.
+_UNTRAINED_LIMIT = 5.0  # The bound on each weight, where there is no trainer.
 
 
 @dataclass
@@ -43,6 +44,10 @@ class Hybrid:
 
         limits = ef.Architecture(blocks.widths, self.tasks[0].activation).initial_limits
         bound = np.full(len(blocks), np.inf if context.trainer else _UNTRAINED_LIMIT)
+        for network in chain.from_iterable(context.known):
+            self._check_fit(network.architecture)
+            genes = blocks.genes(network.architecture.sizes)
+            bound[genes] = np.maximum(bound[genes], room_for(network.weights[None], _UNTRAINED_LIMIT))
         self.lower = np.concatenate([np.zeros(head), -bound], dtype=np.float32)
         self.upper = np.concatenate([np.ones(head), bound], dtype=np.float32)
         self.span = np.concatenate([np.ones(head), 2 * limits], dtype=np.float32)
@@ -83,12 +88,15 @@ class Hybrid:
             genome[self._genes(shape.sizes)] = network.weights
         return encoded
 
-    def _write_structure(self, genome: ef.Genomes, shape: ef.Architecture) -> None:
+    def _check_fit(self, shape: ef.Architecture) -> None:
         if len(shape.hidden) >= self._deepest or max(shape.hidden, default=1) > self._widest:
             raise ef.EvoframeError(
                 f"The hybrid encoding holds {self._deepest - 1} hidden layers of {self._widest} units, not {shape}. "
                 "Raise depth_bits or width_bits."
             )
+
+    def _write_structure(self, genome: ef.Genomes, shape: ef.Architecture) -> None:
+        self._check_fit(shape)
         fields = [
             (len(shape.hidden) + 1) & _powers(self.depth_bits),
             *(width & _powers(self.width_bits) for width in shape.hidden),

@@ -1,5 +1,6 @@
 """A genome for tuning: an architecture and how to train it, and then room for its weights."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -62,14 +63,26 @@ class Settings:
         return networks
 
     def encode(self, solutions: Sequence[ef.Network], genomes: ef.Genomes, task: int) -> ef.Genomes:
-        """Only the weights are written, so each network must have its genome's architecture."""
+        """The weights are written, and the depth and width if they differ. The other settings stay the genome's."""
         encoded = genomes.copy()
         for genome, network in zip(encoded, solutions, strict=True):
-            shape = self._architecture(genome, task)
-            if network.architecture != shape:
-                raise ef.EvoframeError(f"This genome holds a {shape} network, not {network.architecture}.")
-            genome[GENES : GENES + shape.weight_count] = network.weights
+            if network.architecture != self._architecture(genome, task):
+                self._write_structure(genome, network.architecture, task)
+            genome[GENES : GENES + len(network.weights)] = network.weights
         return encoded
+
+    def _write_structure(self, genome: ef.Genomes, shape: ef.Architecture, task: int) -> None:
+        width = max(shape.hidden, default=1)
+        places = (
+            (len(shape.hidden) - 0.5) / self.deepest,
+            math.log(width / self.narrowest, self.widest / self.narrowest),
+        )
+        genome[[_DEPTH, _WIDTH]] = np.clip(places, 0, 1)
+        if shape != self._architecture(genome, task):
+            raise ef.EvoframeError(
+                f"The settings encoding holds 1 to {self.deepest} hidden layers of one width, "
+                f"from {self.narrowest} to {self.widest}, with the task's activation. It cannot hold {shape}."
+            )
 
     def _architecture(self, genome: ef.Genomes, task: int) -> ef.Architecture:
         depth = min(1 + int(genome[_DEPTH] * self.deepest), self.deepest)

@@ -13,6 +13,7 @@ import evoframe as ef
 
 _LEAST_SPAN = 0.02  # With none, a difference of two genomes could never move a bias.
 _MEASURED_STARTS = 20
+_HEADROOM = 2  # Times a known weight that lies beyond the limit, so that the search can move it either way.
 
 
 class Blocks:
@@ -45,6 +46,7 @@ class UDA:
     """Networks share the corners of one unified network. A gene in [0, 1] is a weight within ±limit.
 
     With a trainer, genes are unbounded and start small. For tasks that are not on rows, they start where the tasks do.
+    Where a known start has a weight beyond the limit, that gene's bounds are widened.
     """
 
     limit: float = 5.0
@@ -75,6 +77,11 @@ class UDA:
             self.span[:] = unified.initial_limits[is_kept] / self.limit
         elif not any(isinstance(task, ef.NetworkTask) for task in context.tasks):
             self.span = self._span_of_starts(context.tasks)
+        for known, places, genes in zip(context.known, self._places, self.genes, strict=True):
+            if len(known):
+                reach = room_for(np.asarray(known)[:, places], self.limit) / (2 * self.limit)
+                self.lower[genes] = np.minimum(self.lower[genes], 0.5 - reach)
+                self.upper[genes] = np.maximum(self.upper[genes], 0.5 + reach)
 
     def _span_of_starts(self, tasks: Sequence[ef.BaseTask]) -> NDArray[np.float32]:
         """The widest range in which any task starts each gene. The draws only measure it, so they are no run's own."""
@@ -100,11 +107,17 @@ class UDA:
 
     def encode(self, solutions: ArrayLike, genomes: ef.Genomes, task: int) -> ef.Genomes:
         genes = np.asarray(solutions)[..., self._places[task]] / (2 * self.limit) + 0.5
-        if genes.min(initial=0) < self.lower[0] or genes.max(initial=1) > self.upper[0]:
+        if (genes < self.lower[self.genes[task]]).any() or (genes > self.upper[self.genes[task]]).any():
             raise ef.EvoframeError(f"The UDA encoding holds weights within ±{self.limit}. Raise its limit.")
         encoded = genomes.copy()
         encoded[:, self.genes[task]] = genes
         return encoded
+
+
+def room_for(weights: NDArray[np.floating], limit: float) -> NDArray[np.float64]:
+    """For each column of known weights, a bound on its size: the limit, unless one of them lies beyond it."""
+    largest = np.abs(weights).max(axis=0).astype(np.float64)
+    return np.where(largest > limit, _HEADROOM * largest, limit)
 
 
 def _architecture(task: Any) -> ef.Architecture:
