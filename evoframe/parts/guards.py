@@ -132,9 +132,9 @@ class Guard:
         if self.is_trusted:
             encoding.last_checked = sealed(returned.reshape(-1, returned.shape[-1]))
             return encoding.last_checked
-        # An algorithm often proposes what its last operator returned.
+        # An algorithm often proposes what its last operator returned. A user's operator may have fed that one anything.
         checked = encoding.last_checked
-        if checked is not None and returned is checked and batch == (len(checked),):
+        if checked is not None and returned is checked and batch == (len(checked),) and self.entry.kind == "algorithm":
             return checked
         lower, upper = encoding.lower, encoding.upper
         genomes = frozen(self.as_array("genomes", returned, lower.dtype, (*batch, len(lower))))

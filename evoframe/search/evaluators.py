@@ -67,11 +67,11 @@ class Inline(Evaluator):
     def __init__(self, tasks: Sequence[BaseTask], on_error: str = "raise") -> None:
         super().__init__(tasks, on_error)
         joint, *others = {task.joint_evaluation for task in tasks}
-        self._jointly = joint(tasks) if joint and not others else None
+        has_noise = any(task.noisy for task in tasks)  # Only `measure` takes the keys that make noise repeatable.
+        self._jointly = joint(tasks) if joint and not others and not has_noise else None
 
     def evaluate(self, solutions: list[Solutions], ledger: Ledger, pause: Callable[[], None]) -> None:
-        if self._jointly and all(ledger.sizes) and not ledger.singles:
-            ledger.batches[:] = self._jointly(solutions)
+        if all(ledger.sizes) and not ledger.singles and self._evaluate_jointly(solutions, ledger):
             return
         for index, task in enumerate(self.tasks):
             if task.batch and ledger.is_blank(index) and self._evaluate_batch(index, solutions[index], ledger):
@@ -79,6 +79,19 @@ class Inline(Evaluator):
                 continue
             while missing := ledger.missing(index):
                 self._evaluate_each(index, missing, solutions[index], ledger, pause)
+
+    def _evaluate_jointly(self, solutions: list[Solutions], ledger: Ledger) -> bool:
+        """False leaves it to each task's own `measure`, which can tell what is to blame for a failure."""
+        if self._jointly is None:
+            return False
+        try:
+            batches = self._jointly(solutions)
+        except Exception:
+            return False
+        if (sizes := list(map(len, batches))) != list(ledger.sizes):
+            raise EvoframeError(f"joint_evaluation must give {ledger.sizes} values for the tasks, and gave {sizes}.")
+        ledger.batches[:] = batches
+        return True
 
     def _evaluate_batch(self, index: int, batch: Solutions, ledger: Ledger) -> bool:
         """False means that it failed, and that its solutions must be tried one by one to see which are to blame."""

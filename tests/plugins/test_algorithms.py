@@ -176,3 +176,9 @@ def test_gradient_restarts_when_it_stalls():
         for seed in range(5)
     ]
     assert costs == pytest.approx([-3] * 5)
+
+
+def test_the_success_history_survives_gains_that_overflow():
+    tasks = [ef.Task(lambda x: 1.7e308 * np.sign(np.sin(99 * x[:, 0])), [0], 1)] * 2
+    result = ef.run("mfea", tasks, rmp="success-history", selection="roulette", generations=10, seed=0)
+    assert np.isfinite(result.parts["rmp"].state["memory"]).all()

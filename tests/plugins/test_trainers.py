@@ -262,3 +262,13 @@ def test_gradient_restarts_from_a_start_that_is_nan():
             ef.run("gradient", task, trainer="lbfgs", evaluations=1000, seed=seed).best[0].cost for seed in range(4)
         ]
     assert costs == pytest.approx([0] * 4)
+
+
+def test_a_subclass_of_a_built_in_trainer_has_its_own_call_used():
+    class Pruning(registry().find("trainer", "adam").factory):
+        def __call__(self, task, solutions, memories, rng):
+            trained, charges = super().__call__(task, solutions, memories, rng)
+            return np.array(trained) * (np.arange(task.dimension) > 0), charges
+
+    result = ef.run("gradient", ef.load_problem("parity3"), trainer=Pruning(), generations=1, seed=0)
+    assert {best.solution[0] for best in result.best} == {0}

@@ -257,7 +257,7 @@ def test_large_records_stay_compact_and_a_save_writes_only_what_is_new(tmp_path)
         before = (tmp_path / "run").stat().st_size
         search.save()
         growth.append((tmp_path / "run").stat().st_size - before)
-    assert search.history[-1]["rmp"].nbytes == 70 * 70 * 4
+    assert search.history[-1]["rmp"].nbytes == 70 * 70 * 2
     assert np.median(growth[-10:]) < 1.1 * np.median(growth[:10])
     reopened = ef.Search("mfea", spheres(*[2] * 70), rmp="success-history", population=2, checkpoint=tmp_path / "run")
     np.testing.assert_equal(list(reopened.history), list(search.history))

@@ -218,3 +218,55 @@ def test_a_tasks_name_stays_text():
     result = ef.run("ea", ef.Task(sphere, [0], [1], name="<b>$\\oops$"), generations=1)
     assert "&lt;b&gt;" in result._repr_html_()
     result.plot().canvas.draw()
+
+
+def test_a_network_tasks_own_evaluate_is_used_even_if_it_vouches_for_its_identity():
+    class Shifted(ef.NetworkTask):
+        runs_users_code = False
+
+        def evaluate(self, solutions):
+            return super().evaluate(solutions) + 10
+
+    tasks = [
+        Shifted(**{name: getattr(task, name) for name in task.__dataclass_fields__})
+        for task in ef.load_problem("parity3")
+    ]
+    assert all(best.cost >= 10 for best in ef.run("ea", tasks, generations=1, seed=0).best)
+
+
+def test_a_users_operator_is_checked_even_if_it_returns_what_a_built_in_one_did():
+    class Stretching:
+        def start(self, context):
+            self.usual = context.mutation("polynomial")
+
+        def __call__(self, genomes, encoding, rng):
+            return self.usual(3 * genomes, rng)
+
+    with pytest.raises(ef.EvoframeError, match="whose bounds are"):
+        ef.run("ea", spheres(5), mutation=Stretching(), generations=1, seed=0)
+
+
+class Joint(ef.Task):
+    joint_evaluation = staticmethod(lambda tasks: lambda batches: list(map(ef.Task.evaluate, tasks, batches)))
+
+
+def test_joint_evaluation_keeps_noise_seeded_and_failures_skipped():
+    def shaky(x, rng):
+        return x[:, 0] + rng.normal(size=len(x))
+
+    def brittle(x):
+        assert (x < 0.9).all()
+        return x[:, 0]
+
+    run = {"generations": 3, "seed": 0, "on_error": "skip"}
+    assert_same_run(*(ef.run("ea", kind(shaky, [0], 1, noisy=True), **run) for kind in (Joint, ef.Task)))
+    with pytest.warns(ef.EvoframeWarning, match="rank last"):
+        assert_same_run(*(ef.run("ea", kind(brittle, [0], 1), **run) for kind in (Joint, ef.Task)))
+
+
+def test_joint_evaluation_must_give_a_value_for_each_solution():
+    class Short(ef.Task):
+        joint_evaluation = staticmethod(lambda tasks: lambda batches: [np.zeros(1)])
+
+    with pytest.raises(ef.EvoframeError, match="must give"):
+        ef.run("ea", Short(lambda x: x[:, 0], [0], 1))

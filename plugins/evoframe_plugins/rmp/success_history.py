@@ -60,7 +60,8 @@ def _remember(
     for child in range(len(task)):
         new, old = cost[child], parent_cost[child]
         if task[child] != mate[child] and new < old < np.inf:
-            gain = (old - new) / max(abs(old), abs(new))
+            scale = max(abs(old), abs(new))
+            gain = old / scale - new / scale  # Their difference could overflow.
             i, j = min(task[child], mate[child]), max(task[child], mate[child])
             sums[i, j, 0] += gain * rate[child] * rate[child]
             sums[i, j, 1] += gain * rate[child]

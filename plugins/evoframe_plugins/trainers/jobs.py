@@ -28,9 +28,14 @@ class OnThreads(ABC):
         """One for each solution. All random numbers are drawn here, so the order of the jobs changes nothing."""
 
     def __call__(self, task: Any, solutions: Any, memories: list[Memory], rng: np.random.Generator) -> tuple[Any, Any]:
-        return self.train_together([(task, solutions, memories)], rng)[0]
+        return self._share_threads([(task, solutions, memories)], rng)[0]
 
     def train_together(self, batches: Sequence[Batch], rng: np.random.Generator) -> list[tuple[Any, Any]]:
+        if type(self).__call__ is not OnThreads.__call__:  # A subclass's own would otherwise never be called.
+            return [self(*batch, rng) for batch in batches]
+        return self._share_threads(batches, rng)
+
+    def _share_threads(self, batches: Sequence[Batch], rng: np.random.Generator) -> list[tuple[Any, Any]]:
         jobs_by_task = [self.jobs(*batch, rng) for batch in batches]
         outcomes = iter(_run([job for jobs in jobs_by_task for job in jobs]))
         by_task = [list(islice(outcomes, len(jobs))) for jobs in jobs_by_task]

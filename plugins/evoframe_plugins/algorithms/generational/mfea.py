@@ -67,7 +67,7 @@ class MFEA(ef.Generational):
         pairs = np.empty((2, (count - left) // 2 + remated), np.intp)
         parent, mate, rate = np.empty(count, np.intp), np.empty(count, np.intp), np.empty(count)
         draws = rng.random(remated + count)
-        _assort(shuffled, crosses, rates, self.context.population, draws, pairs, parent, mate, rate)
+        _assort(shuffled, crosses, rates, count // len(self.context.tasks), draws, pairs, parent, mate, rate)
         return ef.Matings(pairs, parent, mate, left - remated, rate)
 
 
