@@ -158,7 +158,7 @@ class Registry:
 
     def find(self, kind: str, name: str) -> Entry:
         entries = self.entries(kind)
-        if name not in entries:
+        if isinstance(name, str) and name not in entries:
             for pattern, entry in entries.items():
                 if match := re.fullmatch(re.sub(r"<(\w+)>$", r"(?P<\1>[0-9]+)", re.escape(pattern)), name):
                     return replace(

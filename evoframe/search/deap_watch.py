@@ -37,6 +37,10 @@ class DeapWatch:
         self._halls = halloffame if isinstance(halloffame, list | tuple) else [halloffame]
         if halloffame is None:
             self._halls = [None] * len(lanes)
+        if stats is not None and not hasattr(stats, "compile"):
+            raise EvoframeError(f"stats must be a deap.tools.Statistics, not {stats!r:.80}.")
+        if halloffame is not None and not all(hall is None or hasattr(hall, "update") for hall in self._halls):
+            raise EvoframeError(f"halloffame must be a deap.tools.HallOfFame, or a list, not {halloffame!r:.80}.")
         if len(self._halls) != len(lanes):
             raise EvoframeError(
                 f"Tasks' costs do not compare, so halloffame must be a list of {len(lanes)}, one a task."

@@ -59,7 +59,8 @@ class Front:
         import pandas as pd
 
         values = pd.DataFrame(self.values, columns=self.task.objective_names)
-        return values.join(pd.DataFrame(list(map(self.task.columns, self.solutions))), rsuffix=" (variable)")
+        variables = pd.DataFrame(list(map(self.task.columns, self.solutions)))
+        return values.join(variables.rename(columns={name: f"{name} (variable)" for name in values.columns}))
 
     def _as_points(self, what: str, given: ArrayLike | None, ndim: int) -> Costs:
         points, count = as_reals(given, what), self.task.objectives

@@ -75,7 +75,7 @@ def instructions(part: object) -> list[Any]:
     """
     members = vars(part).values() if inspect.isclass(part) else [part]
     functions = [each for each in members if inspect.isfunction(each)]
-    return [[_instructions(each.__code__, each.__doc__), _constants_around(each)] for each in functions]
+    return [[_instructions(each.__code__), _constants_around(each)] for each in functions]
 
 
 def _constants_around(function: FunctionType) -> dict[str, Any]:
@@ -92,13 +92,15 @@ def _constants_around(function: FunctionType) -> dict[str, Any]:
     }
 
 
-def _instructions(code: CodeType, docstring: str | None = None) -> list[Any]:
-    constants = [
-        _instructions(each) if isinstance(each, CodeType) else fingerprint(each)
-        for each in code.co_consts
-        if each is not docstring and each is not None
-    ]
-    return [code.co_code, code.co_names, constants]
+def _instructions(code: CodeType) -> list[Any]:
+    return [(step.opname, _operand(step)) for step in dis.get_instructions(code)]
+
+
+def _operand(step: dis.Instruction) -> Any:
+    """A constant itself and not its place, which a docstring shifts."""
+    if step.opcode in dis.hasconst:
+        return _instructions(step.argval) if isinstance(step.argval, CodeType) else fingerprint(step.argval)
+    return step.argval if step.opcode in dis.hasname else step.arg
 
 
 def _owner(key: str) -> str:

@@ -97,7 +97,7 @@ class Task(BaseTask):
             self.lower, self.upper, self.integers = self.space.lower, self.space.upper, self.space.integers
             self.optimum = None if optimum is None else as_point(self.name, optimum, self.lower, self.upper)
         if front is not None:
-            points = as_reals(front, f"The front of task {self.name!r}")
+            points = np.atleast_1d(as_reals(front, f"The front of task {self.name!r}"))
             self.front = as_values(points, len(points), self.name, " That is its front.", self.objectives)
         functions = {"objective": objective, **self.constraints.functions}
         self._given_rng = {role for role, function in functions.items() if noisy and _takes_rng(function)}
