@@ -201,13 +201,14 @@ class _JointLosses:
     """Small tasks fill the threads together, as none of them can alone."""
 
     def __init__(self, tasks: Sequence[NetworkTask]) -> None:
-        self._tasks = tasks
         self._tables = [task.train.tiled for task in tasks]
         self._kinds = [kind_of(task.architecture, task.loss, task.train.tiled) for task in tasks]
 
     def __call__(self, batches: Sequence[Solutions]) -> list[Values]:
-        populations = list(map(NetworkTask._weights, self._tasks, batches))
+        populations = [np.ascontiguousarray(batch, np.float32) for batch in batches]
         losses = population_losses(self._kinds, populations, self._tables)
+        if len(populations) == 1:
+            return [losses]
         ends = accumulate(map(len, populations), initial=0)
         return [losses[start:end] for start, end in pairwise(ends)]
 

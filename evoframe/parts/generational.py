@@ -98,9 +98,9 @@ class Generational:
         parents, children, matings = self.parents, evaluated, Matings._make(self.state["matings"])
         if self._has_noise:
             parents, children = self._with_fresh_parents(parents, evaluated, len(matings.parent))
-        pool = Pool.of(parents, children)
+        pool = Pool(parents, children)
         if pool.details:
-            pool = pool._replace(costs=self.context.ranks(pool.details, pool.skills))
+            pool.costs = self.context.ranks(pool.details, pool.skills)
             if self._learns:
                 rows = np.split(np.arange(len(pool.costs)), [len(parents)])
                 parents, children = Candidates(pool, rows[0]), Candidates(pool, rows[1])

@@ -43,6 +43,7 @@ class Guard:
         self.entry = entry
         self.shared = shared
         self.original = part
+        self.is_built_in = entry.origin == BUILT_IN
         self.is_trusted = False
         """A built-in operator has passed the conformance suite. Among other built-in parts, it goes unchecked."""
         try:
@@ -54,10 +55,6 @@ class Guard:
             ) from error
 
     @property
-    def is_built_in(self) -> bool:
-        return self.entry.origin == BUILT_IN
-
-    @property
     def revision(self) -> int:
         return Abilities.of(self.part).revision
 
@@ -66,7 +63,9 @@ class Guard:
             self.call(start, context)
         if self.is_built_in and self.entry.kind in _OPERATORS and self.shared.has_built_in_algorithm:
             encoding = self.shared.encoding
-            self.is_trusted = encoding.is_built_in and encoding.abilities.is_valid is None
+            abilities = encoding.abilities
+            keeps_genomes_valid = not abilities.is_valid or self.entry.name in (abilities.crossover, abilities.mutation)
+            self.is_trusted = encoding.is_built_in and keeps_genomes_valid
 
     def identify(self, identity: Identity, role: str) -> None:
         """Add its name, and its settings as they were given."""
@@ -130,7 +129,7 @@ class Guard:
         """Checked genomes, as one read-only table."""
         encoding = self.shared.encoding
         if self.is_trusted:
-            encoding.last_checked = sealed(returned.reshape(-1, returned.shape[-1]))
+            encoding.last_checked = sealed(returned if returned.ndim == 2 else returned.reshape(-1, returned.shape[2]))
             return encoding.last_checked
         # An algorithm often proposes what its last operator returned. A user's operator may have fed that one anything.
         checked = encoding.last_checked
@@ -210,14 +209,14 @@ class GuardedCrossover(Guard):
         rows = matings.pairs
         if count > 2:
             rows = draw_donors(parents, matings.parent[:crossed], matings.mate[:crossed], count, rng)
-        children = self.cross(sealed(parents.genomes.take(rows, 0)), rng)[:crossed] if crossed else parents.genomes[:0]
+        children = self.cross(parents.genomes.take(rows, 0), rng)[:crossed] if crossed else parents.genomes[:0]
         if not matings.copies:
             return children
         return np.concatenate((children, parents.genomes.take(matings.parent[crossed:], 0)))
 
     def cross(self, parents: Genomes, rng: Generator) -> Genomes:
-        """From (parents, matings, genes), the first child of each mating and then any second child."""
-        children = self.call(self.part, frozen(parents), self.shared.encoding.part, rng)
+        """From a new array of (parents, matings, genes), the first child of each mating and then any second child."""
+        children = self.call(self.part, sealed(parents), self.shared.encoding.part, rng)
         return self.as_genomes(children, 2 if len(parents) == 2 else 1, parents.shape[1])
 
 
@@ -279,7 +278,9 @@ class GuardedConstraintRule(Guard):
 
 class GuardedAlgorithm(Guard):
     def ask(self, rng: Generator) -> Proposal:
-        return self.checked(self.call(self.part.ask, rng))
+        proposal: Proposal = self.call(self.part.ask, rng)
+        is_sound = self.is_built_in and proposal.genomes is self.shared.encoding.last_checked
+        return proposal if is_sound else self.checked(proposal)
 
     def checked(self, proposal: object) -> Proposal:
         if not isinstance(proposal, Proposal) or not (count := len(proposal.skills)):

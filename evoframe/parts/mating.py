@@ -50,11 +50,12 @@ def task_size(parents: Population) -> int:
 
 def pair_within_tasks(parents: Population, rng: np.random.Generator) -> Matings:
     """Shuffle and pair each task's members. An odd one out mates with the first."""
-    size = task_size(parents)
-    shuffled = np.empty((size, len(parents) // size), np.intp)
-    _shuffle_each_task(rng.random(shuffled.shape), shuffled)
-    twins = shuffled[size % 2 :].reshape(2, -1)
-    return Matings.of(twins, shuffled[:2] if size % 2 else _NOBODY)
+    count, size = len(parents), task_size(parents)
+    shuffled = np.empty((size, count // size), np.intp)
+    _shuffle_each_task(rng.random(count), shuffled)
+    if size % 2:
+        return Matings.of(shuffled[1:].reshape(2, -1), singles=shuffled[:2])
+    return Matings.of(shuffled.reshape(2, -1))
 
 
 def draw_mates(parents: Population, rows: Indices, rng: np.random.Generator) -> Indices:
@@ -72,7 +73,7 @@ def draw_donors(parents: Population, parent: Indices, mate: Indices, count: int,
         raise EvoframeError(f"A crossover of {count} parents needs a population of at least {count}, not {size}.")
     places = np.empty((count, len(parent)), np.intp)
     draws = rng.random((count - 1, len(parent)))
-    _donors(frozen(parent, np.intp), frozen(mate, np.intp), frozen(parents.skills), size, draws, places)
+    _donors(np.asarray(parent), np.asarray(mate), parents.skills, size, draws, places)
     return places
 
 
@@ -105,6 +106,6 @@ def _shuffle_each_task(draws: NDArray[np.float64], members: Indices) -> None:
     size, tasks = members.shape
     for task in range(tasks):
         for place in range(size):
-            other = int(draws[place, task] * (place + 1))
+            other = int(draws[place * tasks + task] * (place + 1))
             members[place, task] = members[other, task]
             members[other, task] = task * size + place

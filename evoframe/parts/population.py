@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,44 +82,55 @@ class Population:
         return groups[0].followed_by(groups[1:]) if len(groups) > 1 else groups[0]
 
 
-class Pool(NamedTuple):
-    """Parents and then their children, with all but their genomes joined."""
+class Pool:
+    """Parents and then their children, with their costs joined."""
 
-    parents: Population
-    children: Population
-    costs: NDArray[np.float64]
-    skills: Indices
-    details: Details | None
+    __slots__ = ("children", "costs", "details", "parents")
 
-    @classmethod
-    def of(cls, parents: Population, children: Population) -> Pool:
-        costs = np.concatenate((parents.costs, children.costs))
-        skills = np.concatenate((parents.skills, children.skills))
-        return cls(parents, children, costs, skills, joined_details((parents, children)) if parents.details else None)
+    def __init__(self, parents: Population, children: Population) -> None:
+        self.parents = parents
+        self.children = children
+        self.costs = np.concatenate((parents.costs, children.costs))
+        self.details = joined_details((parents, children)) if parents.details else None
+
+    @property
+    def skills(self) -> Indices:
+        return sealed(np.concatenate((self.parents.skills, self.children.skills)))
 
     def by_task(self, tasks: int) -> list[Candidates]:
-        return [Candidates(self, rows) for rows in rows_by_task(self.skills, tasks)]
+        if tasks == 1:
+            return [Candidates(self, np.arange(len(self.costs)))]
+        order, spans = sorted_by_task(self.skills, tasks)
+        return [Candidates(self, order[span]) for span in spans]
 
 
 class Candidates(Population):
     """Some of a pool's members. Most selections read only costs, so the rest is gathered when it is asked for."""
+
+    __slots__ = ("_genomes", "_skills", "pool", "rows")
 
     def __init__(self, pool: Pool, rows: Indices) -> None:
         self.pool = pool
         self.rows = rows
         self.costs = sealed(pool.costs[rows])
         self.details = pool.details and pool.details.take(rows)
+        self._genomes: Genomes | None = None
+        self._skills: Indices | None = None
 
-    @cached_property
+    @property
     def skills(self) -> Indices:  # type: ignore[override]
-        return sealed(self.pool.skills[self.rows])
+        if self._skills is None:
+            self._skills = sealed(self.pool.skills[self.rows])
+        return self._skills
 
-    @cached_property
+    @property
     def genomes(self) -> Genomes:  # type: ignore[override]
-        first, second = frozen(self.pool.parents.genomes), frozen(self.pool.children.genomes)
-        genomes = np.empty((len(self.rows), first.shape[1]), first.dtype)
-        _gather(first, second, self.rows, genomes)
-        return sealed(genomes)
+        if self._genomes is None:
+            first, second = self.pool.parents.genomes, self.pool.children.genomes
+            self._genomes = np.empty((len(self.rows), first.shape[1]), first.dtype)
+            _gather(first, second, self.rows, self._genomes)
+            sealed(self._genomes)
+        return self._genomes
 
     def take(self, rows: Indices) -> Population:
         return Candidates(self.pool, self.rows[rows])
@@ -182,27 +192,25 @@ class Offspring(NamedTuple):
 
 
 def rows_by_task(skills: Indices, tasks: int) -> list[Indices]:
-    if tasks == 1:
-        return [np.arange(len(skills))]
     order, spans = sorted_by_task(skills, tasks)
     return [order[span] for span in spans]
 
 
 def sorted_by_task(skills: Indices, tasks: int) -> tuple[Indices, list[slice]]:
     """The rows in the order of their tasks, and the span that each task has in that order."""
-    order, ends = np.empty(len(skills), np.intp), np.zeros(tasks + 1, np.intp)
-    _counting_sort(frozen(skills, np.intp), order, ends)
-    starts = [0, *ends.tolist()]
-    return order, list(map(slice, starts[:tasks], starts[1:]))
+    order, places = np.empty(len(skills), np.intp), np.zeros(tasks + 2, np.intp)
+    _counting_sort(frozen(skills, np.intp), order, places)
+    starts = places.tolist()
+    return order, [slice(starts[task], starts[task + 1]) for task in range(tasks)]
 
 
 @kernel(boundscheck=True)
 def _counting_sort(skills: Indices, order: Indices, places: Indices) -> None:
-    """Each task's place moves from where its rows start to where they end."""
+    """It leaves in `places` where each task's rows start."""
     for task in skills:
-        places[task + 1] += 1
-    for task in range(1, len(places)):
+        places[task + 2] += 1
+    for task in range(2, len(places)):
         places[task] += places[task - 1]
     for row in range(len(skills)):
-        order[places[skills[row]]] = row
-        places[skills[row]] += 1
+        order[places[skills[row] + 1]] = row
+        places[skills[row] + 1] += 1

@@ -82,7 +82,7 @@ def as_outcomes(values: Values, sign: int, validation: Values | None = None) -> 
     """For one objective without constraints."""
     costs = values if sign > 0 else -values
     finite = np.isfinite(costs)
-    are_finite = np.count_nonzero(finite) == len(costs)  # Quicker than all().
+    are_finite = not len(costs) or finite.item(finite.argmin())  # Several times as quick as all().
     if not are_finite:
         costs = np.where(finite, costs, np.inf)
     if validation is not None:

@@ -53,7 +53,7 @@ def population_losses(kinds: Sequence[Kind], populations: Sequence[Floats], tabl
     count = work = 0
     for at, population in enumerate(populations):
         inputs, targets, shares, _ = tables[at]
-        is_plain = population.dtype == np.float32 and population.flags.c_contiguous
+        is_plain = population.ndim == 2 and population.dtype.type is np.float32 and population.flags.c_contiguous
         if not (is_plain and _describe(jobs, codes, at, count, population, inputs, targets, shares)):
             raise ValueError(f"The weights or the rows do not fit a network of sizes {kinds[at].sizes}.")
         count += len(population) * tallies[at]

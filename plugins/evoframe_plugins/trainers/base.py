@@ -66,7 +66,7 @@ class GradientTrainer(OnThreads):
         return [Job(partial(self._train_function, task, *member), None) for member in members]
 
     def _network_job(self, task: Any, solution: Any, allowance: float, key: int, memory: Memory) -> Job:
-        work = allowance * len(task.train) * len(task.parameters(solution))
+        work = _SLOWER * allowance * len(task.train) * len(task.parameters(solution))
         return Job(partial(self._train_network, task, solution, allowance, key, memory), work)
 
     def _train_function(self, task: Any, solution: Any, allowance: float, key: int, memory: Memory) -> Trained:
