@@ -18,7 +18,7 @@ Method = Callable[..., None]
 """A jitable function of (objective, point, vectors, numbers, epochs, *settings), which moves the point in place."""
 
 _NUMBERS = 4  # How many numbers a method may remember between steps.
-_SLOWER = 8  # A multiply-add of one network's training takes about this many times as long as a population's.
+_SLOWER = 4  # A multiply-add of one network's training takes about this many times as long as a population's.
 
 
 @dataclass(kw_only=True)
