@@ -5,11 +5,15 @@ import matplotlib
 import matplotlib.pyplot as plt
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 import evoframe as ef
 from evoframe.cli import main
 from evoframe.parts import registry
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # Each core has a worker already, and idle BLAS threads would spin beside them.
+    threadpool_limits(1)
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 matplotlib.use("agg")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.register_profile("long", deadline=None, max_examples=5000, database=None)  # --hypothesis-profile long

@@ -50,7 +50,8 @@ def test_the_kernel_compiles_to_float32_arithmetic_within_its_shared_memory(kind
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(8, 0)))
     table = types.Array(types.float32, 2, "C")
     ptx, _ = cuda.compile_ptx(build_kernel(*kind).py_func, (table, table, table), cc=(8, 0), fastmath=_FAST)
-    assert "fma.rn.f32" in ptx
+    assert "fma.rn.ftz.f32" in ptx
+    assert re.search(r"setp\.geu\.ftz\.f32.*0f7F800000", ptx)  # Fast math has kept the test for NaN and infinity.
     assert not re.search(r"(mul|fma|div|sub)(\.\w+)*\.f64", ptx)  # Only the sum over tiles is in float64.
     assert int(re.search(r"\.shared .*\[(\d+)\]", ptx)[1]) <= 48 * 1024
 

@@ -159,7 +159,7 @@ def executor(request):
             yield processes
         return
     distributed = pytest.importorskip("distributed")
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1, "silence_logs": 50}
     with distributed.LocalCluster(n_workers=2, **options) as cluster, cluster.get_client() as client:
         yield client.get_executor()
 
@@ -205,11 +205,11 @@ def test_a_study_skips_failures_and_survives_crashes(tmp_path):
     assert runs.failures[0] == runs.failures[1] > 0
 
 
-def test_on_dask_a_crash_takes_no_healthy_run_and_a_lost_scheduler_is_an_error(tmp_path):
+def test_on_dask_a_crash_takes_no_healthy_run_and_a_lost_scheduler_is_an_error(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     slow = ef.Task(lambda x: time.sleep(0.3) or (x**2).sum(axis=1), [0], [1], name="healthy", version="1")
     plan = {"algorithms": ["de"], "seeds": 1, "generations": 2, "progress": False}
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with distributed.LocalCluster(
         n_workers=1, threads_per_worker=2, scheduler_kwargs={"allowed_failures": 0}, **options
     ) as cluster:
@@ -224,6 +224,8 @@ def test_on_dask_a_crash_takes_no_healthy_run_and_a_lost_scheduler_is_an_error(t
                 time.sleep(0.1)
 
         hanging = ef.Task(hang, [0], [2])
+        # By default a client tries to reconnect for 30 s.
+        monkeypatch.setitem(pytest.importorskip("dask").config.get("distributed.comm.timeouts"), "connect", "5s")
         with ThreadPoolExecutor(1) as thread:
             waiting = thread.submit(
                 ef.study, problems=[hanging], **plan, output=tmp_path, scheduler=cluster.scheduler_address

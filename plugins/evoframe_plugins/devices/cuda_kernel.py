@@ -22,7 +22,7 @@ THREADS = 4 if config.ENABLE_CUDASIM else 128  # A power of two. The simulator s
 
 _SHARED_FLOATS = 12_288  # The 48 KiB that every card gives a block.
 _ZERO, _ONE, _TWO, _FLOOR = np.array([0, 1, 2, -80], np.float32)  # A plain 1 would turn the arithmetic to float64.
-_FAST = {"afn": True, "contract": True}  # Fast exp, log and division. fastmath=True would also assume no NaN.
+_FAST = {"afn": True, "contract": True}  # Fast exp, log and division. numba-cuda then also flushes subnormals to 0.
 _at = np.uint64  # An unsigned index spares the test for a negative one.
 
 
