@@ -14,6 +14,7 @@ from evoframe.parts import registry
 if "PYTEST_XDIST_WORKER" in os.environ:  # Each core has a worker already, and idle BLAS threads would spin beside them.
     threadpool_limits(1)
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Else each of over a hundred subprocesses compiles all the source.
 matplotlib.use("agg")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.register_profile("long", deadline=None, max_examples=5000, database=None)  # --hypothesis-profile long
