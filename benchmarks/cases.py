@@ -54,7 +54,7 @@ AWKWARD = [
     Case((7, 13, 1), 333, population=37),
     Case((41, 3, 3, 1), 5100, population=60),
     Case((3, 97, 1), 2500, population=45),
-    Case((130, 130, 2), 640, population=24),
+    Case((130, 130, 4), 640, population=24),
     Case((500, 17, 7), 1100, population=33, loss="cross-entropy"),
     Case((19, 5, 23, 5, 1), 77, population=700, activation="tanh"),
     Case((90, 300, 45, 1), 450, population=12, activation="relu"),

@@ -69,12 +69,11 @@ def scorer(loss: Loss, rows: Rows, positive: int = 1) -> Scorer:
 
 
 def _mean_loss(loss: str, tiled: TiledRows, shape: Architecture, population: Floats) -> Values:
-    population = np.ascontiguousarray(population, np.float32)
-    return population_losses([kind_of(shape, loss, tiled)], [population], [tiled])
+    return population_losses([kind_of(shape, loss, tiled)], [np.ascontiguousarray(population, np.float32)], [tiled])
 
 
 def kind_of(shape: Architecture, loss: str, tiled: TiledRows) -> Kind:
-    return Kind(shape.sizes, shape.activation, shape.output, loss, tiled.rows)
+    return shape.sizes, shape.activation, shape.output, loss, tiled.rows
 
 
 class _Tallied:

@@ -113,7 +113,7 @@ class Task(BaseTask):
     @property
     def functions(self) -> list[object]:
         given = map(unwrap, (self.objective, *self.constraints.functions.values()))
-        own: list[object] = [each if inspect.isfunction(each) else type(each) for each in given]
+        own: list[object] = [each if inspect.isfunction(each) else type(each).__call__ for each in given]
         return [*own, *super().functions] if self._has_own_evaluate else own
 
     @property

@@ -37,7 +37,7 @@ Floats = NDArray[np.float32]
 Values = NDArray[np.float64]
 
 # Items are small enough to keep the threads level, yet so few that the threads seldom meet at the counter.
-_ITEM_WORK, _MOST_ITEMS_A_THREAD = 500_000, 32
+_ITEM_WORK, _MOST_ITEMS_A_THREAD = 1_000_000, 32
 _POPULATION, _MEMBERS, _INPUTS, _TARGETS, _SHARES, _TILES, _COSTS, _JOB_SIZE = range(8)
 """The places in a job: the addresses and lengths of a population and its rows, and where its costs start."""
 _SEATS, _TICKETS = range(2)
@@ -55,7 +55,7 @@ def population_losses(kinds: Sequence[Kind], populations: Sequence[Floats], tabl
         inputs, targets, shares, _ = tables[at]
         is_plain = population.ndim == 2 and population.dtype.type is np.float32 and population.flags.c_contiguous
         if not (is_plain and _describe(jobs, codes, at, count, population, inputs, targets, shares)):
-            raise ValueError(f"The weights or the rows do not fit a network of sizes {kinds[at].sizes}.")
+            raise ValueError(f"The weights or the rows do not fit a network of sizes {kinds[at][0]}.")
         count += len(population) * tallies[at]
         work += len(population) * works[at]
     costs = np.zeros((blocks, count))
@@ -119,6 +119,7 @@ def _evaluate_item(
 ) -> None:
     """The networks from `start` to `end` take turns on each strip of the block."""
     count, tallies, strip = codes[WEIGHTS], codes[TALLIES], codes[STRIP]
+    activation, output, loss, is_few = codes[ACTIVATION], codes[OUTPUT], codes[LOSS], codes[IS_FEW]
     sizes, layers = advance(codes, SIZES), codes[LAYERS]
     units = sizes[layers]
     population = floats_at(job[_POPULATION])
@@ -141,16 +142,16 @@ def _evaluate_item(
         shares = advance(floats_at(job[_SHARES]), first * TILE)
         for member in range(start, end):
             weights = advance(population, member * count)
-            if codes[IS_FEW]:
+            if is_few:
                 _copy_with_padding(weights, count, padded)
-                logits = forward_few(padded, sizes, layers, codes[ACTIVATION], inputs, front, back)
+                logits = forward_few(padded, sizes, layers, activation, inputs, front, back)
             else:
-                logits = forward(weights, sizes, layers, codes[ACTIVATION], inputs, tiles, front, back)
+                logits = forward(weights, sizes, layers, activation, inputs, tiles, front, back)
             own = advance(sums, (member - start) * tallies)
-            if codes[LOSS] == MISTAKES:
-                strip_mistakes(codes[OUTPUT], logits, targets, shares, units, tiles, own)
+            if loss == MISTAKES:
+                strip_mistakes(output, logits, targets, shares, units, tiles, own)
             else:
-                own[0] += strip_loss(codes[LOSS], codes[OUTPUT], logits, targets, shares, units, tiles)
+                own[0] += strip_loss(loss, output, logits, targets, shares, units, tiles)
 
     for index in range((end - start) * tallies):
         costs[start * tallies + index] = sums[index]

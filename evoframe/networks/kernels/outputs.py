@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from evoframe.jit import frozen, kernel
 from evoframe.networks.kernels.layers import activate, forward
-from evoframe.networks.kernels.plans import ACTIVATION, BUFFER, LAYERS, OUTPUT, SIZES, STRIP, Codes, Kind, plan_for
+from evoframe.networks.kernels.plans import ACTIVATION, BUFFER, LAYERS, OUTPUT, SIZES, STRIP, Codes, plan_for
 from evoframe.networks.kernels.simd import TILE, address, advance, load, store
 from evoframe.networks.kernels.threads import aligned, map_on_threads, new_scratch
 from evoframe.networks.kernels.tiles import as_tiles
@@ -22,7 +22,7 @@ def network_outputs(weights: Floats, sizes: tuple[int, ...], activation: str, ou
 
 def tiled_outputs(weights: Floats, sizes: tuple[int, ...], activation: str, output: str, tiles: Floats) -> Floats:
     """As `network_outputs`, with rows for the last tile's padding too."""
-    plan = plan_for(Kind(sizes, activation, output, "mse", _BLOCK_TILES * TILE))
+    plan = plan_for((sizes, activation, output, "mse", _BLOCK_TILES * TILE))
     weights = frozen(weights, np.float32)
     if weights.shape != plan.weights or tiles.shape[1] != sizes[0]:
         raise ValueError(f"The weights or the rows do not fit a network of sizes {sizes}.")
