@@ -15,6 +15,8 @@ Genomes = NDArray[Any]
 """An array whose last axis is the genes."""
 Indices = NDArray[np.intp]
 
+_NONE_OR_TOTAL = np.array([0, np.inf])  # Taking from it is twice as quick as np.where.
+
 
 class Proposal(NamedTuple):
     """Genomes to evaluate, and for each the index of its task: its skill factor."""
@@ -52,7 +54,7 @@ class Population:
     @property
     def violations(self) -> NDArray[np.float64]:
         """0 if feasible, and +inf if the evaluation tells nothing."""
-        return self.details.violations if self.details else np.where(self.costs < np.inf, 0.0, np.inf)
+        return self.details.violations if self.details else _NONE_OR_TOTAL.take(self.costs == np.inf)
 
     @property
     def constraints(self) -> NDArray[np.float64]:
@@ -68,7 +70,13 @@ class Population:
 
     def split(self, tasks: int) -> list[Population]:
         """The members of each task, in their present order."""
-        return [self] if tasks == 1 else [self.take(rows) for rows in rows_by_task(self.skills, tasks)]
+        if tasks == 1:
+            return [self]
+        order, spans = sorted_by_task(self.skills, tasks)
+        if order is not None:
+            return [self.take(order[span]) for span in spans]
+        genomes, costs, skills, details = self.genomes, self.costs, self.skills, self.details
+        return [Population(genomes[span], costs[span], skills[span], details and details.take(span)) for span in spans]
 
     def followed_by(self, others: Sequence[Population]) -> Population:
         groups = self, *others
@@ -100,8 +108,7 @@ class Pool:
     def by_task(self, tasks: int) -> list[Candidates]:
         if tasks == 1:
             return [Candidates(self, np.arange(len(self.costs)))]
-        order, spans = sorted_by_task(self.skills, tasks)
-        return [Candidates(self, order[span]) for span in spans]
+        return [Candidates(self, rows) for rows in rows_by_task(self.skills, tasks)]
 
 
 class Candidates(Population):
@@ -193,24 +200,29 @@ class Offspring(NamedTuple):
 
 def rows_by_task(skills: Indices, tasks: int) -> list[Indices]:
     order, spans = sorted_by_task(skills, tasks)
-    return [order[span] for span in spans]
+    rows = np.arange(len(skills)) if order is None else order
+    return [rows[span] for span in spans]
 
 
-def sorted_by_task(skills: Indices, tasks: int) -> tuple[Indices, list[slice]]:
-    """The rows in the order of their tasks, and the span that each task has in that order."""
+def sorted_by_task(skills: Indices, tasks: int) -> tuple[Indices | None, list[slice]]:
+    """The rows in the order of their tasks, or None if they are so already, and each task's span in that order."""
     order, places = np.empty(len(skills), np.intp), np.zeros(tasks + 2, np.intp)
-    _counting_sort(frozen(skills, np.intp), order, places)
+    was_sorted = _counting_sort(frozen(skills, np.intp), order, places)
     starts = places.tolist()
-    return order, [slice(starts[task], starts[task + 1]) for task in range(tasks)]
+    return None if was_sorted else order, [slice(starts[task], starts[task + 1]) for task in range(tasks)]
 
 
 @kernel(boundscheck=True)
-def _counting_sort(skills: Indices, order: Indices, places: Indices) -> None:
-    """It leaves in `places` where each task's rows start."""
+def _counting_sort(skills: Indices, order: Indices, places: Indices) -> bool:
+    """It leaves in `places` where each task's rows start, and says whether no row has moved."""
     for task in skills:
         places[task + 2] += 1
     for task in range(2, len(places)):
         places[task] += places[task - 1]
+    was_sorted = True
     for row in range(len(skills)):
-        order[places[skills[row] + 1]] = row
-        places[skills[row] + 1] += 1
+        place = places[skills[row] + 1]
+        order[place] = row
+        was_sorted &= place == row
+        places[skills[row] + 1] = place + 1
+    return was_sorted

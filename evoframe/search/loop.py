@@ -228,8 +228,8 @@ class Loop:
         self._proposed: list[Genomes] = [genomes]
         if len(self.tasks) > 1:
             order, spans = sorted_by_task(skills, len(self.tasks))
-            in_order = sealed(genomes.take(order, 0))
-            self._rows = [order[span] for span in spans]
+            in_order = genomes if order is None else sealed(genomes.take(order, 0))
+            self._rows = spans if order is None else [order[span] for span in spans]
             self._proposed = [in_order[span] for span in spans]
         self.genomes = [lane.request(proposed) for lane, proposed in zip(self.lanes, self._proposed, strict=True)]
         self.ledger = Ledger([len(each) for each in self.genomes], self.seed, self.spent.rounds)

@@ -23,6 +23,7 @@ class SHADE(InCube):
     """SHADE (Tanabe and Fukunaga, 2013) for each task: mtde-adkt without its transfer and its halving."""
 
     revision: ClassVar[int] = 2
+    uses_blas: ClassVar[bool] = False
 
     def start(self, context: ef.Context) -> None:
         super().start(context)
