@@ -21,6 +21,14 @@ settings.register_profile("long", deadline=None, max_examples=5000, database=Non
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """The slow tests stand together, so by default one worker ends long after the others."""
+    from xdist.scheduler import WorkStealingScheduling
+
+    return WorkStealingScheduling(config, log) if config.getoption("dist") == "load" else None
+
+
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch, tmp_path):
     """No test reaches the network or the user's cache, or leaves a plugin or a figure behind."""

@@ -64,6 +64,8 @@ def plot_transfers(run: Course, tried: NDArray[np.int64], helped: NDArray[np.int
     # The counts are sums so far, so they start from none. Small whole numbers often coincide, hence the dashes.
     start = {"evaluations": 0, "helped": [0] * len(run.tasks)}
     draw_record(timeline, run._replace(history=[start, *run.history]), "helped", dashed=True)
+    for line in timeline.lines:
+        line.set_drawstyle("steps-post")
     timeline.set_xlim(left=0)
     return figure
 
