@@ -188,7 +188,7 @@ class Loop:
         self.seed = int(saved["seed"])
         self.rng = np.random.default_rng(self.seed)
         self.rng.bit_generator.state = saved["generator"]
-        vars(self.spent).update(asdict(Spent(**saved["spent"])))
+        vars(self.spent).update(vars(Spent(**saved["spent"])))  # In place, as `assembly.progress` reads it.
         self.history.extend(saved["history"])
         for task, (lane, kept) in enumerate(zip(self.lanes, saved["lanes"], strict=True)):
             lane.restore(kept)

@@ -216,7 +216,7 @@ class BaseTask(ABC):
         return np.array([each["values"] for each in saved])
 
     def _as_batch(self, solutions: ArrayLike, dimension: int, dtype: type[np.floating]) -> NDArray[Any]:
-        batch = np.asarray(solutions, dtype, order="C")
+        batch = np.asarray(solutions, dtype)
         if batch.shape[1:] != (dimension,):
             raise EvoframeError(f"Task {self.name!r} takes solutions shaped (n, {dimension}), not {batch.shape}.")
         return batch
