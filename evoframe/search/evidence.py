@@ -46,7 +46,7 @@ class Probes:
                 self.costs[index] += task.outcomes(loop.ledger.values(index)).table[rows].tolist()
 
     def with_leaders(self, loop: Loop) -> Self:
-        probes = type(self)(self.genomes.copy(), self.costs.copy(), self.code)
+        probes = type(self)(self.genomes.copy(), self.costs.copy(), self.code)  # Both share `code`.
         for index, lane in enumerate(loop.lanes):
             genome, expected = lane.leader.genome, lane.leader.probe()
             if lane.task.runs_users_code and genome is not None and expected is not None:
@@ -65,9 +65,11 @@ class Probes:
         for index, task in enumerate(loop.tasks):
             if self.costs[index] and task.can_evaluate and index not in trusted:
                 solutions = loop.lanes[index].decode(np.array(self.genomes[index], encoding.lower.dtype))
-                was_edited = _code(task) != self.code[index]
+                code = _code(task)
+                was_edited = code != self.code[index]
                 if not evaluator.confirms(index, solutions, np.array(self.costs[index]), if_noisy, was_edited):
                     return index
+                self.code[index] = code  # It has passed them all, so the next resume need not try them all again.
         return None
 
 

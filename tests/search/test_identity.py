@@ -376,5 +376,13 @@ def test_a_costly_objective_that_was_edited_in_a_corner_is_noticed(algorithm, re
     calls.clear()
     resume(counted, algorithm, generations=40)
     assert sum(calls) == 3
+
+    def reworded(x):
+        return counted(x) + 0
+
+    for expected in 31, 3:
+        calls.clear()
+        resume(reworded, algorithm, generations=40)
+        assert sum(calls) == expected
     with pytest.raises(ef.EvoframeError, match="objective changed"):
         resume(lambda x: sphere(x) + 1000 * (x.max(axis=1) > 2), algorithm, generations=40)
