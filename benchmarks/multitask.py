@@ -19,7 +19,7 @@ from loky import get_reusable_executor
 from scipy.stats import mannwhitneyu
 
 import evoframe as ef
-from evoframe.studies.statistics import holm
+from evoframe.studies.report.statistics import holm
 from evoframe_plugins.problems.cec17 import PROBLEMS
 
 SEEDS, BUDGET = range(20), {"population": 50, "evaluations": 50_000}

@@ -28,7 +28,7 @@ from .parts.context import Context as Context
 from .parts.contracts import Encoding as Encoding
 from .parts.contracts import Genomes as Genomes
 from .parts.contracts import Spec as Spec
-from .parts.deap_operators import from_deap as from_deap
+from .parts.deap.operators import from_deap as from_deap
 from .parts.generational import Generational as Generational
 from .parts.mating import Matings as Matings
 from .parts.mating import draw_mates as draw_mates
@@ -46,7 +46,7 @@ from .search.result import Result as Result
 from .search.run import run as run
 from .search.search import Search as Search
 from .studies.relatedness import Relatedness as Relatedness
-from .studies.report import Study as Study
+from .studies.report.results import Study as Study
 from .studies.study import study as study
 from .tables.tasks import table_tasks as table_tasks
 from .tasks.base import BaseTask as BaseTask

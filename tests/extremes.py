@@ -11,7 +11,7 @@ import numpy as np
 
 import evoframe as ef
 from evoframe.parts.registry import KINDS, registry
-from evoframe.testing.habitats import usual_tasks
+from evoframe.testing.scenarios import usual_tasks
 from helpers import sphere
 
 VALUES = [0, -1, np.nan, np.inf, 1e300, 10**18, 10**400, 10**9, "text", None, [], [-1]]

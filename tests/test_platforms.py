@@ -10,7 +10,7 @@ import pytest
 
 import evoframe as ef
 from evoframe import machine
-from evoframe.search.workers import parcel
+from evoframe.search.evaluation import payload
 from evoframe_plugins.problems.files import read_data_file
 from helpers import python, spheres
 
@@ -20,9 +20,9 @@ def test_output_survives_a_code_page():
 
 
 def test_a_folder_beside_the_environment_is_no_library(monkeypatch):
-    monkeypatch.setattr(parcel, "_LIBRARY_FOLDERS", [str(Path("/projects/env"))])
-    assert parcel._is_library(str(Path("/projects/env/numpy/core.py")))
-    assert not parcel._is_library(str(Path("/projects/environment-model/cost.py")))
+    monkeypatch.setattr(payload, "_LIBRARY_FOLDERS", [str(Path("/projects/env"))])
+    assert payload._is_library(str(Path("/projects/env/numpy/core.py")))
+    assert not payload._is_library(str(Path("/projects/environment-model/cost.py")))
 
 
 def test_slurm_limits_the_cores_and_the_memory(monkeypatch):

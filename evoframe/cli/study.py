@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import evoframe as ef
 from evoframe.cli.output import INTERRUPTED, print_table
-from evoframe.studies.table import Bold
+from evoframe.studies.report.table import Bold
 
 
 def study(

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from evoframe.errors import EvoframeError
 from evoframe.parts.contracts import Abilities, AlgorithmAbilities, Context, Genomes, Spec, wishes
-from evoframe.parts.deap_operators import adapt_if_deap
+from evoframe.parts.deap.operators import adapt_if_deap
 from evoframe.parts.guards import Guard, GuardedAlgorithm, GuardedConstraintRule, GuardedEncoding, Shared
 from evoframe.parts.records import Records
 from evoframe.parts.registry import registry

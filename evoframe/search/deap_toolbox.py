@@ -14,8 +14,8 @@ from deap import base, tools
 from evoframe.errors import check_number
 from evoframe.parts.context import context_without_a_run
 from evoframe.parts.contracts import Encoding, Genomes, Spec
-from evoframe.parts.deap_operators import Cost, check_not_refused, costs_of, deap_name
-from evoframe.parts.deap_spaces import suited
+from evoframe.parts.deap.operators import Cost, check_not_refused, costs_of, deap_name
+from evoframe.parts.deap.spaces import suited
 from evoframe.tasks.base import BaseTask, as_tasks
 
 # With several objectives, DEAP's sorting has no place for a violation. So it becomes a cost that is worse than any

@@ -10,7 +10,7 @@ from deap.base import Fitness
 from evoframe.errors import EvoframeError
 from evoframe.parts.context import Context
 from evoframe.parts.population import Population
-from evoframe.search.lanes import Lane
+from evoframe.search.task_run import Lane
 
 
 class _Listed(list[Any]):

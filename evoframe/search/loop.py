@@ -19,12 +19,12 @@ from evoframe.parts.context import Context
 from evoframe.parts.contracts import Genomes, Spec, wishes
 from evoframe.parts.population import Indices, Population, Proposal, merged_details, sorted_by_task
 from evoframe.parts.trainer_guard import Training
+from evoframe.search.batch import Ledger
 from evoframe.search.budget import Budget, Spent
-from evoframe.search.lanes import Lane
-from evoframe.search.ledger import Ledger
+from evoframe.search.incumbents.noisy import Retried
 from evoframe.search.result import Result, Transfers
-from evoframe.search.retrials import Retried
 from evoframe.search.starts import as_starts, known_solutions
+from evoframe.search.task_run import Lane
 from evoframe.storage.identity import Identity
 from evoframe.tasks.base import BaseTask, Solutions
 

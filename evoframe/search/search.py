@@ -17,12 +17,12 @@ from evoframe.parts.contracts import Spec
 from evoframe.parts.registry import observer_hooks
 from evoframe.search.blas import one_blas_thread
 from evoframe.search.budget import LIMITS, Budget, Spent
-from evoframe.search.checkpoint import Checkpoint
 from evoframe.search.deap_watch import DeapWatch
-from evoframe.search.evaluators import Evaluator, Inline, Told
-from evoframe.search.evidence import Evidence, Opening
+from evoframe.search.evaluation.evaluators import Evaluator, Inline, Told
 from evoframe.search.loop import Loop, Setup
 from evoframe.search.result import Result
+from evoframe.search.resume.checkpoint import Checkpoint
+from evoframe.search.resume.record import Evidence, Opening
 from evoframe.tasks.base import BaseTask, Solutions, as_tasks
 
 _EXECUTOR_WORKERS = 16  # An executor does not say how many it has.
@@ -303,7 +303,7 @@ def evaluator_for(
 ) -> Evaluator:
     if jobs is None and executor is None and timeout is None:
         return Inline(tasks, on_error)
-    from evoframe.search.workers.evaluator import OnWorkers
+    from evoframe.search.evaluation.workers import OnWorkers
 
     return OnWorkers(tasks, on_error, jobs, executor, timeout)
 

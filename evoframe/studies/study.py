@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evoframe.errors import EvoframeError, EvoframeWarning
+from evoframe.search.evaluation.pools import Pool, ProcessPool
 from evoframe.search.progress import Bar
-from evoframe.search.workers.pools import OwnPool, Pool
-from evoframe.studies.executors import map_locally, open_pool
+from evoframe.studies.running.executors import map_locally, open_pool
 
 if TYPE_CHECKING:
     from evoframe.studies.figures.sheets import Ranking, Sheet
-    from evoframe.studies.outline import Outline
-    from evoframe.studies.plan import Plan
-    from evoframe.studies.queue import Failure
-    from evoframe.studies.report import Study
-    from evoframe.studies.store import Store
+    from evoframe.studies.manifest import Manifest
+    from evoframe.studies.plan.reading import Plan
+    from evoframe.studies.report.results import Study
+    from evoframe.studies.running.queue import Failure
+    from evoframe.studies.running.store import Store
 
 _DOCUMENTS = ("runs.csv", "tables.md", "tables.tex", "report.html")
 
@@ -53,25 +53,25 @@ def study(
     with open_pool(jobs, scheduler, executor) as pool:
         if plan is None and not {"problems", "algorithms"} & set(keys):
             return _report_again(folder, pool, keys)
-        if isinstance(pool, OwnPool) and not folder.exists():
+        if isinstance(pool, ProcessPool) and not folder.exists():
             pool.start()  # They load while the plan is checked.
         # Each import here takes up to a second, and the workers are busy meanwhile.
         from evoframe.studies.figures.planning import problem_files
-        from evoframe.studies.plan import read_plan
-        from evoframe.studies.power import shortage
-        from evoframe.studies.queue import Queue, missing_jobs
-        from evoframe.studies.recognition import adopt_stored_runs
-        from evoframe.studies.store import open_store
+        from evoframe.studies.plan.reading import read_plan
+        from evoframe.studies.report.power import shortage
+        from evoframe.studies.running.matching import adopt_stored_runs
+        from evoframe.studies.running.queue import Queue, missing_jobs
+        from evoframe.studies.running.store import open_store
 
         checked = read_plan(plan, keys)
-        outline = checked.outline()
-        if too_few := shortage(outline):
+        manifest = checked.manifest()
+        if too_few := shortage(manifest):
             warnings.warn(too_few, EvoframeWarning, stacklevel=2)
         with open_store(folder) as store:
-            store.claim([*_DOCUMENTS, *(f"figures/{name}.pdf" for name in problem_files(outline).values())])
+            store.claim([*_DOCUMENTS, *(f"figures/{name}.pdf" for name in problem_files(manifest).values())])
             adopt_stored_runs(checked, store, may_isolate=not pool.shares_memory)
-            outline = checked.outline()
-            store.keep_outline(outline)
+            manifest = checked.manifest()
+            store.keep_manifest(manifest)
             missing = missing_jobs(checked, store)
             with _progress_bar(len(missing), progress) as advance:
                 failures = Queue(pool, store, advance).run(missing)
@@ -79,36 +79,36 @@ def study(
                 problem, algorithm, seed, cause, _ = failures[0]
                 message = f"{len(failures):,} runs failed, first {algorithm!r} on {problem!r}, seed {seed}: {cause}"
                 warnings.warn(message, EvoframeWarning, stacklevel=2)
-            return _report(checked, outline, store, pool, failures)
+            return _report(checked, manifest, store, pool, failures)
 
 
 def _report_again(folder: Path, pool: Pool, keys: dict[str, Any]) -> Study:
-    from evoframe.studies.recovery import stored_outline
-    from evoframe.studies.store import FILE, open_store
+    from evoframe.studies.report.recovery import stored_manifest
+    from evoframe.studies.running.store import FILE, open_store
 
     if not (folder / FILE).is_file():
         raise EvoframeError(f"{folder} holds no study to report on. Give a plan, or its problems and algorithms.")
     with open_store(folder) as store:
-        return _report(None, stored_outline(store, keys), store, pool, [])
+        return _report(None, stored_manifest(store, keys), store, pool, [])
 
 
-def _report(plan: Plan | None, outline: Outline, store: Store, pool: Pool, failures: list[Failure]) -> Study:
-    from evoframe.studies.collecting import collect
+def _report(plan: Plan | None, manifest: Manifest, store: Store, pool: Pool, failures: list[Failure]) -> Study:
     from evoframe.studies.figures.planning import plan_figures
+    from evoframe.studies.report.collecting import collect
 
-    collected = collect(outline, store)
-    planned = plan_figures(outline, collected)
-    drawn = map_locally(pool, _render, planned, meanwhile=lambda: import_module("evoframe.studies.report"))
-    from evoframe.studies import provenance, report
-    from evoframe.studies.documents import Picture
+    collected = collect(manifest, store)
+    planned = plan_figures(manifest, collected)
+    drawn = map_locally(pool, _render, planned, meanwhile=lambda: import_module("evoframe.studies.report.results"))
+    from evoframe.studies.report import provenance, results
+    from evoframe.studies.report.documents import Picture
 
     figures = [
         (Picture(f"figures/{figure.name}.pdf", figure.caption, png), pdf)
         for figure, (pdf, png) in zip(planned, drawn, strict=True)
     ]
-    runs, tables = report.frame_of_runs(outline, collected), report.tabulate(outline, collected, failures)
-    report.write_files(store, outline.title, provenance.notes(outline, collected), runs, tables, figures)
-    return report.Study(store.folder, plan, outline, runs, tables, failures)
+    runs, tables = results.frame_of_runs(manifest, collected), results.tabulate(manifest, collected, failures)
+    results.write_files(store, manifest.title, provenance.notes(manifest, collected), runs, tables, figures)
+    return results.Study(store.folder, plan, manifest, runs, tables, failures)
 
 
 def _render(planned: Sheet | Ranking) -> tuple[bytes, bytes]:

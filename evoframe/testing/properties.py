@@ -20,7 +20,7 @@ from evoframe.search.search import Search, loop_of
 from evoframe.storage.archives import is_plain
 from evoframe.storage.identity import OPAQUE, fingerprint
 from evoframe.tasks.outcomes import Details
-from evoframe.testing.habitats import GENERATIONS, POPULATION, Habitat
+from evoframe.testing.scenarios import GENERATIONS, POPULATION, Scenario
 from evoframe.testing.strategies import SEEDS, genomes, populations
 
 _NOT_REPEATABLE = (
@@ -29,16 +29,16 @@ _NOT_REPEATABLE = (
 )
 
 
-def handles_edge_cases(habitat: Habitat, draw: st.DrawFn) -> None:
+def handles_edge_cases(scenario: Scenario, draw: st.DrawFn) -> None:
     """The run's guards check shapes and bounds. This also looks at the inputs and at the generators."""
-    search, twin, seed = habitat.search(), habitat.search(), draw(SEEDS)
-    inputs = _inputs(habitat.kind, search, draw)
+    search, twin, seed = scenario.search(), scenario.search(), draw(SEEDS)
+    inputs = _inputs(scenario.kind, search, draw)
     before = _digest(inputs)
     with _global_generators_untouched():
         try:
-            first, second = (_call(habitat.kind, each, inputs, np.random.default_rng(seed)) for each in (search, twin))
+            first, second = (_call(scenario.kind, each, inputs, np.random.default_rng(seed)) for each in (search, twin))
         except PartError as error:
-            if habitat.kind != "selection":
+            if scenario.kind != "selection":
                 raise
             raise PartError(f"{error} The costs were {inputs.costs.tolist()}.") from error
     if _digest(inputs) != before:
@@ -47,9 +47,9 @@ def handles_edge_cases(habitat: Habitat, draw: st.DrawFn) -> None:
         raise PartError(_NOT_REPEATABLE)
 
 
-def round_trips(habitat: Habitat, draw: st.DrawFn) -> None:
-    encoding, index = habitat.search().context.encoding, draw(st.integers(0, len(habitat.tasks) - 1))
-    task, sources = habitat.tasks[index], draw(genomes(encoding.part))
+def round_trips(scenario: Scenario, draw: st.DrawFn) -> None:
+    encoding, index = scenario.search().context.encoding, draw(st.integers(0, len(scenario.tasks) - 1))
+    task, sources = scenario.tasks[index], draw(genomes(encoding.part))
     hosts, solutions = draw(genomes(encoding.part, len(sources))), encoding.decode(sources, index)
     if not _same(encoding.decode(sources[-1:], index)[0], solutions[-1]):
         raise PartError("decodes a genome differently alone and in a batch. Treat each row by itself.")
@@ -60,23 +60,23 @@ def round_trips(habitat: Habitat, draw: st.DrawFn) -> None:
         raise PartError(f"encodes into genes that task {task.name!r} does not read. Copy those from `genomes`.")
 
 
-def repeats(habitat: Habitat) -> None:
+def repeats(scenario: Scenario) -> None:
     with _global_generators_untouched():
-        first, second = (_outcome(habitat.search()) for _ in range(2))
+        first, second = (_outcome(scenario.search()) for _ in range(2))
     if first != second:
         raise PartError(_NOT_REPEATABLE)
 
 
-def resumes(habitat: Habitat) -> None:
+def resumes(scenario: Scenario) -> None:
     with TemporaryDirectory() as folder:
         for _ in range(GENERATIONS // 2):
-            search = habitat.search(checkpoint=Path(folder, "run"))
+            search = scenario.search(checkpoint=Path(folder, "run"))
             search.step()
             search.step()
             search.save()
-        resumed = _outcome(habitat.search(checkpoint=Path(folder, "run")))
-    if resumed != _outcome(habitat.search()):
-        guard = loop_of(search).assembly.roles.get(habitat.kind)
+        resumed = _outcome(scenario.search(checkpoint=Path(folder, "run")))
+    if resumed != _outcome(scenario.search()):
+        guard = loop_of(search).assembly.roles.get(scenario.kind)
         unsaved = [name for name, value in getattr(guard and guard.part, "__dict__", {}).items() if not is_plain(value)]
         complaint = (
             "takes another course after a checkpoint. Keep all that changes in self.state, as arrays and JSON values."
@@ -84,8 +84,8 @@ def resumes(habitat: Habitat) -> None:
         raise PartError(f"{complaint} A checkpoint cannot hold: {', '.join(unsaved)}." if unsaved else complaint)
 
 
-def costs_are_repeatable(habitat: Habitat) -> None:
-    search = habitat.search()
+def costs_are_repeatable(scenario: Scenario) -> None:
+    search = scenario.search()
     for task, solutions in zip(search.tasks, search.ask(), strict=True):
         keys = np.arange(len(solutions), dtype=np.uint64) if task.noisy else None
         before, values = _digest(solutions), task.measure(solutions, keys)

@@ -14,14 +14,14 @@ from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_cho
 from evoframe.networks.policies.building import policy_tasks
 from evoframe.networks.task import NetworkTask
 from evoframe.parts.contracts import Spec
-from evoframe.parts.deap_operators import adapt_if_deap
+from evoframe.parts.deap.operators import adapt_if_deap
 from evoframe.parts.registry import BUILT_IN, KINDS, Entry, registry
 from evoframe.parts.resolution import resolve
 from evoframe.storage.identity import fingerprint
 from evoframe.tasks.base import BaseTask, as_tasks
 from evoframe.testing import properties
-from evoframe.testing.habitats import (
-    Habitat,
+from evoframe.testing.scenarios import (
+    Scenario,
     constrained_tasks,
     row_tasks,
     space_tasks,
@@ -29,7 +29,7 @@ from evoframe.testing.habitats import (
     usual_tasks,
 )
 
-Check = Callable[[Habitat], None]
+Check = Callable[[Scenario], None]
 Choices = list[Sequence[BaseTask]]
 
 
@@ -63,7 +63,7 @@ def check(
         raise ConformanceError(str(error)) from error
     checks = _checks(kind, examples)
     for choices in _task_choices(entry, made, tasks):
-        refusals = [_refusal(entry, habitat, checks) for habitat in _habitats(kind, part, choices, encoding)]
+        refusals = [_refusal(entry, scenario, checks) for scenario in _scenarios(kind, part, choices, encoding)]
         if None in refusals:
             break
     else:
@@ -84,26 +84,26 @@ def conformance(
     return test
 
 
-def _habitats(kind: str, part: Spec, choices: Choices, encoding: Spec | None) -> list[Habitat]:
-    habitats = [Habitat(kind, part, tasks, encoding) for tasks in choices]
+def _scenarios(kind: str, part: Spec, choices: Choices, encoding: Spec | None) -> list[Scenario]:
+    scenarios = [Scenario(kind, part, tasks, encoding) for tasks in choices]
     if kind in ("crossover", "mutation", "mapping"):
-        habitats += [replace(each, is_trained=True) for each in habitats if isinstance(each.tasks[0], NetworkTask)]
-    return habitats
+        scenarios += [replace(each, is_trained=True) for each in scenarios if isinstance(each.tasks[0], NetworkTask)]
+    return scenarios
 
 
-def _refusal(entry: Entry, habitat: Habitat, checks: dict[str, Check]) -> EvoframeError | None:
+def _refusal(entry: Entry, scenario: Scenario, checks: dict[str, Check]) -> EvoframeError | None:
     """None if the part passes there, or else how it turned the tasks down. A fault is raised."""
     is_started = False
     try:
         with warnings.catch_warnings(action="ignore", category=EvoframeWarning):
-            is_started = bool(habitat.search())
+            is_started = bool(scenario.search())
             for each in checks.values():
-                each(habitat)
+                each(scenario)
     except EvoframeError as error:
         if isinstance(error, PartError) or (is_started and not error.is_refusal):
             link = "" if str(error)[0].islower() else "fails in a run. "
             complaint = str(error) if entry.label in str(error) else f"The {entry.label} {link}{error}"
-            raise ConformanceError(f"{complaint} (Found on the tasks {habitat}.)") from error
+            raise ConformanceError(f"{complaint} (Found on the tasks {scenario}.)") from error
         return error
     return None
 
@@ -119,7 +119,7 @@ def _checks(kind: str, examples: int) -> dict[str, Check]:
     return checks | {"resumes exactly": properties.resumes}
 
 
-def _for_any_draws(holds: Callable[..., None], examples: int, habitat: Habitat) -> None:
+def _for_any_draws(holds: Callable[..., None], examples: int, scenario: Scenario) -> None:
     # A part that draws from a generator of its own fails at random, which hypothesis would report as flakiness.
     outcomes: list[EvoframeError | None] = []
 
@@ -134,7 +134,7 @@ def _for_any_draws(holds: Callable[..., None], examples: int, habitat: Habitat) 
     )
     def test(data: st.DataObject) -> None:
         try:
-            holds(habitat, data.draw)
+            holds(scenario, data.draw)
             outcomes.append(None)
         except EvoframeError as error:
             outcomes.append(error)
@@ -178,6 +178,6 @@ def _own_tasks(entry: Entry) -> Choices:
 
 def _identity(tasks: Iterable[BaseTask], encoding: Spec | None) -> str:
     """Their data, and what they make of a first generation."""
-    search = Habitat("problem", None, as_tasks(tasks), encoding).search()
+    search = Scenario("problem", None, as_tasks(tasks), encoding).search()
     values = [task.measure(batch) for task, batch in zip(search.tasks, search.ask(), strict=True)]
     return fingerprint([[fingerprint(task.identity()) for task in search.tasks], values])

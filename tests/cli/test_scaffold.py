@@ -15,7 +15,7 @@ import pytest
 import evoframe as ef
 from evoframe import testing
 from evoframe.parts.registry import KINDS
-from evoframe.studies.plan import read_plan
+from evoframe.studies.plan.reading import read_plan
 from helpers import python
 
 
@@ -27,7 +27,7 @@ def test_each_kind_of_new_plugin_conforms_and_has_a_sound_study(kind, evoframe, 
     hooks = runpy.run_path(tmp_path / "My_idea/src" / module / "__init__.py")
     ef.register(SimpleNamespace(**{KINDS[kind].hook: hooks[KINDS[kind].hook]}))
     assert testing.check(kind, "my-idea", examples=5)
-    assert read_plan(tmp_path / "My_idea/study.toml", {}).outline().pairs
+    assert read_plan(tmp_path / "My_idea/study.toml", {}).manifest().pairs
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from scipy.optimize import minimize, rosen, rosen_der
 from scipy.stats import kendalltau
 
 import evoframe as ef
-from evoframe_plugins.algorithms.solvers.quadratic_model import Quadratic, agreement
-from evoframe_plugins.algorithms.solvers.quadratic_program import constrained_step
-from evoframe_plugins.algorithms.solvers.walls import folded, unfolded
+from evoframe_plugins.solvers.cma.bound_handling import folded, unfolded
+from evoframe_plugins.solvers.cma.quadratic_model import Quadratic, agreement
+from evoframe_plugins.solvers.quasi_newton.quadratic_program import constrained_step
 from helpers import assert_same_run, sphere, spheres
 
 SOLVERS = ["coordinate-search", "quasi-newton", "cma-es", "shade"]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import evoframe as ef
-from evoframe_plugins.algorithms.training.surgery import Patient
+from evoframe_plugins.algorithms.network_editor import NetworkEditor
 
 X = np.random.default_rng(0).normal(2, 3, (80, 3))
 
@@ -37,7 +37,7 @@ def test_pruning_a_twin_unit_keeps_the_function():
     network = wide.network(wide.start_from(1, rng)[0])
     W, b = network.layers[0]
     W[:, 2], b[2] = -W[:, 0], -b[0]
-    patient = Patient(narrow, network, rng)
+    patient = NetworkEditor(narrow, network, rng)
     patient.fit_to_task()
     weights = narrow.unstandardised(narrow.architecture, np.concatenate([layer.ravel() for layer in patient.layers]))
     np.testing.assert_allclose(narrow.network(weights).predict(X), network.predict(X), atol=1e-4)
@@ -45,9 +45,9 @@ def test_pruning_a_twin_unit_keeps_the_function():
 
 def test_with_rmp_zero_no_unit_comes_from_another_task(parity, monkeypatch):
     moves = []
-    original = Patient.__init__
+    original = NetworkEditor.__init__
     monkeypatch.setattr(
-        Patient,
+        NetworkEditor,
         "__init__",
         lambda self, task, network, rng: (
             moves.append(network.architecture != task.architecture) or original(self, task, network, rng)

@@ -11,11 +11,11 @@ from scipy.stats import norm
 
 import evoframe as ef
 from evoframe.search.search import loop_of
-from evoframe_plugins.algorithms.solvers.alignment import aligned
-from evoframe_plugins.algorithms.solvers.cma import Cma
-from evoframe_plugins.algorithms.solvers.judge import Judge, Scores
-from evoframe_plugins.algorithms.solvers.mtde_adkt import MTDEADKT, _shares
-from evoframe_plugins.algorithms.solvers.shade import Shade
+from evoframe_plugins.algorithms.alignment import aligned
+from evoframe_plugins.algorithms.mtde_adkt import MTDEADKT, _shares
+from evoframe_plugins.solvers.cma.cma import Cma
+from evoframe_plugins.solvers.comparator import Judge, Scores
+from evoframe_plugins.solvers.shade import Shade
 from helpers import assert_same_run, sphere, spheres
 
 ALGORITHMS = ["mfea2", "mfde", "shade", "mtde-adkt", "cma-es", "mtes-kg", "auto"]

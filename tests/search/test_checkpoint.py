@@ -72,8 +72,8 @@ def test_a_version_lets_a_mended_objective_go_on(path):
 
 
 KILLED = """
-import os, sys, evoframe as ef, evoframe.search.checkpoint
-evoframe.search.checkpoint.Checkpoint.is_due = lambda self: True
+import os, sys, evoframe as ef, evoframe.search.resume.checkpoint
+evoframe.search.resume.checkpoint.Checkpoint.is_due = lambda self: True
 syncs, sync = [], os.fsync
 def die_while_saving(file):
     syncs.append(file)

@@ -17,10 +17,10 @@ from scipy.spatial.distance import cdist
 import evoframe as ef
 from evoframe.parts.context import context_without_a_run
 from evoframe.parts.ranking import joint_ranks
-from evoframe.search import archive
-from evoframe.search.spread import representatives
+from evoframe.search.incumbents import archive
+from evoframe.search.incumbents.subset_selection import representatives
 from evoframe.tasks.outcomes import as_detailed_outcomes
-from evoframe_plugins.algorithms.pareto.operators import BoundedPolynomial, BoundedSBX
+from evoframe_plugins.operators.bounded import BoundedPolynomial, BoundedSBX
 from evoframe_plugins.selection.niches import simplex_lattice
 
 SHAPES = st.tuples(st.integers(1, 24), st.integers(2, 4))

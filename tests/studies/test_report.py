@@ -19,16 +19,16 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from scipy import stats
 
 import evoframe as ef
-from evoframe.studies import latex, power, report, statistics, tabulating
-from evoframe.studies.collecting import collect
 from evoframe.studies.figures import drawing
 from evoframe.studies.figures.panels import style
 from evoframe.studies.figures.planning import plan_figures
 from evoframe.studies.figures.scales import Scale
-from evoframe.studies.outline import CaseOutline, Outline, TaskOutline, Variant
-from evoframe.studies.samples import contests, mid_ranks
-from evoframe.studies.store import open_store
-from evoframe.studies.table import Bold, Table
+from evoframe.studies.manifest import CaseManifest, Manifest, TaskManifest, Variant
+from evoframe.studies.report import latex, power, results, statistics, tabulating
+from evoframe.studies.report.collecting import collect
+from evoframe.studies.report.samples import contests, mid_ranks
+from evoframe.studies.report.table import Bold, Table
+from evoframe.studies.running.store import open_store
 from helpers import sphere, spheres
 from stored import FOLDER
 from synthetic import store_runs
@@ -46,11 +46,11 @@ def study(tmp_path, monkeypatch):
 
 
 def made_up(costs, tasks=1, violations=None, **keys):
-    """An outline and records, from each algorithm's costs. Every task has the same."""
-    outlines = [TaskOutline(f"t{number}", "cost", [1]) for number in range(tasks)]
-    cases = [CaseOutline("", "p", label, outlines, {}) for label in costs]
+    """A manifest and records, from each algorithm's costs. Every task has the same."""
+    outlines = [TaskManifest(f"t{number}", "cost", [1]) for number in range(tasks)]
+    cases = [CaseManifest("", "p", label, outlines, {}) for label in costs]
     seeds = range(max(map(len, costs.values())))
-    outline = Outline("", seeds, [Variant("p", "p")], [Variant(each, each) for each in costs], cases, {}, **keys)
+    manifest = Manifest("", seeds, [Variant("p", "p")], [Variant(each, each) for each in costs], cases, {}, **keys)
     records = []
     for (label, values), task in itertools.product(costs.items(), range(1, tasks + 1)):
         for seed, cost in enumerate(values):
@@ -58,20 +58,20 @@ def made_up(costs, tasks=1, violations=None, **keys):
             if violations:
                 record |= {"violation": violations[label][seed], "feasible": violations[label][seed] == 0}
             records.append(record | {"test_accuracy": -cost})
-    return outline, records
+    return manifest, records
 
 
-def tables_of(outline, records):
-    return {table.name: table for table in tabulating.result_tables(outline, records)}
+def tables_of(manifest, records):
+    return {table.name: table for table in tabulating.result_tables(manifest, records)}
 
 
-def comparisons_of(outline, records, metric=None):
-    return pd.DataFrame(statistics.compare(contests(outline, records, metric), outline.pairs))
+def comparisons_of(manifest, records, metric=None):
+    return pd.DataFrame(statistics.compare(contests(manifest, records, metric), manifest.pairs))
 
 
 def figures_of(folder):
     with open_store(folder) as store:
-        return plan_figures(store.outline(), collect(store.outline(), store))
+        return plan_figures(store.manifest(), collect(store.manifest(), store))
 
 
 def bold(table):
@@ -85,15 +85,15 @@ def test_holm_matches_a_worked_example():
 def test_marks_effects_counts_and_ranks():
     rng, shifts = np.random.default_rng(0), {"control": 0, "better": -3, "same": 0, "worse": 3}
     costs = {name: rng.normal(shift, size=20) for name, shift in shifts.items()}
-    outline, records = made_up(costs, tasks=2)
-    outline.scores["test_accuracy"] = -1
+    manifest, records = made_up(costs, tasks=2)
+    manifest.scores["test_accuracy"] = -1
     for metric in "cost", "test_accuracy":
-        comparison = comparisons_of(outline, records, metric)
+        comparison = comparisons_of(manifest, records, metric)
         assert comparison["verdict"].tolist() == [1, 0, -1] * 2
         assert comparison["effect"][0] == (costs["better"][:, None] < costs["control"]).mean()
         assert comparison["p"][0] == pytest.approx(stats.ranksums(costs["better"], costs["control"]).pvalue, rel=0.1)
         assert comparison["p_holm"][0] == 2 * comparison["p"][0]  # Its family is its two tasks, not all six tests.
-    tables = tables_of(outline, records)
+    tables = tables_of(manifest, records)
     assert (
         tables["summary-cost"].rows[2] == tables["summary-test-accuracy"].rows[2] == ["better", "2", "0", "0", "1.00"]
     )
@@ -101,7 +101,7 @@ def test_marks_effects_counts_and_ranks():
     assert bold(tables["cost"]) == bold(tables["test-accuracy"]) == [("t0", "better"), ("t1", "better")]
     assert "over its 2 tasks" in tables["cost"].caption
 
-    mine = tables_of(replace(outline, ours="same"), records)["summary-cost"]
+    mine = tables_of(replace(manifest, ours="same"), records)["summary-cost"]
     assert [row[:4] for row in mine.rows[1:]] == [
         ["control", "0", "2", "0"],
         ["better", "0", "0", "2"],
@@ -123,11 +123,11 @@ def test_the_least_p_is_scipys(one, other):
 
 @pytest.mark.parametrize(("seeds", "tasks"), [(3, 1), (10, 300)])
 def test_too_few_seeds_are_never_called_ties(seeds, tasks):
-    outline, records = made_up({"control": [1.0] * seeds, "better": [0.0] * seeds}, tasks)
-    tables = tables_of(outline, records)
+    manifest, records = made_up({"control": [1.0] * seeds, "better": [0.0] * seeds}, tasks)
+    tables = tables_of(manifest, records)
     assert tables["summary-cost"].rows[0] == ["algorithm", "mean rank"]
     assert tables["cost"].rows[1][2] == "0.00e+00 (0.0e+00)"
-    assert f"with {seeds + 1} seeds or more" in power.shortage(outline)
+    assert f"with {seeds + 1} seeds or more" in power.shortage(manifest)
     enough = made_up({"control": [1.0] * (seeds + 1), "better": [0.0] * (seeds + 1)}, tasks)
     assert power.shortage(enough[0]) is None
     assert tables_of(*enough)["summary-cost"].rows[2][:2] == ["better", str(tasks)]
@@ -143,9 +143,9 @@ def test_the_plan_says_so_before_it_runs(study, tmp_path):
 def test_an_infeasible_cost_never_ranks_above_a_feasible_one():
     costs = {"honest": [100.0] * 8, "mostly": [1.0] * 8, "near": [-5.0] * 8, "far": [-9.0] * 8}
     violations = {"honest": [0] * 8, "mostly": [0] * 7 + [1], "near": [1] * 8, "far": [2] * 8}
-    outline, records = made_up(costs, violations=violations)
-    assert comparisons_of(outline, records)["effect"].tolist() == [7 / 8, 0, 0]
-    tables = tables_of(outline, records)
+    manifest, records = made_up(costs, violations=violations)
+    assert comparisons_of(manifest, records)["effect"].tolist() == [7 / 8, 0, 0]
+    tables = tables_of(manifest, records)
     assert [row[-1] for row in tables["summary-cost"].rows[1:]] == ["1.00", "2.00", "3.00", "4.00"]
     assert bold(tables["cost"]) == [("t0", "honest")]
     assert tables["cost"].rows[1][2:4] == ["1.00e+00 (0.0e+00) [7/8] +", "infeasible −"]
@@ -310,7 +310,7 @@ def crowded(tmp_path_factory):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_27_algorithms_on_50_tasks_fit_a4_pages_one_table_at_a_time(crowded):
     with open_store(crowded) as store:
-        tables = report.tabulate(store.outline(), collect(store.outline(), store), [])
+        tables = results.tabulate(store.manifest(), collect(store.manifest(), store), [])
     tables.append(Table("long", "Long", "", [["W" * 70, "b", "c"], *[["word " * 30, "m" * 99, "数" * 9]] * 20]))
     inputs = ""
     for page in (page for table in tables for page in table.pages()):

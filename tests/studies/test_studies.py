@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evoframe as ef
-from evoframe.studies.plan import BUILT_IN_PLANS, read_plan
+from evoframe.studies.plan.reading import BUILT_IN_PLANS, read_plan
 from helpers import assert_same_run, messy_frame, sphere, spheres
 
 PLAN = {"problems": ["parity3"], "algorithms": ["ea", "mfea-uda"], "seeds": 3, "generations": 10}
@@ -292,5 +292,5 @@ def test_any_plan_is_sound_or_refused_clearly(keys):
     else:
         message = ""
         assert plan.seeds
-        assert {label for pair in plan.outline().pairs for label in pair} <= set(plan.outline().labels)
+        assert {label for pair in plan.manifest().pairs for label in pair} <= set(plan.manifest().labels)
     assert "Error(" not in message

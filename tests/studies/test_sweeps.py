@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import evoframe as ef
-from evoframe.studies.plan import read_plan
+from evoframe.studies.plan.reading import read_plan
 from helpers import sphere, spheres
 
 BOWLS = {"label": "bowls", "tasks": spheres(2, 3)}
@@ -18,11 +18,11 @@ def _without_drawing(monkeypatch):
 
 
 def outline_of(*algorithms, problem=BOWLS, **keys):
-    return read_plan(None, {"problems": [problem], "algorithms": list(algorithms), "generations": 2} | keys).outline()
+    return read_plan(None, {"problems": [problem], "algorithms": list(algorithms), "generations": 2} | keys).manifest()
 
 
-def differences(outline, one, other):
-    first, second = (next(case.settings for case in outline.cases if case.algorithm == each) for each in (one, other))
+def differences(manifest, one, other):
+    first, second = (next(case.settings for case in manifest.cases if case.algorithm == each) for each in (one, other))
     return {name for name in first | second if first.get(name) != second.get(name)}
 
 
@@ -92,20 +92,20 @@ def test_a_faulty_sweep_or_control_is_refused(algorithm, keys, message):
 )
 def test_a_single_task_control_differs_in_its_transfer_alone(name, problem, expected):
     algorithm = {"name": name, "population": 8} | ({"selection": "tournament"} if "mfea" in name else {})
-    outline = outline_of(algorithm, problem=problem, control="single-task")
-    assert outline.pairs == [(name, f"{name}, no transfer")]
-    assert {each for each in differences(outline, *outline.pairs[0]) if each not in ("source", "mapping")} == expected
+    manifest = outline_of(algorithm, problem=problem, control="single-task")
+    assert manifest.pairs == [(name, f"{name}, no transfer")]
+    assert {each for each in differences(manifest, *manifest.pairs[0]) if each not in ("source", "mapping")} == expected
 
 
 def test_algorithms_share_a_control_where_they_can_and_take_one_that_the_plan_has():
     swept = {"name": "mfea", "sweep": {"rmp": [0.1, 0.9], "population": [4, 6]}}
-    outline = outline_of(swept, "mfea2", "ea", control="single-task")
-    assert dict(outline.pairs) == {"mfea2": "ea"} | {
+    manifest = outline_of(swept, "mfea2", "ea", control="single-task")
+    assert dict(manifest.pairs) == {"mfea2": "ea"} | {
         f"mfea, rmp={rmp}, population={size}": f"mfea, no transfer, population={size}"
         for rmp in (0.1, 0.9)
         for size in (4, 6)
     }
-    assert len(outline.labels) == 8
+    assert len(manifest.labels) == 8
 
 
 def test_a_users_algorithm_names_its_control():

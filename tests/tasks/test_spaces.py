@@ -17,7 +17,7 @@ from sklearn.gaussian_process.kernels import Matern
 
 import evoframe as ef
 from evoframe import testing
-from evoframe_plugins.algorithms.solvers.gaussian_process import Designs, GaussianProcess
+from evoframe_plugins.solvers.bayesian.gaussian_process import Designs, GaussianProcess
 from helpers import assert_same_run, sphere, spheres
 
 SPACE = {"rate": ef.Real(1e-5, 1, log=True), "layers": ef.Integer(1, 4), "metal": ef.Choice(["steel", "brass", None])}

@@ -18,7 +18,7 @@ from matplotlib.textpath import text_to_path
 
 from evoframe.studies.figures.panels import draw_panel, style
 from evoframe.studies.figures.sheets import BELOW_PANEL, FONT_SIZE, LINE, WIDTH, Ranking, Sheet, lines, wrapped
-from evoframe.studies.samples import Reals
+from evoframe.studies.report.samples import Reals
 
 _DOTS_AN_INCH = 200
 _EDGE = 0.04
@@ -103,7 +103,7 @@ def _draw_sheet(sheet: Sheet) -> Figure:
 
 def _draw_ranking(ranking: Ranking) -> Figure:
     """After Demšar (2006). One unit of y is an inch, downwards."""
-    from evoframe.studies.statistics import critical_difference
+    from evoframe.studies.report.statistics import critical_difference
 
     count, order = len(ranking.labels), ranking.ranks.argsort(kind="stable")
     difference = critical_difference(count, ranking.tasks)

@@ -11,7 +11,7 @@ from matplotlib.ticker import EngFormatter
 
 from evoframe.studies.figures.scales import Scale
 from evoframe.studies.figures.sheets import Panel, wrapped
-from evoframe.studies.samples import Reals
+from evoframe.studies.report.samples import Reals
 
 # Okabe and Ito's colours, which the colour-blind can tell apart. In grey, the marker and the dashes do that.
 _COLOURS = ("#000000", "#d55e00", "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9")

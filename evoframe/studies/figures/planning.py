@@ -6,12 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
-from evoframe.studies.collecting import COSTS, EVALUATIONS, RMP, Collected
 from evoframe.studies.figures.sheets import Panel, Ranking, Series, Sheet
 from evoframe.studies.figures.sweeps import sweep_sheets
-from evoframe.studies.outline import Outline
-from evoframe.studies.power import SIGNIFICANCE
-from evoframe.studies.samples import Contest, Reals, contests, in_words, mid_ranks, quantiles, rank_table
+from evoframe.studies.manifest import Manifest
+from evoframe.studies.report.collecting import COSTS, EVALUATIONS, RMP, Collected
+from evoframe.studies.report.power import SIGNIFICANCE
+from evoframe.studies.report.samples import Contest, Reals, contests, in_words, mid_ranks, quantiles, rank_table
 
 _POINTS = 100
 _FEWEST_RANKED = 5  # Tasks. The ranks on fewer say less than the tasks' own panels.
@@ -20,23 +20,23 @@ _X = "evaluations per task"
 _INFEASIBLE = " A run counts as the worst until it has a feasible solution."
 
 
-def plan_figures(outline: Outline, collected: Collected) -> list[Sheet | Ranking]:
-    found = contests(outline, collected.records)
-    styles = {label: number for number, label in enumerate(outline.labels)}
-    sheets = [_rank_curves(found, collected, styles), *sweep_sheets(outline, found)]
-    for problem, name in problem_files(outline).items():
+def plan_figures(manifest: Manifest, collected: Collected) -> list[Sheet | Ranking]:
+    found = contests(manifest, collected.records)
+    styles = {label: number for number, label in enumerate(manifest.labels)}
+    sheets = [_rank_curves(found, collected, styles), *sweep_sheets(manifest, found)]
+    for problem, name in problem_files(manifest).items():
         own = [contest for contest in found if contest.problem == problem]
         sheets.append(_convergence(name, problem, own, collected, styles))
-        sheets.append(_fronts(f"{name}-fronts", problem, own, outline, collected, styles))
+        sheets.append(_fronts(f"{name}-fronts", problem, own, manifest, collected, styles))
         sheets.append(_finals(f"{name}-final", problem, own, styles))
-    return [*_ranking(found, outline.labels), *(page for sheet in sheets for page in sheet.pages())]
+    return [*_ranking(found, manifest.labels), *(page for sheet in sheets for page in sheet.pages())]
 
 
-def problem_files(outline: Outline) -> dict[str, str]:
+def problem_files(manifest: Manifest) -> dict[str, str]:
     """For each problem, a name that is safe whatever its label holds."""
     return {
         problem.label: f"{number:02}-{re.sub('[^a-z0-9]+', '-', problem.label.lower())[:60].strip('-')}"
-        for number, problem in enumerate(outline.problems, 1)
+        for number, problem in enumerate(manifest.problems, 1)
     }
 
 
@@ -82,18 +82,18 @@ def _finals(name: str, problem: str, own: list[Contest], styles: dict[str, int])
 
 
 def _fronts(
-    name: str, problem: str, own: list[Contest], outline: Outline, collected: Collected, styles: dict[str, int]
+    name: str, problem: str, own: list[Contest], manifest: Manifest, collected: Collected, styles: dict[str, int]
 ) -> Sheet:
     panels = []
     for contest in own:
         if runs := collected.fronts.get((problem, contest.task)):
-            task = outline.task(problem, contest.task)
+            task = manifest.task(problem, contest.task)
             fronts = {}
             for label, sample in contest.samples.items():
                 costs = [front for record, front in runs if record["algorithm"] == label]
                 order = np.lexsort((sample.losses(contest.sign), sample.violations))
                 fronts[label] = costs[order[len(order) // 2]] * task.signs
-            known = outline.known_fronts[problem][contest.task - 1]
+            known = manifest.known_fronts[problem][contest.task - 1]
             panels += _front_panels(contest.name, fronts, None if known is None else np.array(known), task.objectives)
     caption = f"Fronts on {problem}: that of each algorithm's median run."
     if any(panel.backdrop is not None for panel in panels):

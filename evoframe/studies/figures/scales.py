@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from evoframe.studies.samples import Reals
+from evoframe.studies.report.samples import Reals
 
 _LOG_RATIO = 100
 _MOST_DECADES = 40

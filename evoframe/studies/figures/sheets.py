@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self
 
-from evoframe.studies.samples import Reals
+from evoframe.studies.report.samples import Reals
 
 # In inches. 88 mm is a column of IEEE's, Elsevier's and Nature's two-column pages.
 WIDTH, MOST_HEIGHT = 88 / 25.4, 8.8

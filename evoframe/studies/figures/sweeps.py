@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 
 from evoframe.studies.figures.sheets import Panel, Series, Sheet
-from evoframe.studies.outline import Outline, Variant
-from evoframe.studies.samples import Contest, Reals, in_words, quantiles
-from evoframe.studies.settings import assignments
+from evoframe.studies.manifest import Manifest, Variant
+from evoframe.studies.plan.settings import assignments
+from evoframe.studies.report.samples import Contest, Reals, in_words, quantiles
 
 _Levels = dict[Any, Reals]
 """For each value of the setting, the quartiles and the median. None stands for an algorithm that does not sweep it."""
 
 
-def sweep_sheets(outline: Outline, found: list[Contest]) -> list[Sheet]:
-    settings = dict.fromkeys(name for each in (*outline.algorithms, *outline.problems) for name in each.swept)
+def sweep_sheets(manifest: Manifest, found: list[Contest]) -> list[Sheet]:
+    settings = dict.fromkeys(name for each in (*manifest.algorithms, *manifest.problems) for name in each.swept)
     stems = [re.sub("[^a-z0-9]+", "-", setting.lower())[:60].strip("-") for setting in settings]
     names = [stem if stems.count(stem) == 1 else f"{stem}-{number}-" for number, stem in enumerate(stems, 1)]
-    return [_sheet(f"sweep-{name}", setting, outline, found) for name, setting in zip(names, settings, strict=True)]
+    return [_sheet(f"sweep-{name}", setting, manifest, found) for name, setting in zip(names, settings, strict=True)]
 
 
-def _sheet(name: str, setting: str, outline: Outline, found: list[Contest]) -> Sheet:
-    problems = {each.label: each for each in outline.problems}
-    is_of_problems = any(setting in each.swept for each in outline.problems)
+def _sheet(name: str, setting: str, manifest: Manifest, found: list[Contest]) -> Sheet:
+    problems = {each.label: each for each in manifest.problems}
+    is_of_problems = any(setting in each.swept for each in manifest.problems)
     groups: dict[tuple[str, int, str], list[Contest]] = {}
     for contest in found:
         variant = problems[contest.problem]
@@ -36,7 +36,7 @@ def _sheet(name: str, setting: str, outline: Outline, found: list[Contest]) -> S
     for (problem, task, metric), contests in groups.items():
         lines: dict[str, _Levels] = {}
         for contest in contests:
-            for algorithm in outline.algorithms:
+            for algorithm in manifest.algorithms:
                 if sample := contest.samples.get(algorithm.label):
                     value = (problems[contest.problem].swept | algorithm.swept).get(setting)
                     levels = contest.sign * quantiles(sample.losses(contest.sign), [0.25, 0.5, 0.75])
@@ -46,9 +46,9 @@ def _sheet(name: str, setting: str, outline: Outline, found: list[Contest]) -> S
         if any(value is not None for levels in lines.values() for value in levels):
             panels.append(_panel(title, setting, f"final {in_words(metric)}", lines))
 
-    labels = dict.fromkeys(_without(setting, algorithm) for algorithm in outline.algorithms)
+    labels = dict.fromkeys(_without(setting, algorithm) for algorithm in manifest.algorithms)
     caption = f"The final result against {setting}: the median run and the quartiles."
-    if not is_of_problems and any(setting not in each.swept for each in outline.algorithms):
+    if not is_of_problems and any(setting not in each.swept for each in manifest.algorithms):
         caption += " An algorithm that does not sweep it is a level line."
     return Sheet(name, caption, panels, {label: number for number, label in enumerate(labels)})
 

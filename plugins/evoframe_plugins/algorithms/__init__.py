@@ -1,27 +1,22 @@
-"""Algorithms."""
+"""These are the published algorithms, and those that train networks."""
 
 from typing import Any
 
 import evoframe as ef
-from evoframe_plugins.algorithms.generational.mfde import MFDE
-from evoframe_plugins.algorithms.generational.mfea import MFEA, MFEA2, MFEAUDA
-from evoframe_plugins.algorithms.generational.single_task import DE, EA
-from evoframe_plugins.algorithms.solvers.auto import Auto
-from evoframe_plugins.algorithms.solvers.cma_solver import CmaSolver
-from evoframe_plugins.algorithms.solvers.coordinate_search import CoordinateSearch
-from evoframe_plugins.algorithms.solvers.limited_memory import LimitedMemory
-from evoframe_plugins.algorithms.solvers.mtde_adkt import MTDEADKT
-from evoframe_plugins.algorithms.solvers.mtes_kg import MTESKG
-from evoframe_plugins.algorithms.solvers.option_search import OptionSearch
-from evoframe_plugins.algorithms.solvers.quasi_newton import QuasiNewton
-from evoframe_plugins.algorithms.solvers.separate import CMAES, SHADE
-from evoframe_plugins.algorithms.solvers.shade_solver import ShadeSolver
-from evoframe_plugins.algorithms.solvers.swarms import ACO, PSO, WOA
-from evoframe_plugins.algorithms.training.folds import Folds
-from evoframe_plugins.algorithms.training.ga_overstep import GAOverstep
-from evoframe_plugins.algorithms.training.gradient import Gradient
-from evoframe_plugins.algorithms.training.memetic import Memetic
-from evoframe_plugins.algorithms.training.mgadnn import GADNN, MGADNN
+from evoframe_plugins.algorithms.controls import CMAES, SHADE
+from evoframe_plugins.algorithms.folds import Folds
+from evoframe_plugins.algorithms.ga_overstep import GAOverstep
+from evoframe_plugins.algorithms.gradient import Gradient
+from evoframe_plugins.algorithms.memetic import Memetic
+from evoframe_plugins.algorithms.mfde import MFDE
+from evoframe_plugins.algorithms.mfea import MFEA, MFEA2, MFEAUDA
+from evoframe_plugins.algorithms.mgadnn import GADNN, MGADNN
+from evoframe_plugins.algorithms.mtde_adkt import MTDEADKT
+from evoframe_plugins.algorithms.mtde_mkta import MTDEMKTA
+from evoframe_plugins.algorithms.mtes_kg import MTESKG
+from evoframe_plugins.algorithms.nsga2 import MOMFEA, MOMFEA2, NSGA2
+from evoframe_plugins.algorithms.single_task import DE, EA
+from evoframe_plugins.algorithms.swarms import ACO, PSO, WOA
 
 
 @ef.hookimpl
@@ -37,7 +32,6 @@ def register_algorithms() -> dict[str, Any]:
         "mtde-adkt": MTDEADKT,
         "cma-es": CMAES,
         "mtes-kg": MTESKG,
-        "auto": Auto,
         "memetic": Memetic,
         "gradient": Gradient,
         "ga-overstep": GAOverstep,
@@ -47,16 +41,8 @@ def register_algorithms() -> dict[str, Any]:
         "pso": PSO,
         "woa": WOA,
         "aco": ACO,
-    }
-
-
-@ef.hookimpl
-def register_solvers() -> dict[str, Any]:
-    return {
-        "quasi-newton": QuasiNewton,
-        "coordinate-search": CoordinateSearch,
-        "cma-es": CmaSolver,
-        "shade": ShadeSolver,
-        "option-search": OptionSearch,
-        "l-bfgs": LimitedMemory,
+        "nsga2": NSGA2,
+        "mo-mfea": MOMFEA,
+        "mo-mfea2": MOMFEA2,
+        "mtde-mkta": MTDEMKTA,
     }

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import evoframe as ef
-from evoframe_plugins.algorithms.solvers.alignment import aligned
+from evoframe_plugins.algorithms.alignment import aligned
 from evoframe_plugins.arrays import Reals
 
 Indices = NDArray[np.intp]

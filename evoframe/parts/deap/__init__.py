@@ -1,0 +1,1 @@
+"""These modules let DEAP's operators serve as parts."""

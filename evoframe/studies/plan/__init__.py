@@ -1,0 +1,1 @@
+"""A plan says what a study is to run."""

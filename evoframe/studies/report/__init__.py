@@ -1,0 +1,1 @@
+"""These modules turn stored runs into statistics, tables and documents."""

@@ -1,0 +1,115 @@
+"""What the report needs of the stored runs. It imports nothing heavy, so that drawing can start early."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from evoframe.search.fronts import Front
+from evoframe.studies.manifest import MEASURES, CaseManifest, Manifest
+from evoframe.studies.report.samples import Reals
+from evoframe.studies.running.runs import RunRecord
+from evoframe.studies.running.store import Store
+from evoframe.tasks.function import Task
+
+EVALUATIONS, RMP, COSTS = range(3)
+"""The columns of a run's curve. Each task has one from `COSTS` on."""
+EFFORT = ("evaluations", "generations", "seconds")
+"""A record's columns for what its run spent."""
+
+_MOST_BANDED = 1000  # Quartiles of more runs would look the same.
+_MARGIN = 0.1
+_OWN_COLUMNS = {"problem", "algorithm", "seed", "task", "task_name", *EFFORT, *MEASURES}
+
+Record = dict[str, Any]
+
+
+@dataclass
+class Collected:
+    records: list[Record] = field(default_factory=list)
+    """One for each run and task."""
+    curves: dict[tuple[str, str], list[Reals]] = field(default_factory=dict)
+    """By problem and algorithm."""
+    fronts: dict[tuple[str, int], list[tuple[Record, Reals]]] = field(default_factory=dict)
+    """By problem and the task's number: each run's record, and its front's costs."""
+    references: dict[tuple[str, int], Reals] = field(default_factory=dict)
+    """For the tasks that are judged by hypervolume, with the objectives' own signs."""
+    machines: Counter[str] = field(default_factory=Counter)
+
+
+def collect(manifest: Manifest, store: Store) -> Collected:
+    collected = Collected()
+    for case in manifest.cases:
+        curves = collected.curves[case.problem, case.algorithm] = []
+        fronts = store.front_costs(case.key)
+        for shared, run in runs_of(manifest, case, store):
+            if len(curves) < _MOST_BANDED:
+                curves.append(run.curve)
+            collected.machines[_machine(run.versions)] += 1
+            spent = {name: getattr(run, name) for name in EFFORT}
+            for number, (task, row) in enumerate(zip(case.tasks, run.tasks, strict=True), 1):
+                record = shared | row | {"task": number, "task_name": task.name} | spent
+                if len(task.signs) > 1:
+                    record["cost"] = math.nan  # It is one objective of one solution, and would pass for the result.
+                collected.records.append(record)
+                if (front := fronts.get((shared["seed"], number))) is not None:
+                    collected.fronts.setdefault((case.problem, number), []).append((record, front))
+    _measure_fronts(manifest, collected)
+    return collected
+
+
+def runs_of(manifest: Manifest, case: CaseManifest, store: Store) -> Iterator[tuple[Record, RunRecord]]:
+    """Each with its labels, its seed and its swept values."""
+    problem = next(each for each in manifest.problems if each.label == case.problem)
+    algorithm = next(each for each in manifest.algorithms if each.label == case.algorithm)
+    swept = {column_of(name): value for name, value in (problem.swept | algorithm.swept).items()}
+    seeds = manifest.seeds if isinstance(manifest.seeds, range) else set(manifest.seeds)
+    for seed, run in store.runs(case.key):
+        if seed in seeds:
+            yield {"problem": case.problem, "algorithm": case.algorithm, "seed": seed, **swept}, run
+
+
+def column_of(setting: str) -> str:
+    return f"swept_{setting}" if setting in _OWN_COLUMNS else setting
+
+
+def _machine(versions: Mapping[str, str]) -> str:
+    packages = ", ".join(f"{name} {version}" for name, version in versions.items() if name != "cpu")
+    return f"{packages}, on {versions.get('cpu', 'a CPU that was not recorded')}"
+
+
+def _measure_fronts(manifest: Manifest, collected: Collected) -> None:
+    """Add the IGD or the hypervolume to the records. Only now is a reference point known that suits every run."""
+    collected.references = _reference_points(manifest, collected)
+    for (problem, number), runs in collected.fronts.items():
+        signs = manifest.task(problem, number).signs
+        signed = Task(None, [0], [1], objectives=len(signs), maximise=[sign < 0 for sign in signs])
+        known = manifest.known_fronts[problem][number - 1]
+        true_front = None if known is None else np.array(known)
+        for record, costs in runs:
+            front = Front(signed, costs, ())
+            if true_front is not None:
+                record["igd"] = front.igd(true_front)
+            else:
+                record["hypervolume"] = front.hypervolume(collected.references[problem, number]) if len(costs) else 0.0
+
+
+def _reference_points(manifest: Manifest, collected: Collected) -> dict[tuple[str, int], Reals]:
+    """The points of a problem's sweep share theirs. Otherwise a smaller budget, with its worse fronts, would gain."""
+    families = {problem.label: problem.family for problem in manifest.problems}
+    sharing: dict[tuple[str, int, tuple[int, ...]], list[tuple[str, int]]] = {}
+    for problem, number in collected.fronts:
+        if manifest.known_fronts[problem][number - 1] is None:
+            signs = tuple(manifest.task(problem, number).signs)
+            sharing.setdefault((families[problem], number, signs), []).append((problem, number))
+    references: dict[tuple[str, int], Reals] = {}
+    for (_, _, signs), tasks in sharing.items():
+        pooled = np.concatenate([costs for task in tasks for _, costs in collected.fronts[task]])
+        if len(pooled):
+            ranges = np.ptp(pooled, axis=0)
+            corner = pooled.max(axis=0) + _MARGIN * np.where(ranges > 0, ranges, 1)
+            references |= dict.fromkeys(tasks, corner * signs)
+    return references

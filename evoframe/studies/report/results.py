@@ -1,0 +1,171 @@
+"""A finished study, and the files that report it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evoframe.errors import EvoframeError, check_choice
+from evoframe.search.fronts import Front
+from evoframe.storage.escaping import for_spreadsheet
+from evoframe.storage.files import atomic_write
+from evoframe.studies.manifest import Manifest
+from evoframe.studies.plan.cases import Case
+from evoframe.studies.plan.reading import Plan
+from evoframe.studies.report import documents, latex, provenance, statistics
+from evoframe.studies.report.collecting import COSTS, EFFORT, EVALUATIONS, RMP, Collected, column_of, runs_of
+from evoframe.studies.report.documents import Picture
+from evoframe.studies.report.samples import contests
+from evoframe.studies.report.table import Table
+from evoframe.studies.report.tabulating import result_tables
+from evoframe.studies.running.queue import Failure
+from evoframe.studies.running.store import Store, open_store
+
+_LABELS = ["problem", "algorithm", "seed", "task", "task_name"]
+
+
+@dataclass(repr=False)
+class Study:
+    folder: Path
+    plan: Plan | None
+    """None if the report was made from the stored runs alone."""
+    manifest: Manifest
+    runs: pd.DataFrame
+    """A row for each run and task, as in runs.csv."""
+    tables: list[Table]
+    failures: list[Failure]
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """Convergence: for each run and task with one objective, the best `cost` at up to 100 `evaluations`."""
+        columns = [*_LABELS, *_swept_columns(self.manifest), "evaluations", "cost", "rmp"]
+        frames = []
+        with open_store(self.folder) as store:
+            for case in self.manifest.cases:
+                if not (runs := list(runs_of(self.manifest, case, store))):
+                    continue
+                points = np.concatenate([run.curve for _, run in runs])
+                seeds = np.repeat([labels["seed"] for labels, _ in runs], [len(run.curve) for _, run in runs])
+                shared = runs[0][0] | {"seed": seeds, "evaluations": points[:, EVALUATIONS], "rmp": points[:, RMP]}
+                frames += [
+                    pd.DataFrame(shared | {"task": index + 1, "task_name": task.name, "cost": points[:, COSTS + index]})
+                    for index, task in enumerate(case.tasks)
+                    if len(task.signs) == 1
+                ]
+        return (pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()).reindex(columns=columns)
+
+    def compare(self, metric: str | None = None, control: str | None = None) -> pd.DataFrame:
+        """The tests behind the marks: `p`, `p_holm`, `effect` and `verdict` for each task and pair of algorithms.
+
+        Args:
+            metric: By default, what each task is judged by: its cost, its value, its IGD or its hypervolume.
+            control: An algorithm to test all others against, instead of the plan's pairs.
+        """
+        if metric is not None:
+            measures = [task.measure for case in self.manifest.cases for task in case.tasks]
+            check_choice("metric", metric, dict.fromkeys(["cost", *measures, *self.manifest.scores]))
+        manifest = self.manifest if control is None else replace(self.manifest, control=control, ours=None)
+        records: list[Any] = self.runs.to_dict("records")
+        comparisons = statistics.compare(contests(manifest, records, metric), manifest.pairs)
+        return pd.DataFrame(comparisons, columns=list(statistics.Comparison._fields))
+
+    def solutions(self, problem: str, algorithm: str, seed: int) -> list[Any]:
+        """One run's best for each task: a network, or else an array."""
+        with open_store(self.folder) as store:
+            case = self._case(store, problem, algorithm, seed)
+            saved = store.run(case.key, seed).solutions
+        return [task.load_solution(each) for task, each in zip(case.problem.tasks(seed), saved, strict=True)]
+
+    def fronts(self, problem: str, algorithm: str, seed: int) -> list[Front | None]:
+        """One run's, as in `Result.fronts`."""
+        with open_store(self.folder) as store:
+            case = self._case(store, problem, algorithm, seed)
+            saved = store.fronts(case.key, seed)
+        return [
+            Front(task, saved[number].costs, task.load_batch(saved[number].solutions)) if number in saved else None
+            for number, task in enumerate(case.problem.tasks(seed), 1)
+        ]
+
+    @property
+    def highlights(self) -> list[Table]:
+        """Those that fit a screen."""
+        return [
+            table
+            for table in self.tables
+            if table.name.startswith(("summary", "failed"))
+            or (table.name in _MAIN_TABLES and len(table.rows[0]) <= 5 and len(table.rows) <= 30)
+        ]
+
+    def __repr__(self) -> str:
+        return documents.markdown(self.manifest.title, [], self.highlights)
+
+    def _repr_html_(self) -> str:
+        return "".join(map(documents.html_table, self.highlights))
+
+    def _case(self, store: Store, problem: str, algorithm: str, seed: int) -> Case:
+        if self.plan is None:
+            raise EvoframeError("Only its tasks can load a study's solutions, so open the study with its plan.")
+        case = next((case for case in self.plan.cases if case.labels == (problem, algorithm)), None)
+        if case is None or seed not in store.digests(case.key):
+            raise EvoframeError(f"The study has no run of {algorithm!r} on {problem!r} with seed {seed}.")
+        return case
+
+
+_MAIN_TABLES = ("cost", "value", "igd", "hypervolume", "result", "feasible-rate")
+
+
+def tabulate(manifest: Manifest, collected: Collected, failures: Sequence[Failure]) -> list[Table]:
+    """In the report's order: what was run comes before what it found."""
+    tables = [provenance.problems_table(manifest), provenance.settings_table(manifest)]
+    if failures:
+        tables.append(provenance.failure_table(failures))
+    if collected.records:
+        tables += result_tables(manifest, collected.records)
+    if collected.references:
+        tables.append(provenance.reference_table(manifest, collected))
+    return tables
+
+
+def frame_of_runs(manifest: Manifest, collected: Collected) -> pd.DataFrame:
+    runs = pd.DataFrame(collected.records)
+    results = [name for name in runs.columns if name not in EFFORT]
+    runs = runs.reindex(columns=list(dict.fromkeys([*_LABELS, *_swept_columns(manifest), "cost", *results, *EFFORT])))
+    if "failures" in runs:
+        runs["failures"] = runs["failures"].fillna(0).astype(int)
+    return runs
+
+
+def write_files(
+    store: Store,
+    title: str,
+    notes: Sequence[str],
+    runs: pd.DataFrame,
+    tables: Sequence[Table],
+    figures: Sequence[tuple[Picture, bytes]],
+) -> None:
+    """Each figure comes with its PDF."""
+    pages = [page for table in tables for page in table.pages()]
+    harmless = runs.map(lambda cell: for_spreadsheet(cell) if isinstance(cell, str) else cell)
+    texts = {
+        "runs.csv": harmless.rename(columns=for_spreadsheet).to_csv(index=False, lineterminator="\n"),
+        "tables.md": documents.markdown(title, notes, [part for table in tables for part in table.side_by_side()]),
+        "tables.tex": latex.document(title, notes, pages),
+        "report.html": documents.html(title, notes, tables, [picture for picture, _ in figures]),
+    }
+    texts |= {f"tables/{page.name}.tex": latex.table_float(page) for page in pages}
+    files = {picture.file: pdf for picture, pdf in figures} | {name: text.encode() for name, text in texts.items()}
+    store.claim(list(files))
+    for name, contents in files.items():
+        with atomic_write(store.folder / name) as file:
+            file.write(contents)
+    store.remove_files_except(files)
+
+
+def _swept_columns(manifest: Manifest) -> list[str]:
+    return list(
+        dict.fromkeys(column_of(name) for each in (*manifest.problems, *manifest.algorithms) for name in each.swept)
+    )

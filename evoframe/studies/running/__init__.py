@@ -1,0 +1,1 @@
+"""These modules run what a plan lacks, and store each run."""

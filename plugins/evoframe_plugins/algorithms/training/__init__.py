@@ -1,1 +1,0 @@
-"""Algorithms that train what they propose."""

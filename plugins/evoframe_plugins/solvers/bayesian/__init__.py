@@ -1,0 +1,1 @@
+"""This solver chooses what to evaluate with a Gaussian process."""

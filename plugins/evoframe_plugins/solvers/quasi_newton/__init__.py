@@ -1,0 +1,1 @@
+"""These solvers follow gradients."""
