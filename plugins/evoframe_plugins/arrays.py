@@ -1,6 +1,9 @@
-"""Names for the arrays that many plugins pass around."""
+"""These aliases name the arrays that many plugins pass around."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 Reals = NDArray[np.float64]
+Floats = NDArray[np.float32]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
