@@ -13,6 +13,7 @@ import timing  # noqa: F401
 # isort: split
 import cases
 import interfaces
+import loop
 import runs
 
 # Each holds the peers back as it does evoframe.
@@ -93,7 +94,7 @@ def hardships():
 
 
 if __name__ == "__main__":
-    ours = interfaces.algorithms, interfaces.trainers, interfaces.interfaces, interfaces.growth, interfaces.overhead
+    ours = interfaces.algorithms, interfaces.trainers, interfaces.interfaces, interfaces.growth, loop.overhead
     parts = [*runs.PARTS, usual, fitness, awkward, awkward_with_avx2, generation, hardships, *ours, mtes_kg, startup]
     for part in [{each.__name__: each for each in [*parts, usual_fitness]}[name] for name in sys.argv[1:]] or parts:
         print(f"\n== {part.__name__}", flush=True)

@@ -1,9 +1,8 @@
-"""Every algorithm and trainer through each interface, how time and memory grow, and what the loop itself costs."""
+"""Every algorithm and trainer through each interface, and how time and memory grow."""
 
 import subprocess
 import sys
 import tempfile
-import time
 import tracemalloc
 from dataclasses import replace
 from functools import partial
@@ -116,46 +115,3 @@ def growth():
     for change in {"rows": 200_000}, {"population": 1000}, {"generations": 1000}:
         longer, larger = time_and_memory(**change) / base
         print(f"ten times the {next(iter(change))}: {longer:.1f}× the time, {larger:.1f}× the {base[1] / 1e3:.0f} kB")
-
-
-class Timed:
-    """A plugin in plain NumPy, which counts the time spent in itself."""
-
-    inside = 0.0
-
-    def start(self, context):
-        self.skills = np.arange(len(context.tasks)).repeat(context.population)
-        self.state = {"mean": context.encoding.upper / 2}
-
-    @staticmethod
-    def counted(function):
-        def wrapper(*arguments):
-            start = time.perf_counter()
-            result = function(*arguments)
-            Timed.inside += time.perf_counter() - start
-            return result
-
-        return wrapper
-
-    @counted
-    def ask(self, rng):
-        return ef.Proposal(rng.normal(self.state["mean"], 0.1, (len(self.skills), 30)).clip(0, 1), self.skills)
-
-    @counted
-    def tell(self, evaluated, rng):
-        self.state["mean"] = evaluated.genomes[evaluated.costs.argsort()[:10]].mean(axis=0)
-
-
-def overhead():
-    task = ef.Task(Timed.counted(lambda x: (x * x).sum(axis=1)), [-5] * 30, 5)
-    blend = Timed.counted(lambda parents, encoding, rng: 0.3 * parents + 0.7 * parents[::-1])
-    noise = Timed.counted(lambda genomes, encoding, rng: rng.normal(genomes, 0.01).clip(0, 1))
-    best = Timed.counted(lambda candidates, count, rng: candidates.costs.argsort()[:count])
-    parts = {"name": "ea", "crossover": lambda p, e, r: blend(p, e, r), "mutation": lambda g, e, r: noise(g, e, r)}
-    plugins = {"an algorithm": Timed, "three operators": parts | {"selection": lambda c, n, r: best(c, n, r)}}
-    for name, algorithm in plugins.items():
-        for count in 1, 2:
-            ef.run(algorithm, [task] * count, generations=1)
-            Timed.inside = 0.0
-            taken = ef.run(algorithm, [task] * count, population=50, generations=10_000, seed=0).seconds
-            print(f"{name} in NumPy, {count} task(s): the loop adds {(taken - Timed.inside) * 100:.0f} µs a generation")

@@ -1,3 +1,5 @@
+from .arrays import Genomes as Genomes
+from .errors import EvaluationError as EvaluationError
 from .errors import EvoframeError as EvoframeError
 from .errors import EvoframeWarning as EvoframeWarning
 from .errors import check_choice as check_choice
@@ -26,7 +28,6 @@ from .networks.task import NetworkTask as NetworkTask
 from .networks.task import OpenNetworkTask as OpenNetworkTask
 from .parts.context import Context as Context
 from .parts.contracts import Encoding as Encoding
-from .parts.contracts import Genomes as Genomes
 from .parts.contracts import Spec as Spec
 from .parts.deap.operators import from_deap as from_deap
 from .parts.generational import Generational as Generational
@@ -39,9 +40,11 @@ from .parts.population import Proposal as Proposal
 from .parts.registry import load_problem as load_problem
 from .parts.registry import register as register
 from .parts.registry import unregister as unregister
+from .parts.resolution import default as default
 from .parts.solver import Solver as Solver
 from .search.deap_toolbox import deap_toolbox as deap_toolbox
 from .search.fronts import Front as Front
+from .search.result import Best as Best
 from .search.result import Result as Result
 from .search.run import run as run
 from .search.search import Search as Search
@@ -54,6 +57,7 @@ from .tasks.descent import GRADIENT_CHARGE as GRADIENT_CHARGE
 from .tasks.descent import FunctionObjective as FunctionObjective
 from .tasks.descent import Objective as Objective
 from .tasks.function import Task as Task
+from .tasks.outcomes import Outcomes as Outcomes
 from .tasks.variables import Bits as Bits
 from .tasks.variables import Choice as Choice
 from .tasks.variables import Integer as Integer

@@ -1,4 +1,4 @@
-"""The errors and the warning that evoframe raises, and the checks that word them."""
+"""These are the errors and the warning that evoframe raises, and the checks that word them."""
 
 import difflib
 import math
@@ -11,14 +11,12 @@ _LARGEST = 1e300  # It leaves a float room for a product or two.
 
 
 class EvoframeError(ValueError):
-    """A mistake in what a user or a plugin gave us. The message names the cause."""
+    """Something that a user or a plugin gave us is wrong. The message names the cause."""
 
-    is_refusal = False
-    """Whether a part raised it, to turn down what it was given."""
     solution: Any = None
-    """If an evaluation failed, what it was given: one solution, or the batch if it took several at once."""
+    """The input of an evaluation that failed: one solution, or the batch if it took several at once."""
     result: Any = None
-    """If it ended a run, the `ef.Result` so far. It is None if no evaluation had finished."""
+    """The `ef.Result` so far, if the error ended a run. It is None if no evaluation had finished."""
 
 
 class EvaluationError(EvoframeError):

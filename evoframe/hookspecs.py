@@ -1,4 +1,4 @@
-"""Every hook. A plugin is a module or an object with some of these functions, each marked `@ef.hookimpl`.
+"""These are all the hooks. A plugin is a module or an object with some of these functions, each marked `@ef.hookimpl`.
 
 A `register_*` hook returns a dict from names to parts. A part is a class whose constructor takes its
 settings or, where it has one method and no state, a function whose further arguments are its settings.
@@ -24,87 +24,95 @@ Parts: TypeAlias = Mapping[str, Callable[..., Any]] | None
 
 @hookspec
 def register_encodings() -> Parts:
-    """Ways to hold every task's solution in one genome."""
+    """Offer ways to hold every task's solution in one genome."""
 
 
 @hookspec
 def register_crossovers() -> Parts:
-    """Ways to make children from two or more parents."""
+    """Offer ways to make children from two or more parents."""
 
 
 @hookspec
 def register_mutations() -> Parts:
-    """Ways to vary genomes one by one."""
+    """Offer ways to vary genomes one by one."""
 
 
 @hookspec
 def register_selections() -> Parts:
-    """Ways to choose a task's survivors from its parents and children."""
+    """Offer ways to choose a task's survivors from its parents and children."""
 
 
 @hookspec
 def register_rmp_strategies() -> Parts:
-    """Ways to set the random mating probability: how often parents of different tasks cross."""
+    """Offer ways to set the random mating probability: how often parents of different tasks cross."""
 
 
 @hookspec
 def register_sources() -> Parts:
-    """Ways to choose the task that each child learns from."""
+    """Offer ways to choose the task that each child learns from."""
 
 
 @hookspec
 def register_mappings() -> Parts:
-    """Ways to carry genes over from one task to another."""
+    """Offer ways to carry genes over from one task to another."""
 
 
 @hookspec
 def register_constraint_rules() -> Parts:
-    """Ways to weigh a solution's violation of its constraints against its cost."""
+    """Offer ways to weigh a solution's violation of its constraints against its cost."""
 
 
 @hookspec
 def register_trainers() -> Parts:
-    """Ways to improve solutions locally while they are evaluated."""
+    """Offer ways to improve solutions locally while they are evaluated."""
 
 
 @hookspec
 def register_solvers() -> Parts:
-    """Optimisers of one task, for the team of `auto`."""
+    """Offer optimisers of one task, for the portfolio of `auto`."""
 
 
 @hookspec
 def register_algorithms() -> Parts:
-    """Whole algorithms, as `ef.run` names them."""
+    """Offer whole algorithms, as `ef.run` names them."""
 
 
 @hookspec
 def register_environments() -> Parts:
-    """Subclasses of `ef.Environment`, as `ef.policy_tasks` names them."""
+    """Offer subclasses of `ef.Environment`, as `ef.policy_tasks` names them."""
 
 
 @hookspec
 def register_devices() -> Parts:
-    """Other hardware for tasks on rows, as `device=` names it. `evoframe.networks.devices` has the contract."""
+    """Offer other hardware for tasks on rows, as `device=` names it. `evoframe.networks.devices` has the contract."""
 
 
 @hookspec
 def register_problems() -> Parts:
-    """Functions from settings to a sequence of tasks, as `ef.load_problem` names them.
+    """Offer functions from settings to a sequence of tasks, as `ef.load_problem` names them.
 
     A name may end in a whole-number setting: "parity<bits>" answers to "parity8".
     """
 
 
 @hookspec
+def upgrade_parts(saved: dict[str, Any], started: dict[str, Any], version: int) -> dict[str, Any] | None:
+    """Upgrade the built-in parts in a checkpoint of an earlier format `version`, and return those that change.
+
+    `saved` has each part's stored attributes by its role. `started` has a new run's, with a "name" and "settings".
+    """
+
+
+@hookspec
 def run_started(search: Search) -> None:
-    """Called once, before the first generation of a new or resumed run."""
+    """Hear, before its first generation, that a new or resumed run has started."""
 
 
 @hookspec
 def generation_finished(search: Search) -> bool | None:
-    """Called after each generation, whose record is `search.history[-1]`. Return True to stop the run."""
+    """Hear of each generation, whose record is `search.history[-1]`. Return True to stop the run."""
 
 
 @hookspec
 def run_finished(result: Result) -> None:
-    """Called once when the run stops, unless an error stopped it."""
+    """Hear that the run has stopped, unless an error stopped it."""

@@ -47,8 +47,8 @@ def sphere(x):
     return (x**2).sum(axis=1)
 
 
-def spheres(*dimensions):
-    return [ef.Task(sphere, [-5] * dimension, 5, name=f"sphere{dimension}") for dimension in dimensions]
+def spheres(*dimensions, **options):
+    return [ef.Task(sphere, [-5] * dimension, 5, name=f"sphere{dimension}", **options) for dimension in dimensions]
 
 
 def bounds(lower, upper, dtype=np.float64):
@@ -71,7 +71,7 @@ def assert_same_run(first, second):
 def python(*arguments, check=True, **variables):
     """Run a new interpreter that can import the tests."""
     folders = sorted({str(file.parent) for file in Path(__file__).parent.rglob("test_*.py")})
-    path = os.pathsep.join(filter(None, [variables.pop("PYTHONPATH", None), *folders]))
+    path = os.pathsep.join(filter(None, [variables.pop("PYTHONPATH", None), os.environ.get("PYTHONPATH"), *folders]))
     environment = {**os.environ, "PYTHONPATH": path, **variables}
     done = subprocess.run(
         [sys.executable, *map(str, arguments)], capture_output=True, text=True, env=environment, timeout=300

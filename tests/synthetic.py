@@ -23,5 +23,5 @@ def store_runs(folder, **keys):
                 costs = 10.0 ** (np.arange(tasks) % 7) * np.exp(-decay * (0.2 + np.arange(tasks) % 3))
                 curve = np.column_stack([30_000 * progress, np.full(CURVE_POINTS, np.nan), costs])
                 rows = [{"task": name, "cost": cost} for name, cost in zip(case.task_names, costs[-1], strict=True)]
-                runs.append((case, seed, RunRecord(30_000, 999, 1.0, rows, curve, [], {"evoframe": "0"}, evidence=b"")))
+                runs.append((case, seed, RunRecord(30_000, 999, 1.0, rows, curve, [], {"evoframe": "0"})))
             store.add_runs(runs)

@@ -21,8 +21,8 @@ def test_output_survives_a_code_page():
 
 def test_a_folder_beside_the_environment_is_no_library(monkeypatch):
     monkeypatch.setattr(payload, "_LIBRARY_FOLDERS", [str(Path("/projects/env"))])
-    assert payload._is_library(str(Path("/projects/env/numpy/core.py")))
-    assert not payload._is_library(str(Path("/projects/environment-model/cost.py")))
+    assert payload.is_library(str(Path("/projects/env/numpy/core.py")))
+    assert not payload.is_library(str(Path("/projects/environment-model/cost.py")))
 
 
 def test_slurm_limits_the_cores_and_the_memory(monkeypatch):

@@ -61,7 +61,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Solve a problem's tasks together, and print the best of each. The exit status is 1 if one is infeasible."""
-    from evoframe.parts.contracts import wishes
+    from evoframe.parts.contracts import get_tags
     from evoframe.parts.registry import registry
     from evoframe.tables.problems import is_table
 
@@ -71,7 +71,7 @@ def run(
         check_choice("animation format", animate.suffix.lower(), [".gif"])
     presets: dict[str, Any] = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
     if algorithm and not hidden:
-        presets = dict(wishes(registry().find("algorithm", algorithm).factory).problem_settings)
+        presets = dict(get_tags(registry().find("algorithm", algorithm).factory).problem_settings)
     if is_table(problem):
         presets["verbose"] = True
     tasks = _problem(problem).create(presets | _assignments(problem_settings or []))

@@ -12,7 +12,7 @@ from evoframe.errors import EvoframeError
 from evoframe.estimators.tuning import Aim, tuned
 from evoframe.networks.building import Hidden, network_tasks
 from evoframe.networks.network import Network
-from evoframe.parts.contracts import Spec, wishes
+from evoframe.parts.contracts import Spec, get_tags
 from evoframe.parts.resolution import resolve
 from evoframe.search.result import Result
 from evoframe.search.run import run
@@ -39,7 +39,7 @@ def search_networks(
     Floats in `y` are amounts. The rows of a bundle lie in one fold. With an `aim`, the networks are then tuned.
     """
     _, part = resolve("algorithm", copy.copy(algorithm))
-    wanted = wishes(part)
+    wanted = get_tags(part)
     votes = wanted.wants_folds
     is_open = wanted.wants_open_architecture
     if is_open and hidden is not None:

@@ -10,6 +10,7 @@ from evoframe.networks.architecture import Architecture
 from evoframe.networks.rows import Rows, as_rows, by_name, column_names, find_classes
 from evoframe.networks.scores import Loss, check_loss, positive_class
 from evoframe.networks.task import NetworkTask, OpenNetworkTask
+from evoframe.tasks.base import as_tasks
 
 Hidden = Iterable[int | Sequence[int]]
 
@@ -60,7 +61,7 @@ def network_tasks(
     shared["positive"] = positive_class(classes, train.y[train.counted])
     if hidden is None:
         task = OpenNetworkTask(name=f"{inputs}-?-{outputs}", activation=activation, output=shapes[0].output, **shared)
-        return [task.on_device(device)]
+        return list(as_tasks(task, device))
     return [NetworkTask(name=str(shape), architecture=shape, **shared).on_device(device) for shape in shapes]
 
 

@@ -1,16 +1,16 @@
-"""The trade-off between a network's error and its size."""
+"""`size_tradeoff` makes tasks that trade a network's error against its size."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from evoframe.arrays import Reals
 from evoframe.errors import EvoframeError
 from evoframe.networks.network import Network
 from evoframe.networks.task import OpenNetworkTask
-from evoframe.tasks.base import BaseTask, Rule, as_tasks
+from evoframe.tasks.base import BaseTask, TaskTags, as_tasks
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -18,24 +18,10 @@ class _SizedTask(OpenNetworkTask):
     """Minimise the loss on the validation rows, and the number of weights. A trainer sees only the training rows."""
 
     objectives = 2
+    objective_names = ("validation_loss", "weights")
+    _suits_a_trainer = True
 
-    @property
-    def objective_names(self) -> list[str]:
-        return ["validation_loss", "weights"]
-
-    @property
-    def rule(self) -> Rule:
-        return "front"
-
-    @property
-    def suits_a_trainer(self) -> bool:
-        return True
-
-    @property
-    def runs_users_code(self) -> bool:
-        return callable(self.loss)
-
-    def evaluate(self, solutions: Sequence[Network]) -> NDArray[np.float64]:
+    def evaluate(self, solutions: Sequence[Network]) -> Reals:
         sizes = [len(self.network(solution).weights) for solution in solutions]
         return np.column_stack((np.asarray(self.validate(solutions)), sizes))
 
@@ -44,11 +30,12 @@ class _SizedTask(OpenNetworkTask):
 
 
 def size_tradeoff(tasks: BaseTask | Sequence[BaseTask]) -> list[BaseTask]:
-    """These tasks of open architecture, with two objectives: the validation loss and the number of weights."""
+    """Give tasks of open architecture two objectives: the validation loss and the number of weights."""
     sized: list[BaseTask] = []
     for task in as_tasks(tasks):
         if not isinstance(task, OpenNetworkTask):
-            raise EvoframeError(f"Task {task.name!r} is {task.description}, so its size is fixed. Give hidden=None.")
+            kind = TaskTags.of(task).description
+            raise EvoframeError(f"Task {task.name!r} is {kind}, so its size is fixed. Give hidden=None.")
         if task.validation is None:
             raise EvoframeError(f"Task {task.name!r} has no validation rows to measure the error on. Give validation=.")
         sized.append(_SizedTask(**{each.name: getattr(task, each.name) for each in fields(OpenNetworkTask)}))

@@ -1,4 +1,4 @@
-"""The tasks of finding a network's weights, or its architecture too."""
+"""These tasks fit a network to rows: they find its weights, or its architecture too."""
 
 import copy
 from abc import abstractmethod
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evoframe.arrays import Floats, Reals
 from evoframe.errors import EvoframeError, name_of
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.devices import CPU, check_device, losses_on
@@ -22,8 +23,9 @@ from evoframe.networks.rows import Rows
 from evoframe.networks.scores import CLASS_SCORES, Values, is_maximised, kind_of, scorer
 from evoframe.networks.training import network_objective
 from evoframe.networks.weights_task import WeightsTask
-from evoframe.tasks.base import BaseTask, JointEvaluation, Rule, Solutions
+from evoframe.tasks.base import BaseTask
 from evoframe.tasks.descent import Descent
+from evoframe.tasks.spaces import Solutions
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -32,14 +34,14 @@ class _FittingTask(BaseTask):
 
     name: str
     loss: Any
-    """A name, or a user's function."""
+    """The name of a loss or a score, or a user's function."""
     classes: NDArray[Any] | None
     features: list[Any] | None
     train: Rows
     validation: Rows | None = None
     test: Rows | None = None
     positive: int = 1
-    """Of two classes, the index of the one whose F1 counts."""
+    """The index of the class whose F1 counts, if there are two."""
     device: str = CPU
 
     def __post_init__(self) -> None:
@@ -49,23 +51,25 @@ class _FittingTask(BaseTask):
     def network(self, solution: Any) -> Network: ...
 
     @abstractmethod
-    def _as_solution(self, start: Network, weights: NDArray[np.float32]) -> Any: ...
+    def _as_solution(self, start: Network, weights: Floats) -> Any: ...
 
     @abstractmethod
-    def _losses(self, solutions: Solutions, rows: Rows) -> NDArray[np.float64]: ...
+    def _losses(self, solutions: Solutions, rows: Rows) -> Reals: ...
 
     @property
-    def rule(self) -> Rule:
-        return "lowest" if self.validation is None else "validated"
+    def _is_validated(self) -> bool:
+        return self.validation is not None
 
     @property
-    def runs_users_code(self) -> bool:
-        return type(self).__module__ != __name__ or callable(self.loss)
+    def _users_code(self) -> list[object]:
+        if not type(self).__module__.startswith("evoframe.") or "evaluate" in vars(self):
+            return [self]
+        return [self.loss] if callable(self.loss) else []
 
-    def evaluate(self, solutions: Solutions) -> NDArray[np.float64]:
+    def evaluate(self, solutions: Solutions) -> Reals:
         return self._losses(solutions, self.train)
 
-    def validate(self, solutions: Solutions) -> NDArray[np.float64] | None:
+    def validate(self, solutions: Solutions) -> Reals | None:
         return None if self.validation is None else self._losses(solutions, self.validation)
 
     def descent(
@@ -80,7 +84,7 @@ class _FittingTask(BaseTask):
         held_out: bool = False,
         **settings: Any,
     ) -> Descent:
-        """The task as a trainer sees it. Further settings are `batch_size`, `dropout` and `penalty`.
+        """Return the task as a trainer sees it. Further settings are `batch_size`, `dropout` and `penalty`.
 
         With `standardise`, the trainer works on the same network as it would be for inputs of mean 0 and deviation 1.
         `loss` replaces the task's, and `emphasis` multiplies the rows' weights. `held_out` takes the validation rows.
@@ -107,25 +111,22 @@ class _FittingTask(BaseTask):
         point = self.standardised(shape, start.weights)
         return Descent(objective, point, lambda end: self._as_solution(start, self.unstandardised(shape, end)))
 
-    def standardised(self, shape: Architecture, weights: ArrayLike) -> NDArray[np.float32]:
-        """Flat weights that compute, from standardised inputs, what these compute from the inputs as given."""
+    def standardised(self, shape: Architecture, weights: ArrayLike) -> Floats:
+        """Return flat weights that compute, from standardised inputs, what these compute from the inputs as given."""
         return shape.for_inputs(weights, *self.train.moments)
 
-    def unstandardised(self, shape: Architecture, weights: ArrayLike) -> NDArray[np.float32]:
+    def unstandardised(self, shape: Architecture, weights: ArrayLike) -> Floats:
         mean, deviation = self.train.moments
         return shape.for_inputs(weights, -mean / deviation, 1 / deviation)
 
     def scores(self, solution: Any) -> dict[str, float]:
-        """On each set of rows: accuracy, or R² for regression, and the loss if it is no loss for trainers."""
+        """Return accuracy or R² on each set of rows, and the task's loss too if it is not one that trainers know."""
         network = self.network(solution)
         scores = {name: _score(network, rows) for name, rows in self._scored_rows().items()}
         return scores | {name: self._loss_of(network, rows) for name, rows in self._rows_with_own_score().items()}
 
     def metrics(self) -> dict[str, int]:
         return dict.fromkeys(self._scored_rows(), -1) | dict.fromkeys(self._rows_with_own_score(), self.sign)
-
-    def parameters(self, solution: Any) -> NDArray[Any]:
-        return solution.weights if isinstance(solution, Network) else np.asarray(solution)
 
     def save_solution(self, solution: Any) -> dict[str, Any]:
         return self.network(solution).to_dict()
@@ -134,7 +135,7 @@ class _FittingTask(BaseTask):
         return Network.from_dict(saved)
 
     def held_out(self) -> dict[str, Any]:
-        return {"test rows": _data(self.test)}
+        return {"test rows": _as_arrays(self.test)}
 
     @property
     def _loss_name(self) -> str:
@@ -156,7 +157,7 @@ class _FittingTask(BaseTask):
         return {f"{role}_{metric}": rows for role, rows in parts.items() if rows is not None}
 
     def _identity(self, sizes: str | None, activation: str, output: str) -> dict[str, Any]:
-        data = {"training rows": _data(self.train), "validation rows": _data(self.validation)}
+        data = {"training rows": _as_arrays(self.train), "validation rows": _as_arrays(self.validation)}
         loss = {"loss": self.loss if isinstance(self.loss, str) else "a function"}
         positive = {"positive class": self.positive if self.loss == "f1" else None}
         return {"sizes": sizes, "activation": activation, "output": output, **loss, **positive, **data}
@@ -171,14 +172,14 @@ class NetworkTask(_FittingTask, WeightsTask):
     def network(self, solution: ArrayLike) -> Network:
         return Network(self.architecture, solution, self.classes, self.features)
 
-    def start_from(self, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
-        """Small random weights, fitted to where the inputs lie."""
+    def start_from(self, count: int, rng: np.random.Generator) -> Floats:
+        """Draw small weights that suit where the inputs lie."""
         limits = self.architecture.initial_limits
         return self.unstandardised(self.architecture, rng.uniform(-limits, limits, (count, len(limits))))
 
     @property
-    def joint_evaluation(self) -> JointEvaluation | None:
-        is_ours = type(self) is NetworkTask and not self.runs_users_code and "evaluate" not in vars(self)
+    def joint_evaluation(self) -> "type[_JointLosses] | None":
+        is_ours = not self._users_code
         return _JointLosses if is_ours and self.device == CPU and self.loss not in CLASS_SCORES else None
 
     def on_device(self, device: str) -> "NetworkTask":
@@ -188,17 +189,17 @@ class NetworkTask(_FittingTask, WeightsTask):
     def identity(self) -> dict[str, Any]:
         return self._identity(str(self.architecture), self.architecture.activation, self.architecture.output)
 
-    def _as_solution(self, start: Network, weights: NDArray[np.float32]) -> NDArray[np.float32]:
+    def _as_solution(self, start: Network, weights: Floats) -> Floats:
         return weights
 
-    def _losses(self, solutions: ArrayLike, rows: Rows) -> NDArray[np.float64]:
+    def _losses(self, solutions: ArrayLike, rows: Rows) -> Reals:
         if self.device != CPU:
             return losses_on(self.device, self.architecture, self.loss, rows, self._weights(solutions))
         return scorer(self.loss, rows, self.positive)(self.architecture, self._weights(solutions))
 
 
 class _JointLosses:
-    """Small tasks fill the threads together, as none of them can alone."""
+    """Evaluates several tasks in one call, since small ones can fill the threads only together."""
 
     def __init__(self, tasks: Sequence[NetworkTask]) -> None:
         self._tables = [task.train.tiled for task in tasks]
@@ -234,7 +235,7 @@ class OpenNetworkTask(_FittingTask):
     def load_batch(self, saved: Sequence[dict[str, Any]]) -> list[Network]:
         return list(map(Network.from_dict, saved))
 
-    def known(self, given: Any) -> list[Network]:
+    def _read_start(self, given: Any) -> list[Network]:
         networks = list(map(self.network, [given] if isinstance(given, Network) else given))
         for each in networks:
             if each.architecture.sizes != self.architecture(each.architecture.hidden).sizes:
@@ -247,12 +248,12 @@ class OpenNetworkTask(_FittingTask):
     def identity(self) -> dict[str, Any]:
         return self._identity(None, self.activation, self.output)
 
-    def _as_solution(self, start: Network, weights: NDArray[np.float32]) -> Network:
+    def _as_solution(self, start: Network, weights: Floats) -> Network:
         trained = copy.copy(start)
         trained.weights = weights
         return trained
 
-    def _losses(self, solutions: Sequence[Network], rows: Rows) -> NDArray[np.float64]:
+    def _losses(self, solutions: Sequence[Network], rows: Rows) -> Reals:
         networks, score = list(map(self.network, solutions)), scorer(self.loss, rows, self.positive)
 
         def loss(member: int) -> float:
@@ -263,7 +264,7 @@ class OpenNetworkTask(_FittingTask):
         return np.array(map_on_threads(loss, len(networks), 0 if callable(self.loss) else work), np.float64)
 
 
-def _data(rows: Rows | None) -> list[NDArray[Any]] | None:
+def _as_arrays(rows: Rows | None) -> list[NDArray[Any]] | None:
     return None if rows is None else [rows.X, rows.targets, rows.weights]
 
 

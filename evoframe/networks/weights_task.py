@@ -1,12 +1,13 @@
-"""The base of the tasks that find the weights of a given architecture."""
+"""`WeightsTask` is the base of the tasks that find the weights of a given architecture."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from evoframe.arrays import Floats, Reals
 from evoframe.errors import EvoframeError
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.network import Network
@@ -31,7 +32,7 @@ class WeightsTask(BaseTask):
     def network(self, solution: ArrayLike) -> Network:
         return Network(self.architecture, solution)
 
-    def known(self, given: Any) -> NDArray[np.float32]:
+    def _read_start(self, given: Any) -> Floats:
         starts = [given] if isinstance(given, Network) or (np.ndim(given) == 1 and np.isscalar(given[0])) else given
         for each in starts:
             if isinstance(each, Network) and each.architecture != self.architecture:
@@ -39,8 +40,8 @@ class WeightsTask(BaseTask):
         rows = [self._solution_for(each) if isinstance(each, Network) else each for each in starts]
         return np.array([Network(self.architecture, row).weights for row in rows])
 
-    def start_from(self, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
-        """With no biases: large ones saturate the units, and then most changes change nothing."""
+    def start_from(self, count: int, rng: np.random.Generator) -> Floats:
+        """Draw weights, and leave the biases at zero: large ones saturate the units, so that changes do nothing."""
         limits = self._starting_limits() * ~self.architecture.is_bias
         return rng.uniform(-limits, limits, (count, len(limits))).astype(np.float32)
 
@@ -57,14 +58,17 @@ class WeightsTask(BaseTask):
     def load_solution(self, saved: dict[str, Any]) -> Network:
         return Network.from_dict(saved)
 
-    def load_batch(self, saved: Sequence[dict[str, Any]]) -> NDArray[np.float32]:
+    def load_batch(self, saved: Sequence[dict[str, Any]]) -> Floats:
         return np.array([each["weights"] for each in saved], np.float32)
 
-    def _starting_limits(self) -> NDArray[np.float64]:
+    def _starting_limits(self) -> Reals:
         return self.architecture.initial_limits
 
-    def _solution_for(self, network: Network) -> NDArray[np.float32]:
+    def _solution_for(self, network: Network) -> Floats:
         return network.weights
 
-    def _weights(self, solutions: ArrayLike) -> NDArray[np.float32]:
-        return self._as_batch(solutions, self.dimension, np.float32)
+    def _weights(self, solutions: ArrayLike) -> Floats:
+        batch = np.asarray(solutions, np.float32)
+        if batch.shape[1:] != (self.dimension,):
+            raise EvoframeError(f"Task {self.name!r} takes solutions shaped (n, {self.dimension}), not {batch.shape}.")
+        return batch

@@ -1,1 +1,1 @@
-"""What a plugin sees: contracts, the registry, populations, and the guards around its parts."""
+"""These modules are what a plugin sees: contracts, the registry, populations, and the guards around its parts."""

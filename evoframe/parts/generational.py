@@ -1,34 +1,36 @@
-"""The one loop that runs every generational algorithm."""
+"""`Generational` is the base of every algorithm that breeds parents and selects survivors."""
 
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from deap.base import Toolbox
 
+from evoframe.arrays import Genomes, Indices
 from evoframe.errors import check_number
 from evoframe.parts.context import Context
-from evoframe.parts.contracts import Genomes, Spec
+from evoframe.parts.contracts import Spec
 from evoframe.parts.mating import Matings, pair_within_tasks
-from evoframe.parts.population import Candidates, Pool, Population, Proposal
-from evoframe.tasks.outcomes import Details
+from evoframe.parts.population import Candidates, Population, Proposal, SelectionPool
+from evoframe.parts.resolution import default
+from evoframe.tasks.outcomes import Outcomes
 
 _OPTIONAL_STEPS = {"mutate": lambda genomes, rng: genomes, "learn": lambda parents, matings, children: None}
 
 
 @dataclass(kw_only=True)
 class Generational:
-    """Pair, mate, mutate, evaluate, select. A subclass changes the default parts, or extends `recipe`."""
+    """Pairs, mates, mutates and selects. A subclass changes the default parts, or extends `recipe`."""
 
     encoding: Spec | None = None
-    crossover: Spec = "sbx"
-    mutation: Spec | None = "polynomial"
+    crossover: Spec = default("sbx")
+    mutation: Spec | None = default("polynomial")
     selection: Spec = "elitist"
     trainer: Spec | None = None
     constraint_rule: Spec = "feasibility-first"
     cxpb: float = 1.0
-    """As in DEAP: the probability that a pair is crossed. Otherwise its children are copies of the parents."""
+    """The probability that a pair is crossed, as in DEAP. Otherwise its children are copies of the parents."""
     mutpb: float = 1.0
     """The probability that a child goes through the mutation."""
 
@@ -37,20 +39,11 @@ class Generational:
 
     def recipe(self, toolbox: Toolbox, context: Context) -> None:
         """Register the steps, and keep anything that changes in `self.state`."""
-        suited = context.encoding.abilities
         toolbox.register("pair", pair_within_tasks)
-        toolbox.register("mate", context.crossover(self.setting("crossover", suited.crossover)))
+        toolbox.register("mate", context.crossover(self.crossover))
         toolbox.register("select", context.selection(self.selection))
         if self.mutation is not None:
-            toolbox.register("mutate", context.mutation(self.setting("mutation", suited.mutation)))
-
-    def setting(self, name: str, suited: Spec | None) -> Spec:
-        """This setting's value, or else `suited` if there is one and the setting was left at a default for reals."""
-        value = getattr(self, name)
-        (declared,) = (each for each in fields(self) if each.name == name)
-        default = declared.default if declared.default_factory is MISSING else declared.default_factory()
-        part = value.get("name") if isinstance(value, dict) else value
-        return suited if suited is not None and value == default and part in ("sbx", "polynomial") else value
+            toolbox.register("mutate", context.mutation(self.mutation))
 
     def start(self, context: Context) -> None:
         check_number("cxpb", self.cxpb, 0, 1)
@@ -59,12 +52,12 @@ class Generational:
         self.toolbox = Toolbox()
         self.state: dict[str, Any] = {}
         self._parents_saved: Any = None
-        self._noisy = np.array([task.noisy for task in context.tasks])
+        self._noisy = np.array([task.noisy for task in context.tasks], np.bool_)
         self._has_noise = bool(self._noisy.any())
         self.recipe(self.toolbox, context)
         self._learns = "learn" in vars(self.toolbox)
-        for name, default in _OPTIONAL_STEPS.items():
-            vars(self.toolbox).setdefault(name, default)
+        for name, step in _OPTIONAL_STEPS.items():
+            vars(self.toolbox).setdefault(name, step)
         if self.cxpb < 1:
             self.toolbox.register("mate", partial(_mate_some, self.cxpb, self.toolbox.mate))
         if self.mutpb < 1:
@@ -72,16 +65,16 @@ class Generational:
 
     @property
     def parents(self) -> Population:
-        """Sorted by task, with `context.population` of each."""
+        """The parents, sorted by task, with `context.population` of each."""
         saved = self.state["parents"]
         if saved is not self._parents_saved:  # The state was replaced, as it is on resuming.
-            genomes, costs, skills, *details = self._parents_saved = saved
-            self._parents = Population(genomes, costs, skills, Details(*details) if details else None)
+            genomes, costs, skills, *ranked = self._parents_saved = saved
+            self._parents = Population(genomes, costs, skills, Outcomes(*ranked) if ranked else None)
         return self._parents
 
     def ask(self, rng: np.random.Generator) -> Proposal:
         if "parents" not in self.state:
-            return self._first_generation(rng)
+            return self._propose_first_generation(rng)
         parents = self.parents
         matings = self.state["matings"] = self.toolbox.pair(parents, rng)
         genomes = self.toolbox.mutate(self.toolbox.mate(parents, matings, rng), rng)
@@ -97,10 +90,10 @@ class Generational:
             return
         parents, children, matings = self.parents, evaluated, Matings._make(self.state["matings"])
         if self._has_noise:
-            parents, children = self._with_fresh_parents(parents, evaluated, len(matings.parent))
-        pool = Pool(parents, children)
-        if pool.details:
-            pool.costs = self.context.ranks(pool.details, pool.skills)
+            parents, children = self._refresh_parents(parents, evaluated, len(matings.parent))
+        pool = SelectionPool(parents, children)
+        if pool.ranked:
+            pool.costs = self.context.ranks(pool.ranked, pool.skills)
             if self._learns:
                 rows = np.split(np.arange(len(pool.costs)), [len(parents)])
                 parents, children = Candidates(pool, rows[0]), Candidates(pool, rows[1])
@@ -109,7 +102,7 @@ class Generational:
         survivors = [self.toolbox.select(each, size, rng) for each in pool.by_task(len(self.context.tasks))]
         self._keep(Population.join(*survivors), parents.skills)
 
-    def _first_generation(self, rng: np.random.Generator) -> Proposal:
+    def _propose_first_generation(self, rng: np.random.Generator) -> Proposal:
         size = self.context.population
         skills = np.arange(len(self.context.tasks)).repeat(size)
         genomes = self.context.encoding.sample(len(skills), rng).copy()
@@ -118,19 +111,17 @@ class Generational:
             genomes[task * size : task * size + count] = known[np.linspace(0, len(known) - 1, count).astype(int)]
         return Proposal(genomes, skills)
 
-    def _with_fresh_parents(
-        self, parents: Population, evaluated: Population, count: int
-    ) -> tuple[Population, Population]:
-        """The parents with their new costs, and the `count` children. A solved task's parents keep their old costs."""
+    def _refresh_parents(self, parents: Population, evaluated: Population, count: int) -> tuple[Population, Population]:
+        """Return the parents with their new costs, and the `count` children. A solved task's keep their old ones."""
         again = np.flatnonzero(self._noisy[parents.skills])
         is_open = ~np.array(self.context.solved)[parents.skills[again]]
         rows = np.arange(len(parents))
         rows[again[is_open]] = len(parents) + count + np.flatnonzero(is_open)
         return Population.join(parents, evaluated).take(rows), evaluated.take(np.arange(count))
 
-    def _keep(self, members: Population, skills: np.ndarray[Any, Any]) -> None:
-        self._parents = Population(members.genomes, members.costs, skills, members.details)
-        self._parents_saved = self.state["parents"] = members.genomes, members.costs, skills, *(members.details or ())
+    def _keep(self, members: Population, skills: Indices) -> None:
+        self._parents = Population(members.genomes, members.costs, skills, members.ranked)
+        self._parents_saved = self.state["parents"] = members.genomes, members.costs, skills, *(members.ranked or ())
 
 
 def _mate_some(share: float, mate: Any, parents: Population, matings: Matings, rng: np.random.Generator) -> Genomes:

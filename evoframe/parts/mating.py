@@ -1,39 +1,39 @@
-"""Who mates with whom."""
+"""Decides who mates with whom."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from evoframe.arrays import Indices, Reals
 from evoframe.errors import EvoframeError
 from evoframe.jit import frozen, kernel
-from evoframe.parts.population import Indices, Population
+from evoframe.parts.population import Population
 
 _NOBODY = np.empty((2, 0), np.intp)
 
 
 class Matings(NamedTuple):
-    """A generation's plan, as indices into the parents.
+    """Holds a generation's matings, as indices into the parents.
 
     Children come in this order: the first child of each of `pairs`, the second child of the leading pairs
     that keep both, and then `copies` children that are not crossed.
     """
 
     pairs: Indices
-    """Shaped (2, matings)."""
+    """The parents that are crossed, shaped (2, matings)."""
     parent: Indices
-    """For each child, the parent whose task it takes."""
+    """The parent whose task each child takes."""
     mate: Indices
-    """For each child, its other parent."""
+    """Each child's other parent."""
     copies: int = 0
-    rate: NDArray[np.float64] | None = None
-    """For each child, the probability with which its parents were crossed. None means certainty."""
+    rate: Reals | None = None
+    """The probability with which each child's parents were crossed. None means certainty."""
 
     @classmethod
     def of(cls, twins: Indices = _NOBODY, singles: Indices = _NOBODY, copied: Indices = _NOBODY[0]) -> Matings:
-        """Pairs that keep two children, pairs that keep the first parent's child, and parents that are copied."""
+        """Join pairs that keep two children, pairs that keep the first parent's child, and parents that are copied."""
         if singles is _NOBODY and not len(copied):
             return cls(twins, twins.ravel(), twins[::-1].ravel())
         if twins is _NOBODY and not len(copied):
@@ -44,7 +44,7 @@ class Matings(NamedTuple):
 
 
 def task_size(parents: Population) -> int:
-    """Parents are sorted by task, and every task has this many."""
+    """Return the number of parents that each task has. They are sorted by task."""
     return len(parents) // (parents.skills.item(-1) + 1)
 
 
@@ -59,35 +59,33 @@ def pair_within_tasks(parents: Population, rng: np.random.Generator) -> Matings:
 
 
 def draw_mates(parents: Population, rows: Indices, rng: np.random.Generator) -> Indices:
-    """Pairs shaped (2, len(rows)): each of these parents, with a random other member of its task."""
+    """Pair each of these parents with a random other member of its task. The pairs are shaped (2, len(rows))."""
     size = task_size(parents)
     pairs = np.empty((2, len(rows)), np.intp)
-    _mates(frozen(rows, np.intp), frozen(parents.skills), size, rng.random(len(rows)), pairs)
+    _fill_mates(frozen(rows, np.intp), frozen(parents.skills), size, rng.random(len(rows)), pairs)
     return pairs
 
 
 def draw_donors(parents: Population, parent: Indices, mate: Indices, count: int, rng: np.random.Generator) -> Indices:
-    """Each parent, another member of its task, and members of its mate's task: `count` different ones in all."""
+    """Return each parent, another member of its task, and members of its mate's task: `count` different ones."""
     size = task_size(parents)
     if size < count:
         raise EvoframeError(f"A crossover of {count} parents needs a population of at least {count}, not {size}.")
     places = np.empty((count, len(parent)), np.intp)
     draws = rng.random((count - 1, len(parent)))
-    _donors(np.asarray(parent), np.asarray(mate), parents.skills, size, draws, places)
+    _fill_donors(np.asarray(parent), np.asarray(mate), parents.skills, size, draws, places)
     return places
 
 
 @kernel(boundscheck=True)
-def _mates(rows: Indices, skills: Indices, size: int, draws: NDArray[np.float64], pairs: Indices) -> None:
+def _fill_mates(rows: Indices, skills: Indices, size: int, draws: Reals, pairs: Indices) -> None:
     for at, row in enumerate(rows):
         pairs[0, at] = row
         pairs[1, at] = size * skills[row] + (row + 1 + int(draws[at] * (size - 1))) % size
 
 
 @kernel(boundscheck=True)
-def _donors(
-    parent: Indices, mate: Indices, skills: Indices, size: int, draws: NDArray[np.float64], places: Indices
-) -> None:
+def _fill_donors(parent: Indices, mate: Indices, skills: Indices, size: int, draws: Reals, places: Indices) -> None:
     count = len(places)
     for child in range(len(parent)):
         places[0, child] = parent[child] % size
@@ -101,7 +99,7 @@ def _donors(
 
 
 @kernel
-def _shuffle_each_task(draws: NDArray[np.float64], members: Indices) -> None:
+def _shuffle_each_task(draws: Reals, members: Indices) -> None:
     """Fill each column with one task's members, by the inside-out Fisher-Yates shuffle."""
     size, tasks = members.shape
     for task in range(tasks):

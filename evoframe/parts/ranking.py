@@ -1,23 +1,21 @@
-"""One number for each member, where constraints or several objectives decide who is better."""
+"""Gives each member one rank, where constraints or several objectives decide who is better."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from evoframe.arrays import Indices, Mask, Reals
 from evoframe.jit import inlined, kernel
-from evoframe.tasks.outcomes import Costs
-
-Rows = NDArray[np.intp]
+from evoframe.tasks.outcomes import Outcomes
 
 
-def joint_ranks(objectives: Costs, violations: Costs) -> Costs:
-    """Among these members of one task, from 0 for the best. An evaluation that tells nothing is +inf.
+def joint_ranks(objectives: Reals, violations: Reals) -> Reals:
+    """Rank these members of one task, from 0 for the best. An evaluation that tells nothing gets +inf.
 
     A smaller violation comes first, and then the cost. With several objectives, the rank is the number of the
     member's front plus ½ / (1 + its crowding distance), as NSGA-II orders them. A repeated point has a distance of 0.
     """
     if objectives.shape[1] > 1:
-        return _fronts_and_crowding(np.ascontiguousarray(objectives), violations)
-    order = np.lexsort((objectives[:, 0], violations))
+        return _rank_by_front_and_crowding(np.ascontiguousarray(objectives), violations)
+    order = Outcomes.of(objectives[:, 0], violations).order()
     costs, violations = objectives[order, 0], violations[order]
     is_worse = (costs[1:] != costs[:-1]) | (violations[1:] != violations[:-1])
     ranks = np.empty(len(order))
@@ -25,7 +23,7 @@ def joint_ranks(objectives: Costs, violations: Costs) -> Costs:
     return ranks
 
 
-def _fronts_and_crowding(points: Costs, violations: Costs) -> Costs:
+def _rank_by_front_and_crowding(points: Reals, violations: Reals) -> Reals:
     # Within a front of two objectives, the second's order is the first's reversed.
     orders = (points.T if points.shape[1] > 2 else points.T[:1]).argsort()
     _settle_ties(points, orders)
@@ -36,7 +34,7 @@ def _fronts_and_crowding(points: Costs, violations: Costs) -> Costs:
 
 
 @kernel
-def _settle_ties(points: Costs, orders: Rows) -> None:
+def _settle_ties(points: Reals, orders: Indices) -> None:
     """Put points that tie in an order's objective in lexicographic order, by Shell's sort."""
     for column in range(len(orders)):
         order, start = orders[column], 0
@@ -54,7 +52,7 @@ def _settle_ties(points: Costs, orders: Rows) -> None:
 
 
 @inlined
-def _precedes(points: Costs, first: int, second: int) -> bool:
+def _precedes(points: Reals, first: int, second: int) -> bool:
     for column in range(points.shape[1]):
         if points[first, column] != points[second, column]:
             return bool(points[first, column] < points[second, column])
@@ -62,8 +60,8 @@ def _precedes(points: Costs, first: int, second: int) -> bool:
 
 
 @kernel(allocates=True)
-def _rank(points: Costs, violations: Costs, order: Rows, orders: Rows) -> Costs:
-    """Efficient non-dominated sorting with binary search (Zhang, Tian, Cheng and Jin, 2015).
+def _rank(points: Reals, violations: Reals, order: Indices, orders: Indices) -> Reals:
+    """Rank by efficient non-dominated sorting with binary search (Zhang, Tian, Cheng and Jin, 2015).
 
     In `order`, nobody is dominated by a later member. Each front is a list, linked from its `last` member backwards.
     """
@@ -75,7 +73,7 @@ def _rank(points: Costs, violations: Costs, order: Rows, orders: Rows) -> Costs:
         row, previous = order[at], order[at - 1]
         if at and violations[row] > violations[previous]:
             first_open = opened
-        elif at and _covers(points, row, previous) and _covers(points, previous, row):
+        elif at and _weakly_dominates(points, row, previous) and _weakly_dominates(points, previous, row):
             fronts[row], is_repeat[row] = fronts[previous], True
             continue
         low, high = first_open, opened
@@ -101,25 +99,25 @@ def _rank(points: Costs, violations: Costs, order: Rows, orders: Rows) -> Costs:
 
 
 @inlined
-def _covers(points: Costs, first: int, second: int) -> bool:
-    covers = True
+def _weakly_dominates(points: Reals, first: int, second: int) -> bool:
+    is_no_worse = True
     for column in range(points.shape[1]):
-        covers &= points[first, column] <= points[second, column]
-    return covers
+        is_no_worse &= points[first, column] <= points[second, column]
+    return is_no_worse
 
 
 @inlined
-def _is_dominated(points: Costs, row: int, rival: int, earlier: Rows) -> bool:
-    """By the front that ends with `rival`."""
+def _is_dominated(points: Reals, row: int, rival: int, earlier: Indices) -> bool:
+    """Say whether a member of the front that ends with `rival` dominates this row."""
     if points.shape[1] == 2:
         return bool(points[rival, 1] <= points[row, 1])
-    while rival >= 0 and not _covers(points, rival, row):
+    while rival >= 0 and not _weakly_dominates(points, rival, row):
         rival = earlier[rival]
     return rival >= 0
 
 
 @inlined
-def _link(order: Rows, fronts: Rows, is_repeat: NDArray[np.bool_], last: Rows, earlier: Rows) -> None:
+def _link(order: Indices, fronts: Indices, is_repeat: Mask, last: Indices, earlier: Indices) -> None:
     """Link each front's distinct points in this order."""
     last[:] = -1
     for row in order:
@@ -129,7 +127,7 @@ def _link(order: Rows, fronts: Rows, is_repeat: NDArray[np.bool_], last: Rows, e
 
 
 @inlined
-def _add_gaps(points: Costs, column: int, last: int, earlier: Rows, distances: Costs) -> None:
+def _add_gaps(points: Reals, column: int, last: int, earlier: Indices, distances: Reals) -> None:
     """Add one objective's share of the crowding distance, for the front that is linked in its order."""
     first = last
     while earlier[first] >= 0:

@@ -1,32 +1,33 @@
-"""What parts report for a run's history."""
+"""Holds what parts report for a run's history."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evoframe.arrays import Indices, Mask
 from evoframe.errors import EvoframeError
 from evoframe.jit import kernel
-from evoframe.parts.population import Indices
 
-_RESERVED = frozenset({"generation", "evaluations", "best", "validation"})
 _LONGEST_LIST = 4096  # As Python floats, the rmp of 200 tasks would take over a megabyte a generation.
 
 
+@dataclass
 class Records:
-    def __init__(self, tasks: int) -> None:
-        self.pending: dict[str, Any] = {}
-        """For the generation under way."""
-        self.transfers = np.zeros((2, tasks, tasks), np.int64)
-        """How many were tried, and how many helped, by [source, target]."""
+    pending: dict[str, Any]
+    """The records of the generation under way."""
+    transfers: NDArray[np.int64]
+    """The numbers of transfers that were tried, and that helped, each by [source, target]."""
+
+    @classmethod
+    def empty(cls, tasks: int) -> Self:
+        return cls({}, np.zeros((2, tasks, tasks), np.int64))
 
     def add(self, name: str, value: ArrayLike) -> None:
         array = np.asarray(value)
-        if name in _RESERVED or array.dtype.kind not in "biufU":
-            raise EvoframeError(
-                f"Cannot record {name}={value!r:.80}. Record numbers, text or arrays, "
-                f"under a name other than {', '.join(sorted(_RESERVED))}."
-            )
+        if array.dtype.kind not in "biufU":
+            raise EvoframeError(f"Cannot record {name}={value!r:.80}. Record numbers, text or arrays.")
         if array.size <= _LONGEST_LIST:
             self.pending[name] = array.tolist()
         else:
@@ -44,7 +45,7 @@ class Records:
 
 @kernel
 def _count_transfers(
-    sources: Indices, targets: Indices, helped: NDArray[np.bool_], counts: NDArray[np.int64], totals: NDArray[np.int64]
+    sources: Indices, targets: Indices, helped: Mask, counts: NDArray[np.int64], totals: NDArray[np.int64]
 ) -> bool:
     """Add to `counts`, and sum each task's help so far. False means that the arguments do not fit."""
     tasks = len(totals)

@@ -18,7 +18,6 @@ from evoframe import hookspecs
 from evoframe.errors import EvoframeError, EvoframeWarning, check_choice, name_of, unwrap
 from evoframe.parts import contracts
 from evoframe.parts.solver import Solver
-from evoframe.parts.transfer import GeneMapping, Source
 
 
 class Kind(NamedTuple):
@@ -33,8 +32,8 @@ KINDS = {
     "mutation": Kind("register_mutations", contracts.Mutation),
     "selection": Kind("register_selections", contracts.Selection),
     "rmp": Kind("register_rmp_strategies", contracts.RmpStrategy),
-    "source": Kind("register_sources", Source),
-    "mapping": Kind("register_mappings", GeneMapping),
+    "source": Kind("register_sources", contracts.Source),
+    "mapping": Kind("register_mappings", contracts.GeneMapping),
     "constraint rule": Kind("register_constraint_rules", contracts.ConstraintRule),
     "trainer": Kind("register_trainers", contracts.Trainer),
     "solver": Kind("register_solvers", Solver),
@@ -48,7 +47,7 @@ BUILT_IN = "evoframe"
 
 @dataclass(frozen=True)
 class Entry:
-    """A class or function that gives parts of one kind."""
+    """Names a class or a function that gives parts of one kind."""
 
     kind: str
     name: str
@@ -77,7 +76,7 @@ class Entry:
         )
 
     def default(self, setting: inspect.Parameter) -> Any:
-        """A dataclass's signature hides a default that a factory makes."""
+        """Return a setting's default, also where a dataclass's factory makes it, which its signature hides."""
         factory = unwrap(self.factory)
         declared = {each.name: each for each in fields(factory)} if is_dataclass(factory) else {}
         make = declared[setting.name].default_factory if setting.name in declared else MISSING
@@ -104,7 +103,7 @@ class Entry:
 
 
 class Registry:
-    """The installed and the registered plugins, and the parts that they offer."""
+    """Holds the installed and the registered plugins, and the parts that they offer."""
 
     def __init__(self) -> None:
         self.plugins: dict[str, object] = {}
@@ -113,7 +112,7 @@ class Registry:
         self._offers: dict[str, list[Entry]] = {}
 
     def load_entry_points(self) -> None:
-        """pluggy's own loader would let one broken plugin stop the rest, and skip a duplicate in silence."""
+        # pluggy's own loader would let one broken plugin stop the rest, and skip a duplicate in silence.
         points = [(point.dist.name if point.dist else "", point) for point in metadata.entry_points(group="evoframe")]
         for package, point in sorted(points, key=lambda pair: (pair[0] != BUILT_IN, pair[0], pair[1].name)):
             name = f"{package}:{point.name}"
@@ -178,7 +177,7 @@ _loading = threading.RLock()
 
 
 def registry() -> Registry:
-    """The process's registry. The first call loads the installed plugins."""
+    """Return the process's registry. The first call loads the installed plugins."""
     global _registry
     with _loading:
         if _registry is None:
@@ -188,17 +187,17 @@ def registry() -> Registry:
 
 
 def as_plugins(plugins: object) -> list[object]:
-    """From one or several objects, modules or classes."""
+    """Make a list of plugins from one or several objects, modules or classes."""
     return [
         each() if inspect.isclass(each) else each for each in (plugins if isinstance(plugins, Iterable) else [plugins])
     ]
 
 
 def hooks_of(plugins: Iterable[object]) -> pluggy.HookRelay:
-    """Callers for the hooks of these plugins, after checking them against the specs."""
+    """Return callers for the hooks of these plugins, after checking them against the specs."""
     manager = pluggy.PluginManager("evoframe")
     manager.add_hookspecs(hookspecs)
-    known = [*(kind.hook for kind in KINDS.values()), *OBSERVER_HOOKS]
+    known = [*(kind.hook for kind in KINDS.values()), *OBSERVER_HOOKS, "upgrade_parts"]
     for plugin in plugins:
         try:
             manager.register(plugin, name=str(id(plugin)))
@@ -214,9 +213,16 @@ def hooks_of(plugins: Iterable[object]) -> pluggy.HookRelay:
 
 
 def observer_hooks(observers: object) -> pluggy.HookRelay:
-    """Callers for the hooks that watch a run: those of the registered plugins, and of these."""
+    """Return callers for the hooks that watch a run: those of the registered plugins, and of these."""
     watching = [each for each in registry().plugins.values() if any(hasattr(each, hook) for hook in OBSERVER_HOOKS)]
     return hooks_of([*watching, *as_plugins(observers)])
+
+
+def upgrade_parts(saved: dict[str, Any], started: dict[str, Any], version: int) -> dict[str, Any]:
+    """Call the hook of this name, and join what the plugins return."""
+    hooks = hooks_of(plugin for plugin in registry().plugins.values() if hasattr(plugin, "upgrade_parts"))
+    upgrades = hooks.upgrade_parts(saved=saved, started=started, version=version)
+    return {role: part for upgraded in upgrades for role, part in upgraded.items()}
 
 
 def register(plugin: object, name: str | None = None) -> None:
@@ -231,7 +237,7 @@ def unregister(plugin: object) -> None:
 
 
 def load_problem(name: str, /, **settings: Any) -> Sequence[Any]:
-    """The tasks of a named problem, such as "parity8". `evoframe plugins` lists the names and their settings."""
+    """Return the tasks of a named problem, such as "parity8". `evoframe plugins` lists the names and their settings."""
     return list(registry().find("problem", name).create(settings))
 
 
@@ -241,7 +247,7 @@ def with_article(kind: str) -> str:
 
 @cache
 def contract_methods(kind: str) -> dict[str, list[str]]:
-    """The contract's methods, each with the names of its arguments."""
+    """Return the contract's methods, each with the names of its arguments."""
     members = vars(KINDS[kind].contract or object).items()
     return {
         name: list(method.__code__.co_varnames[1 : method.__code__.co_argcount])

@@ -1,4 +1,4 @@
-"""From a part as users give it to an object that fits its contract."""
+"""Turns a part as users give it into an object that fits its contract."""
 
 import inspect
 from collections.abc import Mapping
@@ -7,6 +7,27 @@ from typing import Any
 from evoframe.errors import EvoframeError, PartError, name_of, unwrap
 from evoframe.parts.contracts import Spec
 from evoframe.parts.registry import KINDS, Entry, contract_methods, registry, with_article
+
+
+class _DefaultName(str):
+    pass
+
+
+class _DefaultDict(dict[str, Any]):
+    pass
+
+
+def default(spec: str | Mapping[str, Any]) -> Spec:
+    """Mark a recipe's default crossover or mutation, which gives way to one that the encoding names.
+
+    An operator that the user asks for is never replaced.
+    """
+    return _DefaultName(spec) if isinstance(spec, str) else _DefaultDict(spec)
+
+
+def choose_default(spec: Spec, suitable: Spec | None) -> Spec:
+    """Return the encoding's suitable operator in place of one that was only a default."""
+    return suitable if suitable is not None and isinstance(spec, _DefaultName | _DefaultDict) else spec
 
 
 def resolve(kind: str, spec: Spec, settings: Mapping[str, Any] | None = None) -> tuple[Entry, Any]:
@@ -36,7 +57,7 @@ def resolve(kind: str, spec: Spec, settings: Mapping[str, Any] | None = None) ->
 
 
 def _check_kind(entry: Entry, part: object) -> None:
-    """Crossovers, mutations and selections all take three arguments, so their names have to tell them apart."""
+    # Crossovers, mutations and selections all take three arguments, so their names have to tell them apart.
     try:
         names = list(inspect.signature(part).parameters)  # type: ignore[arg-type]
     except (TypeError, ValueError):

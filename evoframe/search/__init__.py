@@ -1,1 +1,1 @@
-"""Tasks, populations, and the loop that every algorithm runs in."""
+"""These modules make up one run: the loop, its state, its evaluation and its result."""

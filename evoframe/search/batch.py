@@ -1,90 +1,88 @@
-"""The finished evaluations of one generation, kept one by one so that a failure repeats none of them."""
+"""A batch holds the solutions of one round, and the results that have come in for them."""
 
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
+from evoframe.arrays import Genomes, Indices
 from evoframe.errors import EvoframeError
-from evoframe.parts.population import Indices
+from evoframe.parts.guards.trainer import Training
+from evoframe.parts.population import Proposal
 from evoframe.tasks.base import Keys
 from evoframe.tasks.outcomes import Values
+from evoframe.tasks.spaces import Solutions
 
-_NOTHING = np.empty(0)
+PENDING, DONE, FAILED = range(3)
 
 
-class Ledger:
-    """`sizes` has each task's number of solutions. `seed` and `number` tell this generation from every other."""
+@dataclass(slots=True)
+class TaskBatch:
+    """Holds one task's share of a batch. Results are kept as they come in, so that a failure repeats none."""
 
-    def __init__(self, sizes: Sequence[int], seed: int, number: int) -> None:
-        self.sizes = sizes
-        self.seed = seed
-        self.number = number
-        self.draws: dict[int, Indices] = {}
-        """For each noisy task, which draw each solution gets."""
-        self.batches: list[Values | None] = [None if size else _NOTHING for size in sizes]
-        """For each task, the values of all its solutions, if one call gave them."""
-        self.singles: dict[int, dict[int, Values | None]] = {}
-        """Otherwise, by task and row, the values of each. None stands for an evaluation that failed."""
+    genomes: Genomes
+    """The genomes to evaluate. They include any known starts, and leave out any whose values are not needed."""
+    solutions: Solutions
+    proposed: int = 0
+    """The number of genomes that the algorithm proposed for this task."""
+    places: Indices | None = None
+    """Each proposed genome's row in `genomes`, or in the task's cache. None means that the rows are the same."""
+    hashes: list[bytes] = field(default_factory=list)
+    """The keys under which the task's cache will hold these solutions."""
+    keys: Keys | None = None
+    """The keys of a noisy task's draws."""
+    values: Values | None = None
+    """The results, with NaN for any evaluation that has failed or is pending. None before the first."""
+    status: NDArray[np.int8] | None = None
+    """Each row's status, if the results came in one by one."""
+    seconds: float = 0.0
+    """The time that evaluating has taken."""
 
-    def keys(self, task: int, rows: slice = slice(None)) -> Keys | None:
-        draws = self.draws.get(task)
-        if draws is None:
-            return None
-        seeds = np.random.SeedSequence([self.seed, self.number, task])
-        return seeds.generate_state(int(draws[rows].max(initial=0)) + 1, np.uint64)[draws[rows]]  # type: ignore[return-value]
+    def rows(self, status: int) -> Indices:
+        """Return the rows that are PENDING, DONE or FAILED."""
+        if self.status is not None:
+            return np.flatnonzero(self.status == status)
+        return np.arange(len(self.genomes) if status == (PENDING if self.values is None else DONE) else 0)
 
-    def is_blank(self, task: int) -> bool:
-        return self.batches[task] is None and task not in self.singles
+    def keep(self, row: int, values: Values | None) -> None:
+        """Keep one solution's result, given as a batch of one. None stands for an evaluation that failed."""
+        if self.status is None or self.values is None:
+            self.status, self.values = np.zeros(len(self.genomes), np.int8), np.full(len(self.genomes), np.nan)
+        if values is None:
+            self.status[row] = FAILED
+            return
+        if values.shape[1:] != self.values.shape[1:]:
+            if len(self.rows(DONE)):
+                raise EvoframeError("A task must give the same number of constraints each time.")
+            self.values = np.full((len(self.genomes), *values.shape[1:]), np.nan)
+        self.values[row] = values[0]
+        self.status[row] = DONE
 
-    def keep(self, task: int, row: int, values: Values | None) -> None:
-        self.singles.setdefault(task, {})[row] = values
 
-    def missing(self, task: int) -> list[int]:
-        if self.batches[task] is not None:
-            return []
-        finished = self.singles.get(task, {})
-        return [row for row in range(self.sizes[task]) if row not in finished]
+@dataclass(slots=True)
+class Batch:
+    """Holds one round of evaluations. It is a generation, or else evaluates solutions of the run's own choosing."""
 
-    def failed(self, task: int) -> list[int]:
-        return [row for row, values in self.singles[task].items() if values is None] if task in self.singles else []
+    tasks: list[TaskBatch]
+    seed: int
+    number: int
+    """The round's number. With the run's seed, it decides all chance in the evaluations."""
+    size: int = 0
+    """The number of solutions to evaluate, over all tasks."""
+    proposal: Proposal | None = None
+    """The generation that the algorithm proposed, if this is one."""
+    rows: list[Indices | slice] = field(default_factory=list)
+    """Each task's rows in the proposal."""
+    charge: float = 0
+    """The most that the round can cost, with any evaluations that must be kept back for the end of the run."""
+    training: Training | None = None
+    is_told: bool = False
+    """True if the values came through `Search.tell`."""
+    cut: int = 0
+    """The number of solutions that the budget cannot pay for, only because it paid for checks of noise."""
 
-    def succeeded(self, task: int) -> Indices:
-        if self.batches[task] is not None:
-            return np.arange(self.sizes[task])
-        return np.sort([row for row, values in self.singles.get(task, {}).items() if values is not None]).astype(
-            np.intp
-        )
 
-    def values(self, task: int) -> Values:
-        """With NaN for whatever has failed or is not finished."""
-        batch = self.batches[task]
-        if batch is not None:
-            return batch
-        finished = {row: values for row, values in self.singles.get(task, {}).items() if values is not None}
-        if not finished:
-            return np.full(self.sizes[task], np.nan)
-        try:
-            stacked = np.concatenate(list(finished.values()))
-        except ValueError:
-            raise EvoframeError(f"Task {task + 1} must give the same number of constraints each time.") from None
-        values = np.full((self.sizes[task], *stacked.shape[1:]), np.nan)
-        values[list(finished)] = stacked
-        return values
-
-    def saved(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "task": task,
-                "rows": self.succeeded(task).tolist(),
-                "values": self.values(task),
-                "failed": self.failed(task),
-            }
-            for task, size in enumerate(self.sizes)
-            if size and not self.is_blank(task)
-        ]
-
-    def restore(self, saved: list[dict[str, Any]]) -> None:
-        for each in saved:
-            finished = {row: each["values"][row : row + 1] for row in each["rows"]}
-            self.singles[each["task"]] = finished | dict.fromkeys(each["failed"])
+def draw_keys(seed: int, number: int, task: int, draws: Indices) -> Keys:
+    """Return the keys of a task's draws in this round. Solutions with the same draw face the same chances."""
+    seeds = np.random.SeedSequence([seed, number, task])
+    return seeds.generate_state(int(draws.max(initial=0)) + 1, np.uint64)[draws]  # type: ignore[return-value]

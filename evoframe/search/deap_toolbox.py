@@ -1,4 +1,4 @@
-"""A task as a DEAP toolbox."""
+"""`ef.deap_toolbox` makes a DEAP toolbox of a task."""
 
 from __future__ import annotations
 
@@ -11,29 +11,26 @@ from typing import Any
 import numpy as np
 from deap import base, tools
 
+from evoframe.arrays import Genomes
 from evoframe.errors import check_number
-from evoframe.parts.context import context_without_a_run
-from evoframe.parts.contracts import Encoding, Genomes, Spec
-from evoframe.parts.deap.operators import Cost, check_not_refused, costs_of, deap_name
-from evoframe.parts.deap.spaces import suited
+from evoframe.parts.contracts import Encoding, Spec
+from evoframe.parts.deap.operators import check_not_refused, deap_name, fitness_class
+from evoframe.parts.deap.spaces import adapt_to_genes
+from evoframe.parts.resolution import default
+from evoframe.search.state import context_without_a_run
 from evoframe.tasks.base import BaseTask, as_tasks
+from evoframe.tasks.outcomes import as_outcomes
 
 # With several objectives, DEAP's sorting has no place for a violation. So it becomes a cost that is worse than any
 # real one in every objective, and finite, since crowding distances subtract costs.
 _LEAST_PENALTY = 1e70
 
 
-class ConstrainedCost(base.Fitness):  # type: ignore[misc]
-    """The violation, and then the cost. DEAP compares them in that order, so feasibility comes first."""
-
-    weights = (-1.0, -1.0)
-
-
 class Individual(array.array):  # type: ignore[type-arg]
-    """A genome. Unlike a NumPy row, its slices are copies and `==` gives one answer, as DEAP expects."""
+    """Holds a genome. Unlike a NumPy row, its slices are copies and `==` gives one answer, as DEAP expects."""
 
     def __init__(self, *_: Any) -> None:
-        self.fitness = Cost()
+        self.fitness = fitness_class((-1.0,))()
 
     def __deepcopy__(self, memo: object = None) -> Individual:
         twin = Individual(self.typecode, self)
@@ -45,7 +42,7 @@ class Individual(array.array):  # type: ignore[type-arg]
 
 
 class _Toolbox(base.Toolbox):  # type: ignore[misc]
-    """It refuses those of DEAP's operators that would be wrong on its individuals."""
+    """Refuses those of DEAP's operators that would be wrong on its individuals."""
 
     def __init__(self, encoding: Encoding, task: BaseTask) -> None:
         self._genes = encoding, [task]
@@ -57,7 +54,7 @@ class _Toolbox(base.Toolbox):  # type: ignore[misc]
             check_not_refused(name)
         if name and name.startswith(("cx", "mut")):
             given = partial(function, *arguments, **settings)
-            if (operator := suited(name, given, *self._genes)) is not given:
+            if (operator := adapt_to_genes(name, given, *self._genes)) is not given:
                 function, arguments, settings = operator, (), {}
         super().register(alias, function, *arguments, **settings)
 
@@ -68,12 +65,10 @@ class _Steps:
     ) -> None:
         context = context_without_a_run(as_tasks([task]), encoding)
         self.task, self.encoding, self.rng = task, context.encoding, np.random.default_rng(seed)
-        suggested = context.encoding.abilities
-        self.crossover = context.crossover(crossover or suggested.crossover or "sbx")
-        self.mutation = context.mutation(mutation or suggested.mutation or "polynomial")
-        self.fitness: Callable[[], base.Fitness] = ConstrainedCost if task.is_constrained else Cost
-        if task.objectives > 1:
-            self.fitness = partial(costs_of, task.objectives)
+        self.crossover = context.crossover(crossover or default("sbx"))
+        self.mutation = context.mutation(mutation or default("polynomial"))
+        # With one objective, a violation comes before the cost. DEAP compares them in that order.
+        self.fitness = fitness_class((-1.0,) * (task.objectives if task.objectives > 1 else 1 + task.is_constrained))
 
     def population(self, n: int) -> list[Individual]:
         individuals = [Individual(genome.dtype.char, genome.tobytes()) for genome in self.encoding.sample(n, self.rng)]
@@ -85,7 +80,7 @@ class _Steps:
         return self.population(1)[0]
 
     def decode(self, individual: Sequence[float]) -> Any:
-        return self.encoding.decode(self._genomes([individual]), 0)[0]
+        return self.encoding.decode(self._as_genomes([individual]), 0)[0]
 
     def evaluate(self, individual: Sequence[float]) -> tuple[float, ...]:
         return self._evaluate_all([individual])[0]
@@ -97,11 +92,11 @@ class _Steps:
         return list(map(function, *iterables))
 
     def mate(self, first: Individual, second: Individual) -> tuple[Individual, Individual]:
-        one, other = self.crossover.cross(self._genomes([first, second])[:, None], self.rng)
+        one, other = self.crossover.cross(self._as_genomes([first, second])[:, None], self.rng)
         return _overwrite(first, one), _overwrite(second, other)
 
     def mutate(self, individual: Individual) -> tuple[Individual]:
-        return (_overwrite(individual, self.mutation(self._genomes([individual]), self.rng)[0]),)
+        return (_overwrite(individual, self.mutation(self._as_genomes([individual]), self.rng)[0]),)
 
     def clone(self, individual: Individual) -> Individual:
         return individual.__deepcopy__() if type(individual) is Individual else copy.deepcopy(individual)
@@ -110,17 +105,17 @@ class _Steps:
         if not individuals:
             return []
         keys = self.rng.integers(2**64, size=len(individuals), dtype=np.uint64) if self.task.noisy else None
-        outcomes = self.task.outcomes(self.task.measure(self.encoding.decode(self._genomes(individuals), 0), keys))
-        if outcomes.details and self.task.objectives > 1:
-            objectives, violations, _ = outcomes.details
+        values = self.task._measure(self.encoding.decode(self._as_genomes(individuals), 0), keys)
+        objectives, violations, _ = as_outcomes(values, self.task._signs)
+        if self.task.objectives > 1:
             penalties = _LEAST_PENALTY * (1 + np.minimum(violations, _LEAST_PENALTY))[:, None]
             return list(map(tuple, np.where(violations[:, None] > 0, penalties, objectives).tolist()))
-        if outcomes.details:
-            return list(zip(outcomes.details.violations.tolist(), outcomes.costs.tolist(), strict=True))
-        return [(cost,) for cost in outcomes.costs.tolist()]
+        if self.task.is_constrained:
+            return list(zip(violations.tolist(), objectives[:, 0].tolist(), strict=True))
+        return list(map(tuple, objectives.tolist()))
 
-    def _genomes(self, individuals: Sequence[Sequence[float]]) -> Genomes:
-        """Clipped, since many of DEAP's operators know no bounds."""
+    def _as_genomes(self, individuals: Sequence[Sequence[float]]) -> Genomes:
+        """Return the individuals as genomes, clipped since many of DEAP's operators know no bounds."""
         genomes = np.array(individuals, self.encoding.lower.dtype)
         np.minimum(np.maximum(genomes, self.encoding.lower, out=genomes), self.encoding.upper, out=genomes)
         return genomes
@@ -142,7 +137,7 @@ def deap_toolbox(
     crossover: Spec | None = None,
     mutation: Spec | None = None,
 ) -> base.Toolbox:
-    """A toolbox on which `deap.algorithms.eaSimple` and its kin run unchanged, evaluating in batches.
+    """Make a toolbox on which `deap.algorithms.eaSimple` and its kin run unchanged, evaluating in batches.
 
     Individuals are genomes, and `toolbox.decode(individual)` is the solution. `seed` drives `population`, `mate` and
     `mutate`. DEAP's own loop and selection draw from the global `random`, which is yours to seed.

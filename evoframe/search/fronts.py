@@ -1,4 +1,4 @@
-"""The non-dominated solutions of a task with several objectives."""
+"""A front holds the non-dominated solutions of a task with several objectives."""
 
 import math
 from dataclasses import dataclass
@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from evoframe.arrays import Reals
 from evoframe.errors import EvoframeError
-from evoframe.tasks.base import BaseTask, Solutions
-from evoframe.tasks.outcomes import Costs, as_reals
+from evoframe.tasks.base import BaseTask, TaskTags, objective_names
+from evoframe.tasks.outcomes import as_reals
+from evoframe.tasks.spaces import Solutions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -19,16 +21,16 @@ _MOST_EXACT_OBJECTIVES = 8  # Beyond them, the exact hypervolume of 100 points c
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Front:
-    """Well-spread feasible solutions that no evaluated solution dominates, from the best in the first objective."""
+    """Holds well-spread feasible solutions that no evaluated solution dominates, sorted by the first objective."""
 
     task: BaseTask
-    costs: Costs
+    costs: Reals
     solutions: Solutions
 
     @property
-    def values(self) -> Costs:
-        """With the objectives' own signs."""
-        return self.costs * self.task.signs
+    def values(self) -> Reals:
+        """The solutions' values, with the objectives' own signs."""
+        return self.costs * self.task._signs
 
     def hypervolume(self, reference: ArrayLike) -> float:
         """The volume between the front and a point that is worse in every objective, given with their own signs.
@@ -37,7 +39,7 @@ class Front:
         """
         import moocore
 
-        corner = self._as_points("The reference point", reference, ndim=1) * self.task.signs
+        corner = self._as_points("The reference point", reference, ndim=1) * self.task._signs
         costs = self.costs[(self.costs < corner).all(axis=1)]
         if not len(costs):
             return 0.0
@@ -46,23 +48,27 @@ class Front:
         return float(moocore.hypervolume(costs, ref=corner))
 
     def igd(self, points: ArrayLike | None = None) -> float:
-        """The mean distance from each of these points, by default the task's true front, to the nearest of its own."""
+        """Return the mean distance from each of these points, by default the true front's, to the nearest solution."""
         import moocore
 
-        if points is None and self.task.front is None:
+        points = TaskTags.of(self.task).front if points is None else points
+        if points is None:
             raise EvoframeError(f"Task {self.task.name!r} has no known front, so give its points to igd.")
-        points = self._as_points("The true front", self.task.front if points is None else points, ndim=2)
+        points = self._as_points("The true front", points, ndim=2)
         return float(moocore.igd(self.values, ref=points)) if len(self.costs) else math.inf
 
     def to_frame(self) -> "DataFrame":
-        """A row for each solution: its objectives, and then its variables or, for a network, its shape and scores."""
+        """Make a row for each solution: its objectives, and then its variables or a network's shape and scores."""
         import pandas as pd
 
-        values = pd.DataFrame(self.values, columns=self.task.objective_names)
-        variables = pd.DataFrame(list(map(self.task.columns, self.solutions)))
+        values = pd.DataFrame(self.values, columns=objective_names(self.task))
+        variables = pd.DataFrame(list(map(TaskTags.of(self.task).columns, self.solutions)), dtype=object)
+        for name in variables:  # A column of mixed types stays as it is, or an option None would become NaN.
+            if len(set(map(type, variables[name]))) == 1 and type(variables[name][0]) in (bool, int, float, str):
+                variables[name] = variables[name].infer_objects()
         return values.join(variables.rename(columns={name: f"{name} (variable)" for name in values.columns}))
 
-    def _as_points(self, what: str, given: ArrayLike | None, ndim: int) -> Costs:
+    def _as_points(self, what: str, given: ArrayLike | None, ndim: int) -> Reals:
         points, count = as_reals(given, what), self.task.objectives
         if points.ndim != ndim or points.shape[-1] != count or not points.size or not np.isfinite(points).all():
             shape = f"({count},)" if ndim == 1 else f"(n, {count})"

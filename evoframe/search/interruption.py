@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM, heard at a moment when the run can be saved."""
+"""Holds back Ctrl-C and SIGTERM until a moment when the run can be saved."""
 
 import os
 import signal
@@ -17,13 +17,13 @@ class Interruption:
         self.signals: set[int] = set()
 
     def check(self) -> None:
-        """Also after an evaluation: if the objective caught the interrupt, its values may be spoilt."""
+        """Raise if a signal has come. Call it after evaluating too: an objective that caught it may give nonsense."""
         if self.signals:
             raise KeyboardInterrupt
 
     @contextmanager
-    def listening(self, may_abandon: Callable[[], bool], *, to_sigterm: bool) -> Iterator[None]:
-        """An evaluation is abandoned at once, and any other step ends whole. A second signal never waits.
+    def listen(self, may_abandon: Callable[[], bool], *, to_sigterm: bool) -> Iterator[None]:
+        """Take the signals: an evaluation is abandoned at once, and any other step ends whole. A second never waits.
 
         A user's own handlers are left alone. After SIGTERM and the block, the process ends as it was asked to.
         """
@@ -43,16 +43,16 @@ class Interruption:
         try:
             yield
         finally:
-            _give_back(list(heard))
+            _restore_handlers(list(heard))
             if signal.SIGTERM in self.signals:
                 signal.raise_signal(signal.SIGTERM)
 
 
-def _give_back(numbers: list[int]) -> None:
+def _restore_handlers(numbers: list[int]) -> None:
     for number in set(numbers) & set(_taken_over):
         signal.signal(number, _USUAL_HANDLERS[number])
         _taken_over.remove(number)
 
 
 if sys.platform != "win32":  # A child that an objective forks must die when it is told to.
-    os.register_at_fork(after_in_child=lambda: _give_back(_taken_over))
+    os.register_at_fork(after_in_child=lambda: _restore_handlers(_taken_over))

@@ -1,4 +1,4 @@
-"""A progress bar for a terminal or a notebook, and the observer that shows a run on it."""
+"""Shows progress on a bar, in a terminal or a notebook."""
 
 import time
 from html import escape
@@ -14,7 +14,7 @@ _COSTS_SHOWN = 3
 
 
 class Bar:
-    """In a notebook it is plain HTML, which needs no widgets and is saved with the cell's output."""
+    """In a notebook the bar is plain HTML, which needs no widgets and is saved with the cell's output."""
 
     def __init__(self) -> None:
         console, self._next_frame = Console(stderr=True), 0.0
@@ -76,16 +76,17 @@ class RunProgress(Bar):
 
     def _show_run(self, finished: bool) -> None:
         search, entry = self._search, self._search.history[-1]
-        costs = entry.get("ideal") or [[cost] for cost in entry["best"]]
-        shown = _first_few([_best_values(task.signs * each) for task, each in zip(search.tasks, costs, strict=True)])
+        has_fronts = any(task.objectives > 1 for task in search.tasks)
+        costs = entry["ideal"] if has_fronts else [[cost] for cost in entry["best"]]
+        shown = _abridge([_format_values(task._signs * each) for task, each in zip(search.tasks, costs, strict=True)])
         self.show(1 if finished else search.fraction, f"generation {entry['generation']:,}, best {shown}")
 
 
-def _best_values(values: Any) -> str:
-    """With several objectives, the best of each in brackets."""
-    shown = _first_few([f"{value:.4g}" for value in values])
+def _format_values(values: Any) -> str:
+    """Format a task's best value or, with several objectives, the best of each in brackets."""
+    shown = _abridge([f"{value:.4g}" for value in values])
     return f"({shown})" if len(values) > 1 else shown
 
 
-def _first_few(words: list[str]) -> str:
+def _abridge(words: list[str]) -> str:
     return " ".join(words if len(words) <= _COSTS_SHOWN else [*words[:_COSTS_SHOWN], "…"])

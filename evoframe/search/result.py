@@ -1,4 +1,4 @@
-"""What a run found."""
+"""`Result` and `Best` hold what a run found."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ import numpy as np
 from deap.tools import Logbook
 from numpy.typing import NDArray
 
-from evoframe.parts.contracts import Genomes
+from evoframe.arrays import Genomes, Reals
 from evoframe.search.fronts import Front
-from evoframe.tasks.base import BaseTask, task_names
+from evoframe.tasks.base import BaseTask, TaskTags, objective_names, task_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,32 +27,33 @@ _ENDINGS = {
     None: "running",
     "interrupted": "interrupted",
     "solved": "all solved",
-    "exhausted": "stopped as it found no new solutions to try",
+    "exhausted": "every solution was seen",
+    "stalled": "stopped as its encoding reaches no new solution",
 }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Best:
-    """The best solution to one task or, with several objectives, a compromise on its front."""
+    """Holds the best solution to one task or, with several objectives, a compromise on its front."""
 
     task: BaseTask
     cost: float
     solution: Any
     genome: Genomes | None
-    """None, like `solution`, if the run failed before any evaluation of this task had finished."""
+    """The solution's genome. Both are None if the run failed before any evaluation of this task had finished."""
     violation: float = 0.0
     """The sum of its constraints' excesses. If no solution was feasible, this one has the least."""
     standard_error: float | None = None
-    """For a noisy task, of `value`, which is a mean over draws that had no part in choosing it."""
+    """The standard error of a noisy task's `value`, which is a mean over draws that had no part in choosing it."""
     solved_at: int | None = None
-    """If the task has reached its goal, the evaluations that it took."""
-    costs: NDArray[np.float64] | None = None
-    """With several objectives, one for each. `cost` is then the first."""
+    """The evaluations that the task took to reach its goal, if it did."""
+    costs: Reals | None = None
+    """A cost for each objective, if there are several. `cost` is then the first."""
 
     @property
     def value(self) -> Any:
         """The objective's value: the cost, or minus the cost if the task maximises. With several, an array."""
-        return self.task.sign * self.cost if self.costs is None else self.task.signs * self.costs
+        return self.task.sign * self.cost if self.costs is None else self.task._signs * self.costs
 
     @property
     def feasible(self) -> bool:
@@ -60,12 +61,15 @@ class Best:
 
     @cached_property
     def network(self) -> Any:
-        return self.task.network(self.solution)
+        """The `ef.Network` that the solution stands for, if the task is about one."""
+        if (network := TaskTags.of(self.task).network) is None:
+            raise AttributeError(f"Task {self.task.name!r} is not about a network. Its answer is in .solution.")
+        return network(self.solution)
 
     @cached_property
     def scores(self) -> dict[str, float]:
-        """For a network, accuracy or R² on each set of rows that its task has."""
-        return {} if self.genome is None else self.task.scores(self.solution)
+        """A network's accuracy or R² on each set of rows that its task has."""
+        return {} if self.genome is None else TaskTags.of(self.task).scores(self.solution)
 
     def __repr__(self) -> str:
         shown = f"{'value' if self.task.sign < 0 else 'cost'}={self.task.sign * self.cost:.6g}"
@@ -79,7 +83,7 @@ class Best:
 
 
 class Transfers(NamedTuple):
-    """Counts of children made with another task's genes, each indexed by [source, target]."""
+    """Counts the children made with another task's genes, each indexed by [source, target]."""
 
     tried: NDArray[np.int64]
     helped: NDArray[np.int64]
@@ -87,10 +91,12 @@ class Transfers(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
+    """Holds what a run found: each task's `best`, any `fronts`, and the `history` of the search."""
+
     algorithm: str
     best: list[Best]
     history: Logbook
-    """For each generation: its number, `evaluations` per task, each task's `best` cost, and what parts recorded.
+    """An entry for each generation: its number, `evaluations` per task, each task's `best` cost, and any records.
 
     With several objectives, `best` is the lowest cost in the first, and `ideal` has the lowest in each.
     """
@@ -101,13 +107,13 @@ class Result:
     """The run's own copy of each part, by kind, as the run left it."""
     transfers: Transfers
     failures: list[int]
-    """For each task, the evaluations that failed and were skipped."""
+    """The number of each task's evaluations that failed and were skipped."""
     fronts: list[Front | None]
-    """For each task with several objectives, its non-dominated solutions."""
+    """The non-dominated solutions of each task that has several objectives."""
 
     @property
     def feasible(self) -> bool:
-        """Whether every task's best is."""
+        """True if every task's best is feasible."""
         return all(best.feasible for best in self.best)
 
     @property
@@ -116,7 +122,7 @@ class Result:
 
     @property
     def evaluations(self) -> float:
-        """Spent per task."""
+        """The evaluations that were spent, per task."""
         return float(self.history[-1]["evaluations"]) if self.history else 0
 
     @property
@@ -130,17 +136,17 @@ class Result:
         spent = f"{self.generations:,} generations, {self.evaluations:,.0f} evaluations a task, {self.seconds:.2f} s"
         summary = f"{self.algorithm}, seed {self.seed}: {spent}, {ending}"
         if sizes := [str(len(front.costs)) for front in self.fronts if front and len(front.costs)]:
-            summary += f", with {'fronts' if sizes[1:] else 'a front'} of {_abridged(sizes)}"
+            summary += f", with {'fronts' if sizes[1:] else 'a front'} of {_abridge(sizes)}"
         infeasible = [name for name, best in zip(self.names, self.best, strict=True) if not best.feasible]
         return f"{summary}. NO FEASIBLE SOLUTION was found for {', '.join(infeasible)}" if infeasible else summary
 
     def rows(self) -> list[dict[str, Any]]:
-        """Each task's name, cost and scores. With several objectives, the compromise's values, and the front's size."""
+        """Return each task's name, cost and scores, and for a front its size and the compromise's values."""
         rows = []
         maximises = any(best.task.sign < 0 and best.task.objectives == 1 for best in self.best)
         for name, best, front, failures in zip(self.names, self.best, self.fronts, self.failures, strict=True):
-            words = {} if best.genome is None else best.task.describe(best.solution)
-            row = {"task": name, **words, "cost": best.cost, **_figures(best, front), **best.scores}
+            words = {} if best.genome is None else TaskTags.of(best.task).describe(best.solution)
+            row = {"task": name, **words, "cost": best.cost, **_measure_front(best, front), **best.scores}
             if maximises and best.task.objectives == 1:
                 row["value"] = best.task.sign * best.cost
             if best.standard_error is not None:
@@ -181,7 +187,7 @@ class Result:
     def _course(self) -> Course:
         from evoframe.plots.history import Course
 
-        signs = [best.task.signs for best in self.best]
+        signs = [best.task._signs for best in self.best]
         title = f"{self.algorithm}, seed {self.seed}" + ("" if self.feasible else ": NO FEASIBLE SOLUTION for a task")
         return Course(title, self.history, self.names, signs)
 
@@ -194,18 +200,20 @@ class Result:
         return f"<p>{escape(self.summary)}</p>{self.to_frame().to_html(index=False, float_format=_DIGITS)}"
 
 
-def _figures(best: Best, front: Front | None) -> dict[str, float]:
+def _measure_front(best: Best, front: Front | None) -> dict[str, float]:
     if front is None:
         return {}
-    figures = {"front": len(front.costs), **dict(zip(best.task.objective_names, best.value.tolist(), strict=True))}
-    return figures if best.task.front is None else figures | {"igd": front.igd()}
+    figures = {"front": len(front.costs), **dict(zip(objective_names(best.task), best.value.tolist(), strict=True))}
+    return figures if TaskTags.of(best.task).front is None else figures | {"igd": front.igd()}
 
 
 def _picture(best: Best, front: Front | None) -> Picture | None:
     from evoframe.plots.fronts import Picture
 
-    return Picture(best.task.objective_names, front.values, best.value, best.task.front) if front else None
+    return (
+        Picture(objective_names(best.task), front.values, best.value, TaskTags.of(best.task).front) if front else None
+    )
 
 
-def _abridged(words: list[str]) -> str:
+def _abridge(words: list[str]) -> str:
     return ", ".join(words if len(words) <= _MOST_LISTED else [*words[:_MOST_LISTED], "…"])

@@ -1,4 +1,4 @@
-"""`ef.run`: a search from start to finish."""
+"""`ef.run` runs a search from start to finish."""
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor

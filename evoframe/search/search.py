@@ -1,10 +1,11 @@
-"""`ef.Search`: a loop with its evaluator, observers and checkpoint, a generation at a time."""
+"""`ef.Search` is the loop: it evaluates a batch, records it, tells the algorithm, and asks for the next."""
 
 import time
 import warnings
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
+from dataclasses import replace
 from enum import Enum, auto
 from os import PathLike
 from typing import Any
@@ -12,18 +13,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_number
-from evoframe.parts.contracts import Spec
-from evoframe.parts.registry import observer_hooks
+from evoframe.errors import EvoframeError, EvoframeWarning, check_number
+from evoframe.parts.context import Context
+from evoframe.parts.contracts import Budget, Spec
+from evoframe.parts.registry import as_plugins, observer_hooks
+from evoframe.search import noise_check
 from evoframe.search.blas import one_blas_thread
-from evoframe.search.budget import LIMITS, Budget, Spent
-from evoframe.search.deap_watch import DeapWatch
-from evoframe.search.evaluation.evaluators import Evaluator, Inline, Told
-from evoframe.search.loop import Loop, Setup
+from evoframe.search.deap_statistics import DeapStatistics
+from evoframe.search.evaluation.inline import Evaluator, Inline, Told
+from evoframe.search.evaluation.workers import make_evaluator
+from evoframe.search.listeners import History, Listener, Observers
+from evoframe.search.reporting import make_result
 from evoframe.search.result import Result
 from evoframe.search.resume.checkpoint import Checkpoint
-from evoframe.search.resume.record import Evidence, Opening
-from evoframe.tasks.base import BaseTask, Solutions, as_tasks
+from evoframe.search.resume.replay import Divergence, ReplayEvaluator, ReplayLog
+from evoframe.search.state import RunState
+from evoframe.search.stopping import Spent
+from evoframe.tasks.base import BaseTask, as_tasks
+from evoframe.tasks.spaces import Solutions
 
 _EXECUTOR_WORKERS = 16  # An executor does not say how many it has.
 
@@ -39,12 +46,17 @@ class _Phase(Enum):
 
 
 class Search:
-    """A run, a generation at a time. It takes the arguments of `ef.run`, but for `progress`.
+    """Runs a generation at a time. It takes the arguments of `ef.run`, but for `progress`.
 
     >>> while not search.done:
     ...     search.tell([task.evaluate(batch) for task, batch in zip(search.tasks, search.ask())])
     >>> search.result()
     """
+
+    _phase: _Phase
+    _checkpoint: Checkpoint | None
+    _asked: list[Solutions]
+    """The solutions that `ask` has handed out."""
 
     def __init__(
         self,
@@ -55,7 +67,7 @@ class Search:
         evaluations: float | None = None,
         generations: int | None = None,
         seconds: float | None = None,
-        target: float | Sequence[float] | None = None,
+        target: Any = None,
         patience: float | None = None,
         start: Any = None,
         seed: int | None = None,
@@ -71,83 +83,102 @@ class Search:
         **settings: Any,
     ) -> None:
         check_number("seed", seed, 0, whole=True, optional=True)
-        self.tasks = tuple(task if device is None else task.on_device(device) for task in as_tasks(tasks))
-        self.stopped: str | None = None
-        """Why the run ended: a budget's name, "solved", "exhausted", "observer" or "interrupted"."""
-        budget = Budget(self.tasks, evaluations, generations, seconds, target, patience)
-        self._evaluator = evaluator_for(self.tasks, on_error, jobs, executor, timeout)
+        tasks = as_tasks(tasks, device)
+        evaluator = make_evaluator(tasks, on_error, jobs, executor, timeout)
+        budget = Budget(evaluations, generations, seconds, target, patience)
         workers = (jobs or 1) if executor is None else _EXECUTOR_WORKERS
-        self._loop = Loop(Setup(algorithm, self.tasks, population, budget, settings, workers, start))
-        if stats is not None or halloffame is not None:
-            self._loop.watch = DeapWatch(self._loop.lanes, self._loop.context, stats, halloffame)
-        self.context = self._loop.context
-        if (
-            self.context.trainer
-            and (on_error == "skip" or timeout)
-            and any(task.runs_users_code for task in self.tasks)
-        ):
+        run = RunState(algorithm, tasks, population, budget, settings, workers, start)
+        if run.context.trainer and (on_error == "skip" or timeout) and any(task._users_code for task in tasks):
             raise EvoframeError("A trainer calls the objective itself, which timeout and on_error='skip' cannot cover.")
-        self.history = self._loop.history
-        self._limit_blas = one_blas_thread if self._loop.assembly.uses_blas else nullcontext()
-        self._hooks = observer_hooks(observers)
-        self._is_observed = bool(self._hooks.generation_finished.get_hookimpls())
-        self._phase = _Phase.CHANGING
-        self._checkpoint = None if checkpoint is None else Checkpoint(checkpoint, self._loop)
+        self._attach(run, evaluator)
+
+        observers = as_plugins(observers)
+        self._listeners += [each for each in observers if isinstance(each, Listener)]
+        if stats is not None or halloffame is not None:
+            self._listeners.append(DeapStatistics(run, self._history, stats, halloffame))
+        self._hooks = observer_hooks([each for each in observers if not isinstance(each, Listener)])
+        if self._hooks.generation_finished.get_hookimpls():
+            self._listeners.append(Observers(self._hooks, self))
+        if checkpoint is not None:
+            self._checkpoint = Checkpoint(checkpoint, run, self.history)
+            self._listeners.append(self._checkpoint.recorder)
         try:
             self._open(seed)
         except BaseException:
-            self._evaluator.close()
+            evaluator.close()
             raise
-        self.seed = self._loop.seed
         self._hooks.run_started(search=self)
         self._clock = time.perf_counter() - self.spent.seconds
-        self._stop_if(self._loop.limit_reached())
+        self._stop_if(run.stop_reason())
 
     @property
     def done(self) -> bool:
         return self.stopped is not None
 
     @property
+    def context(self) -> Context:
+        return self._run.context
+
+    @property
+    def seed(self) -> int:
+        return self._run.seed
+
+    @property
     def spent(self) -> Spent:
-        return self._loop.spent
+        return self._run.spent
 
     @property
     def fraction(self) -> float | None:
-        """How much of the nearest limit is used, or None if there is only a target."""
-        return self._loop.setup.budget.fraction(self.spent)
+        """The share of the nearest limit that is used, or None if there is only a target."""
+        return self._run.rules.fraction(self.spent)
 
     def ask(self) -> list[Solutions]:
-        """For each task, the solutions to evaluate next, which may be none. It repeats itself until `tell`."""
-        self._check_askable()
-        solutions = self._loop.solutions()
+        """Return each task's solutions to evaluate next, which may be none. It repeats itself until `tell`."""
+        self._check_running(is_asked=True)
+        batches = zip(self._run.task_runs, self._run.batch.tasks, strict=True)
+        self._asked = [task_run.decode(batch.genomes) for task_run, batch in batches]
         if self._phase is not _Phase.ASKED:
             self._phase = _Phase.ASKED
             self.save()  # Another process may do the telling.
-        return solutions
+        return list(self._asked)
 
     def tell(self, costs: Sequence[ArrayLike]) -> None:
         """Give, for each task, the costs of the solutions from `ask`. If they are refused, tell again."""
-        self._check_askable()
+        self._check_running(is_asked=True)
         if self._phase is not _Phase.ASKED:
             raise EvoframeError(
                 f"Generation {self.spent.generations + 1} was not asked for, so these costs belong to other solutions. "
                 "Call ask() before each tell(), and check the checkpoint's path if it asked in another process."
             )
-        solutions = self._evaluate(Told(self.tasks, costs))
-        self._evidence.is_told = True
-        self._advance(solutions)
+        Told(self.tasks, costs, self._asked).fill(self._run.batch)
+        self._asked, self._run.unchecked = [], []
+        self._stop_if(self._advance())
         self.save()  # These costs may have taken days, and the process may end here.
 
     def step(self) -> None:
         """Run one generation with the tasks' own objectives. After an error, another step does what was unfinished."""
         self._check_running()
+        run, evaluator = self._run, self._evaluator
         try:
-            if self._loop.needs_training:
+            if run.context.trainer and run.batch.proposal and run.proposal.train and not run.batch.training:
                 self._train()
-            self._advance(self._evaluate(self._evaluator))
+            self._phase = _Phase.EVALUATING
+            if evaluator.interruption.signals:
+                raise KeyboardInterrupt
+            if run.batch.cut:
+                noise_check.fill_all_but_cut(run, evaluator)
+                self._phase, reason = _Phase.PROPOSED, run.stop_reason()
+            else:
+                evaluator.fill(run.batch)
+                reason = self._advance(noise_check.repeat_best(run, evaluator) if run.unchecked else None)
+            if reason:
+                self._stop_if(reason)
+            if evaluator.pause:
+                evaluator.pause()
         except BaseException as error:
+            self._phase = _Phase.PROPOSED if self._phase is _Phase.EVALUATING else self._phase
+            evaluator.close()
             self._try_saving()
-            self._evaluator.close()
             if isinstance(error, EvoframeError) and error.result is None:
                 error.result = self._result_so_far()
             raise
@@ -156,9 +187,9 @@ class Search:
         """Step until the run stops, as `ef.run` does. Ctrl-C ends it early, and keeps the best so far."""
         interruption = self._evaluator.interruption
         has_work_to_save = self._checkpoint is not None or not isinstance(self._evaluator, Inline)
-        with interruption.listening(lambda: self._phase is _Phase.EVALUATING, to_sigterm=has_work_to_save):
+        with interruption.listen(lambda: self._phase is _Phase.EVALUATING, to_sigterm=has_work_to_save):
             try:
-                while not self.done and not interruption.signals:
+                while self.stopped is None and not interruption.signals:
                     self.step()
             except KeyboardInterrupt:
                 if self._result_so_far() is None:
@@ -178,113 +209,133 @@ class Search:
         if self._checkpoint and self._phase is _Phase.CHANGING:
             self._checkpoint.make_due()  # An observer asks for it, and the generation ends first.
         elif self._checkpoint:
-            self._checkpoint.save(self._evidence, is_asked=self._phase is _Phase.ASKED)
+            self._checkpoint.save(is_asked=self._phase is _Phase.ASKED)
 
     def result(self) -> Result:
-        """The best so far. It is an error if the budget is spent and a task has had no finite cost."""
+        """Return the best so far. It is an error if the budget is spent and a task has had no finite cost."""
         result = self._result_so_far()
         if result is None:
             raise EvoframeError("There is no result before the first generation has its costs.")
-        if barren := self._barren_task():
+        if task := self._find_task_without_a_cost(result):
             failure = self._evaluator.last_failure
             error = EvoframeError(
-                f"All costs of task {barren.name!r} were NaN or infinite, or failed, and the budget is spent. "
+                f"All costs of task {task.name!r} were NaN or infinite, or failed, and the budget is spent. "
                 + (f"The last failure: {failure}" if failure else "Check the objective, its bounds and its data.")
             )
             error.result = result
             raise error from failure
         return result
 
-    def _open(self, seed: int | None) -> None:
-        is_asked = False
-        if self._checkpoint and self._checkpoint.path.exists():
-            self._evidence, is_asked = self._checkpoint.resume(seed, self._evaluator)
-        else:
-            with one_blas_thread:  # A drawn seed has 53 bits, so that it survives JSON.
-                self._loop.begin(int(np.random.default_rng().integers(2**53) if seed is None else seed))
-            self._evidence = Evidence(opening=Opening.of(self._loop))
-        self._phase = _Phase.ASKED if is_asked else _Phase.PROPOSED
-        self.save()
+    def _advance(self, repeated: dict[int, bool] | None = None) -> str | None:
+        """Finish the round, whose batch is full, and hold the next. Return the reason to stop, if there is one."""
+        run, batch, spent = self._run, self._run.batch, self._run.spent
+        self._phase = _Phase.CHANGING
+        for listener in self._listeners:
+            listener.batch_filled(run)
+        with self._limit_blas:
+            must_restart = noise_check.conclude(run, repeated) if repeated else False
+            evaluated = run.record(batch)
+            if evaluated is not None:
+                run.algorithm.tell(evaluated, run.rng)
+                spent.generations += 1
+            spent.seconds_before_last, spent.seconds = spent.seconds, time.perf_counter() - self._clock
+            reason = None
+            for listener in self._listeners:
+                reason = listener.batch_recorded(run, evaluated) or reason
+
+            if must_restart:
+                run.start_algorithm()
+            run.hold(run.proposal if evaluated is None else run.algorithm.ask(run.rng))
+            if run.has_noise and run.batch.proposal:
+                run.schedule_reevaluation()
+        self._phase = _Phase.PROPOSED
+        return reason or run.stop_reason()
 
     def _train(self) -> None:
+        run, trainer = self._run, self._run.context.trainer
+        assert trainer
         self._phase = _Phase.CHANGING
-        generator = self._loop.rng.bit_generator
-        before = generator.state
+        before = run.rng.bit_generator.state
         try:
             with one_blas_thread:
-                self._loop.train()
+                genomes, training = trainer.train(run.proposal, run.context.encoding, run.rng)
+                run.hold(run.proposal._replace(genomes=genomes), training)
         except Exception:
-            if self.context.trainer and not self.context.trainer.saved():  # Without a state, it has changed nothing.
-                generator.state = before
+            if not trainer.save():  # Without a state, it has changed nothing.
+                run.rng.bit_generator.state = before
                 self._phase = _Phase.PROPOSED
             raise
-        self._phase = _Phase.PROPOSED
 
-    def _evaluate(self, evaluator: Evaluator) -> list[Solutions]:
-        solutions = self._loop.solutions()
-        before = self._phase
-        self._phase = _Phase.EVALUATING
-        try:
-            evaluator.interruption.check()
-            evaluator.evaluate(solutions, self._loop.ledger, self._save_if_due)
-        finally:
-            self._phase = before
-        return solutions
-
-    def _advance(self, solutions: list[Solutions]) -> None:
-        loop = self._loop
+    def _attach(self, run: RunState, evaluator: Evaluator) -> None:
+        self.tasks = tuple(run.tasks)
+        self.stopped: str | None = None
+        """The reason why the run ended: a limit's name, "solved", "exhausted", "observer" or "interrupted"."""
+        self._run = run
+        self._evaluator = evaluator
+        self._history = History()
+        self.history = self._history.logbook
+        self._listeners: list[Listener] = [self._history]
+        self._checkpoint = None
+        self._asked = []
+        self._limit_blas = one_blas_thread if run.uses_blas else nullcontext()
         self._phase = _Phase.CHANGING
-        self._evidence.note(loop)
-        with self._limit_blas:
-            is_generation = loop.advance(solutions)
-            loop.spent.clock(time.perf_counter() - self._clock)
-            is_vetoed = is_generation and self._is_observed and any(self._hooks.generation_finished(search=self))
-            loop.prepare()
-        self._phase = _Phase.PROPOSED
-        self._stop_if("observer" if is_vetoed else loop.limit_reached())
-        self._save_if_due()
+
+    def _open(self, seed: int | None) -> None:
+        if self._checkpoint and self._checkpoint.path.exists():
+            is_asked = self._checkpoint.resume(seed, self._evaluator, replay)
+            self._phase = _Phase.ASKED if is_asked else _Phase.PROPOSED
+        else:
+            with one_blas_thread:  # A drawn seed has 53 bits, so that it survives JSON.
+                self._run.begin(int(np.random.default_rng().integers(2**53) if seed is None else seed))
+            self._phase = _Phase.PROPOSED
+        self._save_news()
+        self._evaluator.pause = self._save_if_due if self._checkpoint else None
 
     def _stop_if(self, reason: str | None) -> None:
         if reason and not self.done:
             self.stopped = reason
-            self._try_saving()
             self._evaluator.close()
-            if self.history and self._hooks.run_finished.get_hookimpls() and not self._barren_task():
-                self._hooks.run_finished(result=self.result())
+            self._try_saving()
+            for listener in self._listeners:
+                listener.run_stopped(self._run)
+            result = self._result_so_far() if self.history and self._hooks.run_finished.get_hookimpls() else None
+            if result and not self._find_task_without_a_cost(result):
+                self._hooks.run_finished(result=result)
 
     def _save_if_due(self) -> None:
         if self._checkpoint and self._checkpoint.is_due():
             self._try_saving()
 
-    def _try_saving(self) -> None:
-        """A full disk only warns: ending the run would lose more."""
-        try:
+    def _save_news(self) -> None:
+        if self._checkpoint and not self._checkpoint.is_current(is_asked=self._phase is _Phase.ASKED):
             self.save()
-        except PartError:
-            raise
+
+    def _try_saving(self) -> None:
+        """Save, but only warn of a full disk, since ending the run would lose more."""
+        try:
+            self._save_news()
         except EvoframeError as error:
+            if not isinstance(error.__cause__, OSError):
+                raise
             warnings.warn(f"{error} The run goes on, and the checkpoint is as it was.", EvoframeWarning, stacklevel=1)
 
     def _result_so_far(self) -> Result | None:
-        ledger = self._loop.ledger
-        has_finished_some = any(len(ledger.succeeded(task)) for task in range(len(self.tasks)))
-        with_ledger = has_finished_some and self._phase is not _Phase.CHANGING
-        return self._loop.result(self.stopped, with_ledger=with_ledger) if self.history or with_ledger else None
+        return make_result(self._run, self.history, self.stopped, with_batch=self._phase is not _Phase.CHANGING)
 
-    def _barren_task(self) -> BaseTask | None:
-        """One that the whole budget has found no finite cost for."""
-        barren = [lane.task for lane in self._loop.lanes if lane.leader.has_found_nothing]
-        return barren[0] if barren and self.stopped in (*LIMITS, "exhausted") else None
+    def _find_task_without_a_cost(self, result: Result) -> BaseTask | None:
+        if self.stopped not in (*Budget._fields, "exhausted", "stalled"):
+            return None
+        runs = zip(self._run.task_runs, result.best, strict=True)
+        return next(
+            (run.task for run, best in runs if run.incumbent.has_found_nothing and not best.cost < np.inf), None
+        )
 
-    def _check_askable(self) -> None:
-        if self.context.trainer:
+    def _check_running(self, *, is_asked: bool = False) -> None:
+        if is_asked and self.context.trainer:
             raise EvoframeError(
                 "Training is part of evaluation, so ask and tell cannot serve a trainer. Use ef.run or step()."
             )
-        self._check_running()
-
-    def _check_running(self) -> None:
-        if self.done:
+        if self.stopped is not None:
             raise EvoframeError(
                 f"The search has stopped ({self.stopped}). Check search.done, then take search.result()."
             )
@@ -294,25 +345,27 @@ class Search:
             )
 
 
-def evaluator_for(
-    tasks: Sequence[BaseTask],
-    on_error: str = "raise",
-    jobs: int | None = None,
-    executor: Executor | None = None,
-    timeout: float | None = None,
-) -> Evaluator:
-    if jobs is None and executor is None and timeout is None:
-        return Inline(tasks, on_error)
-    from evoframe.search.evaluation.workers import OnWorkers
+class _Replay(Search):
+    """Runs the first generations of a stored run again, on the stored values."""
 
-    return OnWorkers(tasks, on_error, jobs, executor, timeout)
+    def __init__(self, run: RunState, log: ReplayLog) -> None:
+        self._attach(run, ReplayEvaluator(run, log))
+        run.unchecked = []
+        with one_blas_thread:
+            run.begin(log.seed)
+        self._clock, self._phase = time.perf_counter(), _Phase.PROPOSED
 
-
-def loop_of(search: Search) -> Loop:
-    """For evoframe's studies and conformance checks. Users' code has no need of it."""
-    return search._loop
+    def _stop_if(self, reason: str | None) -> None:
+        """Go on for as long as the log does."""
 
 
-def evidence_of(search: Search) -> Evidence:
-    """As `loop_of`."""
-    return search._evidence
+def replay(run: RunState, log: ReplayLog) -> int | None:
+    """Return the first round that this run's parts make otherwise than the log has it. Nothing is evaluated."""
+    with warnings.catch_warnings(action="ignore", category=EvoframeWarning):
+        search = _Replay(replace(run, budget=Budget(**log.budget), workers=log.workers), log)
+        try:
+            for _ in log.checksums:
+                search.step()
+        except Divergence:
+            return search.spent.rounds
+    return None

@@ -1,156 +1,143 @@
-"""One task's share of a run: which of the proposed genomes it evaluates, and what it has found."""
+"""A `TaskRun` is one task's share of a run: it chooses which genomes to evaluate, and keeps what they gave."""
 
+import copy
 import math
-from typing import Any
+import warnings
+from dataclasses import dataclass
 
 import numpy as np
 
-from evoframe.errors import EvoframeError
-from evoframe.parts.contracts import Genomes
-from evoframe.parts.guards import GuardedEncoding
-from evoframe.parts.population import Indices
-from evoframe.search.evaluation.cache import Seen
-from evoframe.search.fronts import Front
+from evoframe.arrays import Genomes
+from evoframe.errors import EvoframeError, EvoframeWarning
+from evoframe.parts.guards.base import GuardedEncoding
+from evoframe.search.batch import DONE, FAILED, TaskBatch
+from evoframe.search.evaluation.cache import EvaluationCache
 from evoframe.search.incumbents.archive import Archive
-from evoframe.search.incumbents.lowest import Feasible, Leader, Validated
-from evoframe.search.incumbents.noisy import Retried
-from evoframe.search.result import Best
-from evoframe.search.starts import Start
-from evoframe.tasks.base import BaseTask, Solutions
-from evoframe.tasks.outcomes import Outcomes, Values
+from evoframe.search.incumbents.lowest import Incumbent, ValidationIncumbent
+from evoframe.search.incumbents.noisy import NoisyIncumbent
+from evoframe.search.starts import WarmStart
+from evoframe.tasks.base import BaseTask
+from evoframe.tasks.outcomes import Outcomes, as_outcomes
+from evoframe.tasks.spaces import Solutions
 
 _MOST_REPEATS = 5000  # After so many solutions in a row that were all seen before, a search has run out of new ones.
 
 
-class Lane:
+def choose_incumbent(task: BaseTask, aim: float, starts: Genomes) -> Incumbent:
+    """Choose the kind of best that suits a task. `aim` is a cost that would end its search, or -inf."""
+    if task.objectives > 1:
+        return Archive(task)
+    if task.noisy:
+        return NoisyIncumbent(task, aim, starts)
+    return ValidationIncumbent(task) if task._is_validated else Incumbent(task)
+
+
+@dataclass(init=False, eq=False)
+class TaskRun:
+    """Its fields are the counts that a checkpoint saves. The incumbent and the cache are saved beside them."""
+
+    evaluations: int = 0
+    failures: int = 0
+    repeats: int = 0
+    """The number of proposed solutions in a row that were all in the cache."""
+    solved_at: int | None = None
+    """The evaluations that it took to reach the task's goal."""
+    columns: int | None = None
+    """The number of values that each evaluation gives, with constraints or several objectives."""
+
     def __init__(
-        self, task: BaseTask, index: int, encoding: GuardedEncoding, start: Start | None, target: float
+        self, task: BaseTask, index: int, encoding: GuardedEncoding, known: Solutions, target: float, warned: set[str]
     ) -> None:
         self.task = task
-        self.start = start
-        self._index = index
-        self._encoding = encoding
+        self.start = WarmStart(task, index, known, encoding) if len(known) else None
+        self.starts = self.start.genomes if self.start else encoding.lower[None][:0]
         self._goal = -math.inf if task.goal is None else task.sign * task.goal
-        self.leader = _leader(task, max(self._goal, target), start.genomes if start else np.empty(0))
-        self._is_validated = task.rule == "validated"
-        self.seen = Seen() if task.is_discrete and not task.noisy else None
-        self.evaluations = 0
-        self.failures = 0
-        self.repeats = 0
-        self.solved_at: int | None = None
-        self.columns: int | None = None
+        self._aim = max(self._goal, target)
+        self.incumbent = choose_incumbent(task, self._aim, self.starts)
+        self.cache = EvaluationCache(task._discrete_space) if task._discrete_space and not task.noisy else None
+        self.has_gained = False
+        """True if the last batch improved the incumbent."""
+        self._index = index
+        self._signs = task._signs
+        self._decode = encoding.part.decode if encoding.is_built_in else encoding.decode
+        self._warned = warned  # The run's tasks share it.
 
     @property
     def is_exhausted(self) -> bool:
-        return self.seen is not None and (self.seen.count >= self.task.count or self.repeats >= _MOST_REPEATS)
+        return self.cache is not None and (self.cache.is_complete or self.repeats >= _MOST_REPEATS)
 
-    def request(self, proposed: Genomes) -> Genomes:
-        """The genomes to evaluate for these: first any known start, and nothing whose values are not needed."""
-        self._proposed = len(proposed)
-        self._places: Indices | None = None
-        self._decoded: Solutions | None = None
-        if self.solved_at is not None:
-            return proposed[:0]
-        if self.start and not self.evaluations:
-            proposed, self._places = self.start.leading(proposed)
-        if self.seen is not None and len(proposed):
-            solutions = self.decode(proposed)
-            new, entries, self._hashes = self.seen.look_up(self.task.codes(solutions))
-            self._decoded = solutions.take(new, 0) if type(solutions) is np.ndarray else None
-            self._places = entries if self._places is None else entries[self._places]
-            return proposed.take(new, 0)
-        return proposed
-
-    def solutions(self, genomes: Genomes) -> Solutions:
-        """Of the round's genomes. Those that were decoded to look them up are handed out once."""
-        decoded, self._decoded = self._decoded, None
-        return self.decode(genomes) if decoded is None or len(decoded) != len(genomes) else decoded
+    def treat_as_noisy(self) -> None:
+        """Go on with a copy of the task that says that it is noisy. The best so far is only a candidate from now on."""
+        self.task, self.cache, earlier = copy.copy(self.task), None, self.incumbent.genome
+        self.task.noisy = True
+        self.incumbent = NoisyIncumbent(self.task, self._aim, self.starts)
+        self.incumbent.candidates = [] if earlier is None else [earlier]
 
     def decode(self, genomes: Genomes) -> Solutions:
-        solutions = self._encoding.decode(genomes, self._index)
-        return self.start.made_exact(genomes, solutions) if self.start else solutions
+        solutions = self._decode(genomes, self._index)
+        return self.start.make_exact(genomes, solutions) if self.start else solutions
 
-    def outcomes(self, solutions: Solutions, values: Values) -> Outcomes:
-        return self.task.outcomes(values, self.task.validate(solutions) if self._is_validated else None)
+    def plan(self, proposed: Genomes) -> TaskBatch:
+        """Choose what to evaluate for these genomes: first any known start, and nothing whose values are not needed."""
+        genomes, places = proposed if self.solved_at is None else proposed[:0], None
+        if self.start and not self.evaluations:
+            genomes, places = self.start.prepend_to(genomes)
+        batch = TaskBatch(genomes, self.decode(genomes), len(proposed), places)
+        if self.cache and len(genomes):
+            self.cache.drop_seen(batch)
+        return batch
 
-    def settle(
-        self, genomes: Genomes, solutions: Solutions, values: Values, failed: list[int]
-    ) -> tuple[Outcomes, bool]:
-        """From the values of what was requested, the outcomes of what was proposed, and whether there is a gain."""
-        if self.solved_at is not None:
-            return self.task.outcomes(np.full(self._proposed, np.nan))._replace(are_finite=True), False
-        outcomes, is_gain = None, False
-        if len(genomes):
-            if values.ndim > 1:
-                self._check_columns(values)
-            outcomes = self.outcomes(solutions, values)
-            is_gain = self.leader.consider(genomes, outcomes)
-            self._count(len(genomes))
-        if self._places is None:
-            assert outcomes
-            return outcomes, is_gain
-        if self.seen is None:
-            return self.task.outcomes(values[self._places]), is_gain
-        proposed_values = self.seen.settle(self._hashes, values, failed, self._places)
-        self.repeats = 0 if len(genomes) else self.repeats + self._proposed
-        are_finite = outcomes is None or outcomes.are_finite
-        return self.task.outcomes(proposed_values)._replace(are_finite=are_finite), is_gain
-
-    def settle_retrial(self, values: Values) -> bool:
-        assert isinstance(self.leader, Retried)
-        is_gain = self.leader.settle(values)
-        self._count(len(values))
-        return is_gain
-
-    def best(self, leader: Leader) -> Best:
-        if leader.genome is None:
-            return Best(self.task, math.inf, None, None, violation=math.inf if self.task.is_constrained else 0)
-        genome, costs = leader.compromise() if isinstance(leader, Archive) else (leader.genome, None)
-        return Best(
-            self.task,
-            leader.cost if costs is None else costs.item(0),
-            self.decode(genome[None])[0],
-            genome.copy(),
-            violation=leader.violation,
-            standard_error=leader.standard_error if isinstance(leader, Retried) else None,
-            solved_at=self.solved_at,
-            costs=costs,
-        )
-
-    def front(self, leader: Leader) -> Front | None:
-        if not isinstance(leader, Archive) or leader.genome is None:
+    def record(self, batch: TaskBatch) -> Outcomes | None:
+        """Take in a generation's values, and return the outcomes of what was proposed, if anything was."""
+        self.has_gained = False
+        if not batch.proposed:
             return None
-        genomes, costs = leader.members()
-        return Front(self.task, costs, self.decode(genomes))
+        if self.solved_at is not None:
+            return as_outcomes(np.full(batch.proposed, np.nan), self._signs)
+        values = np.empty(0) if batch.values is None else batch.values
+        if len(values):
+            outcomes = as_outcomes(values, self._signs)
+            if outcomes.violations.item(outcomes.violations.argmax()) == math.inf:
+                self._warn_unless_failed(batch, outcomes)
+            self._count(batch, self.incumbent.update(batch.genomes, batch.solutions, outcomes))
+        if batch.places is None:
+            return outcomes
+        if not self.cache:
+            return outcomes.take(batch.places)
+        self.repeats = 0 if len(values) else self.repeats + batch.proposed
+        return as_outcomes(self.cache.add(batch), self._signs)
 
-    def saved(self) -> dict[str, Any]:
-        """All but what it has seen."""
-        counts = self.evaluations, self.failures, self.repeats, self.solved_at, self.columns
-        return {"leader": self.leader.saved(), "counts": counts, "attempts": self.seen.attempts if self.seen else {}}
+    def record_reevaluation(self, batch: TaskBatch) -> None:
+        """Take in the values of what the incumbent asked to have evaluated again."""
+        self.has_gained = False
+        if batch.values is not None and len(batch.values):
+            self._count(batch, self.incumbent.finish_reevaluation(batch.values))
 
-    def restore(self, saved: dict[str, Any]) -> None:
-        self.leader.restore(saved["leader"])
-        self.evaluations, self.failures, self.repeats, self.solved_at, self.columns = saved["counts"]
-        if self.seen:
-            self.seen.attempts = saved["attempts"]
+    def incumbent_with(self, batch: TaskBatch) -> Incumbent:
+        """Return what the incumbent would be with the finished part of this generation."""
+        if batch.values is None or not len(batch.rows(DONE)):
+            return self.incumbent
+        incumbent = self.incumbent.copy()
+        incumbent.update(batch.genomes, batch.solutions, as_outcomes(batch.values, self._signs))
+        return incumbent
 
-    def _count(self, evaluations: int) -> None:
-        self.evaluations += evaluations
-        if self.leader.lowest <= self._goal:
+    def _count(self, batch: TaskBatch, has_gained: bool) -> None:
+        assert batch.values is not None
+        if batch.values.ndim > 1:
+            if self.columns not in (None, batch.values.shape[1]):
+                raise EvoframeError(f"Task {self.task.name!r} must give the same number of constraints every time.")
+            self.columns = batch.values.shape[1]
+        self.has_gained = has_gained
+        self.evaluations += len(batch.values)
+        if batch.status is not None:
+            self.failures += len(batch.rows(FAILED))
+        if self._goal > -math.inf and self.incumbent.has_reached(self._goal):
             self.solved_at = self.evaluations
 
-    def _check_columns(self, values: Values) -> None:
-        if self.columns not in (None, values.shape[1]):
-            raise EvoframeError(f"Task {self.task.name!r} must give the same number of constraints every time.")
-        self.columns = values.shape[1]
-
-
-def _leader(task: BaseTask, aim: float, starts: Genomes) -> Leader:
-    match task.rule:
-        case "front":
-            return Archive(task.objectives, task.front_size or (120 if task.objectives == 3 else 100))
-        case "retried":
-            return Retried(task, aim, starts)
-        case "validated":
-            return Validated()
-    return Feasible() if task.is_constrained else Leader()
+    def _warn_unless_failed(self, batch: TaskBatch, outcomes: Outcomes) -> None:
+        # A failed evaluation has had its own warning.
+        if "not finite" not in self._warned and np.isinf(outcomes.violations[batch.rows(DONE)]).any():
+            self._warned.add("not finite")
+            name = self.task.name
+            message = f"Task {name!r} gave a NaN or infinite cost. Such solutions rank last. This is said once a run."
+            warnings.warn(message, EvoframeWarning, stacklevel=1)

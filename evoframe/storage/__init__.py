@@ -1,1 +1,1 @@
-"""Files that are written whole and read safely, and what identifies their contents."""
+"""These modules write files whole, read them safely, and identify their contents."""

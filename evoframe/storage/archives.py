@@ -1,4 +1,4 @@
-"""The container of checkpoints and models: a NumPy .npz of arrays, and a JSON manifest that places each."""
+"""Checkpoints and models are kept in archives: NumPy .npz files, with a JSON manifest that places each array."""
 
 import io
 import json
@@ -18,7 +18,7 @@ from evoframe.storage.files import atomic_write
 Built = TypeVar("Built")
 Contents = dict[str, Any]
 Upgrade = Callable[[Contents, int], Contents]
-"""From the contents of an older version, and that version, to today's contents."""
+"""Takes the contents of an older version, and that version, and returns today's contents."""
 
 
 def write_archive(path: Path, kind: str, version: int, contents: Contents) -> None:
@@ -31,12 +31,12 @@ def read_archive(
 ) -> Built:
     if not path.is_file():
         raise EvoframeError(f"There is no file {path}.")
-    with blaming_the_file(path, kind), path.open("rb") as file:
+    with blame_the_file(path, kind), path.open("rb") as file:
         return build(load(file, kind, version, upgrade))
 
 
 def dump(file: BinaryIO, kind: str, version: int, contents: Contents, **checked: Any) -> None:
-    """`checked` is more contents, known to hold only JSON values and arrays, which saves a walk over them."""
+    """Write an archive. `checked` is more contents, known to be JSON values and arrays, which saves a walk."""
     arrays: dict[str, Any] = {}
     packed = {key: _pack(value, arrays, key) for key, value in contents.items()}
     manifest = {"format": kind, "version": version, "contents": packed | checked}
@@ -45,7 +45,7 @@ def dump(file: BinaryIO, kind: str, version: int, contents: Contents, **checked:
 
 
 def load(file: BinaryIO, kind: str, version: int, upgrade: Upgrade | None = None) -> Contents:
-    """Call it within `blaming_the_file`."""
+    """Read an archive. Call it within `blame_the_file`."""
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
@@ -68,8 +68,8 @@ def load(file: BinaryIO, kind: str, version: int, upgrade: Upgrade | None = None
 
 
 @contextmanager
-def blaming_the_file(path: Path, kind: str) -> Iterator[None]:
-    """Around code that only a file's contents can make fail."""
+def blame_the_file(path: Path, kind: str) -> Iterator[None]:
+    """Report any error as the file's damage. Use it around code that only the file's contents can make fail."""
     try:
         yield
     except NewerFormatError as error:
@@ -79,7 +79,7 @@ def blaming_the_file(path: Path, kind: str) -> Iterator[None]:
 
 
 def is_plain(value: object) -> bool:
-    """Whether an archive can hold it."""
+    """Say whether an archive can hold this value."""
     try:
         _pack(value, {}, "")
     except EvoframeError:
@@ -88,7 +88,7 @@ def is_plain(value: object) -> bool:
 
 
 def _pack(value: Any, arrays: dict[str, NDArray[Any]], place: str) -> Any:
-    """The value as JSON, with its arrays moved to `arrays`. Whatever would not come back the same is refused."""
+    """Return the value as JSON, with its arrays moved to `arrays`. Whatever would not come back the same is refused."""
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
         name = f"array{len(arrays)}"
         arrays[name] = np.asarray(value)

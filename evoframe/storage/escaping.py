@@ -18,13 +18,13 @@ _LATEX = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
 
 
 def for_spreadsheet(label: object) -> str:
-    """So that it never runs as a formula. A number or a lone sign is safe as it is."""
+    """Quote text so that it never runs as a formula. A number or a lone sign is safe as it is."""
     text = str(label)
     return f"'{text}" if text.startswith(_FORMULA_STARTS) and not _HARMLESS.fullmatch(text) else text
 
 
 def for_latex(text: str) -> str:
-    """The braces keep a leading [ or * from joining the command before it."""
+    # The braces keep a leading [ or * from joining the command before it.
     return "{" + _one_line(text).translate(str.maketrans(_LATEX)) + "}"
 
 

@@ -1,6 +1,7 @@
-"""Writing a file whole or not at all."""
+"""Writes a file whole or not at all."""
 
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +17,7 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
     destination = path.resolve()
     draft = destination.with_name(f".{destination.name}.{uuid.uuid4().hex}.tmp")
     try:
-        with writing(path):
+        with report_write_errors(path):
             destination.parent.mkdir(parents=True, exist_ok=True)
             with draft.open("wb") as file:
                 yield file
@@ -28,9 +29,17 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
+def check_writable(path: Path) -> None:
+    """Fail now, and not after the work is done, if a file could not be written beside this one."""
+    with report_write_errors(path), tempfile.TemporaryFile(dir=path.resolve().parent) as file:
+        file.write(b"?")
+        file.flush()
+        os.fsync(file.fileno())
+
+
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Words the error of a full disk or the like."""
+def report_write_errors(path: Path) -> Iterator[None]:
+    """Turn the error of a full disk, or the like, into one that names the file."""
     try:
         yield
     except OSError as error:

@@ -14,22 +14,14 @@ import numpy as np
 OPAQUE = "?"
 _UNSET = "None"
 
-# Version 1 of checkpoints and studies left out what was None, and hashed code under these names.
-_NULLABLE_IN_VERSION_1 = {
-    "algorithm": ("encoding", "mutation", "trainer"),
-    "mutation": ("rate",),
-    "trainer": ("batch_size",),
-}
-_CODE_IN_VERSION_1 = ("objective", "gradient", "code", "data", "source", "test rows")
-
 
 @dataclass
 class Identity:
-    """What makes a run the one it is, under names such as "population" and "task 1's bounds"."""
+    """Holds what makes a run the one it is, under names such as "population" and "task 1's bounds"."""
 
     prints: dict[str, str] = field(default_factory=dict)
     optional: set[str] = field(default_factory=set)
-    """Stored work may lack these, as it lacks a new setting that was left at its default."""
+    """The names that stored work may lack, as it lacks a new setting that was left at its default."""
 
     def add(self, owner: str, values: Mapping[str, Any], *, optional: bool = False) -> None:
         prints = {f"{owner}'s {name}" if owner else name: fingerprint(value) for name, value in values.items()}
@@ -38,7 +30,7 @@ class Identity:
             self.optional |= set(prints)
 
     def differences(self, stored: Mapping[str, str]) -> list[str]:
-        """In words. Where a part is new in this release, or a setting is gone, stored work does not differ."""
+        """Describe how stored work differs. A part that is new in this release, or a setting that is gone, does not."""
         owners = {_owner(key) for key in stored}
         compared = [key for key in self.prints if _owner(key) in owners and (key in stored or key not in self.optional)]
         compared += [key for key in stored if key.startswith("task ") and key not in self.prints]
@@ -46,17 +38,8 @@ class Identity:
         return [_describe(key, was, now) for key, (was, now) in pairs.items() if _differs(key, was, now)]
 
 
-def from_version_1(stored: Mapping[str, str]) -> dict[str, str]:
-    unset = {
-        f"{owner}'s {name}": _UNSET
-        for owner in map(_owner, stored)
-        for name in _NULLABLE_IN_VERSION_1.get(owner.partition(" ")[0], ())
-    }
-    return unset | {key: value for key, value in stored.items() if key.partition("'s ")[2] not in _CODE_IN_VERSION_1}
-
-
 def fingerprint(value: object) -> str:
-    """A number or text as itself, other plain data as "#" and a hash, and whatever holds an object as `OPAQUE`."""
+    """Return a number or text as itself, other plain data as "#" and a hash, and anything else as `OPAQUE`."""
     if value is None or isinstance(value, str | Real | np.bool_):
         return _literal(value)
     digest = hashlib.sha256()
@@ -69,17 +52,17 @@ def fingerprint(value: object) -> str:
 
 
 def instructions(part: object) -> list[Any]:
-    """The bytecode of a function or of a class's own methods, and the constants that it reads from around it.
+    """Return the bytecode of a function or of a class's own methods, and the constants that it reads from around it.
 
     Comments, docstrings and the names of local variables leave no trace.
     """
     members = vars(part).values() if inspect.isclass(part) else [part]
     functions = [each for each in members if inspect.isfunction(each)]
-    return [[_instructions(each.__code__), _constants_around(each)] for each in functions]
+    return [[bytecode(each.__code__), _constants_around(each)] for each in functions]
 
 
 def _constants_around(function: FunctionType) -> dict[str, Any]:
-    """Numbers that someone typed. A clock's reading has too many digits for one, and a counter is assigned to."""
+    """Return the numbers around a function that someone typed: not a counter, nor a clock's reading of many digits."""
     assigned = {step.argval for step in dis.get_instructions(function) if step.opname.startswith("STORE")}
     try:
         around = inspect.getclosurevars(function)
@@ -92,14 +75,14 @@ def _constants_around(function: FunctionType) -> dict[str, Any]:
     }
 
 
-def _instructions(code: CodeType) -> list[Any]:
+def bytecode(code: CodeType) -> list[Any]:
     return [(step.opname, _operand(step)) for step in dis.get_instructions(code)]
 
 
 def _operand(step: dis.Instruction) -> Any:
-    """A constant itself and not its place, which a docstring shifts."""
+    """Return a constant itself and not its index, which a docstring would shift."""
     if step.opcode in dis.hasconst:
-        return _instructions(step.argval) if isinstance(step.argval, CodeType) else fingerprint(step.argval)
+        return bytecode(step.argval) if isinstance(step.argval, CodeType) else fingerprint(step.argval)
     return step.argval if step.opcode in dis.hasname else step.arg
 
 

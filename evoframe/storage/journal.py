@@ -1,17 +1,24 @@
-"""A file that grows by whole records, so that adding one takes no longer as it grows."""
+"""A journal is a file that grows by whole records, so that adding one takes no longer as it grows."""
 
+import io
 import os
 import struct
+import sys
 import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from evoframe.storage.files import atomic_write, writing
+from evoframe.storage.files import atomic_write, report_write_errors
 
 _MAGIC = b"evoframe"
 _HEADER = struct.Struct("<8s16sQ")  # The magic, a random mark of this file, and where its last whole record ends.
 _LENGTH = struct.Struct("<Q")
+
+
+class Conflict(Exception):
+    """Someone else has written the file since this journal last read or wrote it."""
 
 
 class Journal:
@@ -21,50 +28,70 @@ class Journal:
         self.path = path
         self.size = 0
         self._mark = b""
+        self._header = b""  # As this journal last saw it.
+
+    def read(self) -> Iterator[BinaryIO]:
+        """Yield each record. A file that is no journal counts as one record."""
+        with self.path.open("rb") as file:
+            self._header = file.read(_HEADER.size)
+            if not self._header.startswith(_MAGIC):
+                yield file
+                return
+            _, _, end = _HEADER.unpack(self._header)
+            if end > os.fstat(file.fileno()).st_size:
+                raise ValueError("it is cut short")
+            while file.tell() < end:
+                (length,) = _LENGTH.unpack(file.read(_LENGTH.size))
+                if file.tell() + length > end:
+                    raise ValueError("a record runs past the end")
+                yield io.BytesIO(file.read(length))
 
     def restart(self, record: bytes | memoryview) -> None:
         """Replace the file by one that holds only this record."""
-        mark = uuid.uuid4().bytes
-        size = _HEADER.size + _LENGTH.size + len(record)
-        with atomic_write(self.path) as file:
+        mark, size = uuid.uuid4().bytes, _HEADER.size + _LENGTH.size + len(record)
+        with self._claim(), atomic_write(self.path) as file:
             file.write(_HEADER.pack(_MAGIC, mark, size))
             _write_record(file, record)
-        self._mark = mark
-        self.size = size
+        self._mark, self.size, self._header = mark, size, _HEADER.pack(_MAGIC, mark, size)
 
-    def append(self, record: bytes | memoryview) -> bool:
-        """False means that nothing was written, because the file is no longer as this journal left it."""
-        if not self.path.exists():
-            return False
-        with writing(self.path), self.path.open("r+b") as file:
-            if file.read(_HEADER.size) != _HEADER.pack(_MAGIC, self._mark, self.size):
-                return False
+    def append(self, record: bytes | memoryview) -> None:
+        """Add a record to the file that `restart` made."""
+        with self._claim(), self.path.open("r+b") as file:
             file.seek(self.size)
             _write_record(file, record)
             size = file.tell()
             _sync(file)
             file.seek(0)
-            file.write(_HEADER.pack(_MAGIC, self._mark, size))
+            file.write(header := _HEADER.pack(_MAGIC, self._mark, size))
+            file.flush()
+            self.size, self._header = size, header
             _sync(file)
-        self.size = size
-        return True
+
+    @contextmanager
+    def _claim(self) -> Iterator[None]:
+        """Hold off other writers, and raise `Conflict` if one has been there."""
+        if not self.path.exists():
+            yield
+            return
+        with report_write_errors(self.path), _lock(self.path):
+            with self.path.open("rb") as file:  # The last writer may have replaced the file that was locked.
+                if file.read(_HEADER.size) != self._header:
+                    raise Conflict
+            yield
 
 
-def is_journal(file: BinaryIO) -> bool:
-    file.seek(0)
-    return file.read(len(_MAGIC)) == _MAGIC
+@contextmanager
+def _lock(path: Path) -> Iterator[None]:
+    """Lock a file where that is possible. Windows could not replace a file that is held open."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
 
-
-def records(file: BinaryIO) -> Iterator[bytes]:
-    file.seek(0)
-    _, _, end = _HEADER.unpack(file.read(_HEADER.size))
-    if end > os.fstat(file.fileno()).st_size:
-        raise ValueError("it is cut short")
-    while file.tell() < end:
-        (length,) = _LENGTH.unpack(file.read(_LENGTH.size))
-        if file.tell() + length > end:
-            raise ValueError("a record runs past the end")
-        yield file.read(length)
+    with path.open("r+b") as file:
+        with suppress(OSError):  # Some network file systems have no locks.
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 def _write_record(file: BinaryIO, record: bytes | memoryview) -> None:

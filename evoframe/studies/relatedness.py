@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError, check_number
 from evoframe.networks.task import NetworkTask
-from evoframe.parts.context import context_without_a_run
 from evoframe.search.result import Result
 from evoframe.search.run import run
+from evoframe.search.state import context_without_a_run
 from evoframe.tasks.base import BaseTask, as_tasks, task_names
 from evoframe.tasks.descent import GRADIENT_CHARGE
 from evoframe.tasks.function import Task
@@ -62,7 +62,7 @@ class Relatedness:
         context = context_without_a_run(self.tasks)
         self._encoding, self._tolerance, self._seed = context.encoding, tolerance, seed
         if np.ndim(points):
-            self._points = self._encoding.as_genomes(points, len(np.asarray(points)))
+            self._points = self._encoding.check_genomes(self._encoding, points, len(np.asarray(points)))
         else:
             check_number("points", points, 3, _MOST_NUMBERS // self._encoding.reads.size, whole=True)
             self._points = self._encoding.sample(points, np.random.default_rng(seed))  # type: ignore[arg-type]
@@ -131,8 +131,8 @@ class Relatedness:
         return pd.DataFrame(values, task_names(self.tasks), task_names(self.tasks))
 
     def _costs(self, task: int, genomes: Reals) -> Reals:
-        values = self.tasks[task].measure(self._encoding.decode(genomes, task))
-        costs = as_outcomes(values, self.tasks[task].sign).costs
+        values = self.tasks[task]._measure(self._encoding.decode(genomes, task))
+        costs = as_outcomes(values, self.tasks[task]._signs).costs
         return np.where(costs < np.inf, costs, np.nan)
 
     @cached_property

@@ -1,1 +1,1 @@
-"""What is optimised."""
+"""A task is something to optimise."""

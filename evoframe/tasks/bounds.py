@@ -1,20 +1,17 @@
-"""A task's variables, as users describe them."""
+"""Checks the bounds that a user gives a task."""
 
 from contextlib import suppress
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from evoframe.arrays import Mask, Reals
 from evoframe.errors import EvoframeError
 from evoframe.jit import frozen
 
-Bound = NDArray[np.float64]
 
-
-def as_bounds(
-    task: str, lower: ArrayLike, upper: ArrayLike, integers: ArrayLike
-) -> tuple[Bound, Bound, NDArray[np.bool_]]:
-    """Each variable's least and greatest value, and whether it is whole."""
+def as_bounds(task: str, lower: ArrayLike, upper: ArrayLike, integers: ArrayLike) -> tuple[Reals, Reals, Mask]:
+    """Return each variable's least and greatest value, and whether it is whole."""
     try:
         lower, upper = np.array(lower, np.float64), np.array(upper, np.float64)
     except (TypeError, ValueError, OverflowError) as error:
@@ -38,7 +35,7 @@ def as_bounds(
     return frozen(lower), frozen(upper), frozen(whole)
 
 
-def as_point(task: str, optimum: ArrayLike, lower: Bound, upper: Bound) -> Bound:
+def as_point(task: str, optimum: ArrayLike, lower: Reals, upper: Reals) -> Reals:
     with suppress(TypeError, ValueError, OverflowError):
         point = np.full(lower.shape, optimum, np.float64)
         if np.shape(optimum) in ((), lower.shape) and ((lower <= point) & (point <= upper)).all():
@@ -46,7 +43,7 @@ def as_point(task: str, optimum: ArrayLike, lower: Bound, upper: Bound) -> Bound
     raise EvoframeError(f"The optimum of task {task!r} must be {len(lower)} numbers in bounds, not {optimum!r:.80}.")
 
 
-def _as_mask(task: str, integers: ArrayLike, dimension: int) -> NDArray[np.bool_]:
+def _as_mask(task: str, integers: ArrayLike, dimension: int) -> Mask:
     mask, chosen = np.zeros(dimension, np.bool_), np.asarray(integers)
     try:
         mask[chosen if chosen.size else []] = True

@@ -1,4 +1,4 @@
-"""A task's constraints, as users give them."""
+"""Reads a task's constraints in each form that users give them."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -13,7 +13,7 @@ Constraint: TypeAlias = Callable[..., Any] | bool | None
 
 
 class Constraints:
-    """Inequalities g ≤ 0, and equalities |h| ≤ tolerance."""
+    """Holds inequalities g ≤ 0, and equalities |h| ≤ tolerance. Their roles are "constraints" and "equalities"."""
 
     def __init__(self, inequalities: Constraint, equalities: Constraint, tolerance: float) -> None:
         check_number("tolerance", tolerance, 0)
@@ -28,10 +28,10 @@ class Constraints:
         self.roles = [role for role, constraint in given.items() if constraint]
         self.functions = {role: constraint for role, constraint in given.items() if callable(constraint)}
         self.returned = [role for role in self.roles if role not in self.functions]
-        """Those that come with the objective's values."""
+        """The roles whose values the objective returns with its own."""
 
     def split(self, returned: Any, task: str, *, may_hold_all: bool = False) -> tuple[Any, dict[str, Any]]:
-        """The objective's values, and by role what came with them. `tell` may also give what functions would."""
+        """Separate the objective's values from what came with them. `tell` may also give what functions would."""
         length = len(returned) if isinstance(returned, tuple) else None
         if may_hold_all and self.roles and length == 1 + len(self.roles) and np.ndim(returned[0]):
             return returned[0], dict(zip(self.roles, returned[1:], strict=True))
@@ -44,7 +44,7 @@ class Constraints:
         return returned[0], dict(zip(self.returned, returned[1:], strict=True))
 
     def columns(self, found: dict[str, Any], count: int, task: str) -> list[Values]:
-        """All of them as inequalities."""
+        """Check the values that were found for each role, and return them all as inequalities."""
         columns: list[Values] = []
         for role in self.roles:
             table = as_reals(found[role], f"The {role} of task {task!r}")

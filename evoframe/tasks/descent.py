@@ -1,4 +1,4 @@
-"""What a trainer gets from a task."""
+"""A trainer gets a `Descent` from its task: an objective with a gradient, and a point to start from."""
 
 import math
 from collections.abc import Callable
@@ -14,22 +14,22 @@ GRADIENT_CHARGE = 3
 
 
 class Objective(Protocol):
-    """What a trainer descends, from `task.descent`. It counts what is spent. A network's also works in kernels."""
+    """A trainer descends this function, which counts what is spent. A network's also works in kernels."""
 
     @property
     def batches(self) -> int:
-        """In an epoch."""
+        """The number of batches in an epoch."""
 
     def next_batch(self) -> None:
         """Draw rows and a dropout mask. Call it first. Until the next call, the function does not change."""
 
     def affords(self, charge: float) -> bool:
-        """Whether the allowance covers this many passes over the present batch."""
+        """Say whether the allowance covers this many passes over the present batch."""
 
     def spent(self) -> float: ...
 
     def loss(self, point: NDArray[Any]) -> float:
-        """It takes one pass."""
+        """Return the loss at this point, which takes one pass."""
 
     def gradient(self, point: NDArray[Any], out: NDArray[Any]) -> float:
         """Fill `out` and return the loss. It takes GRADIENT_CHARGE passes."""
@@ -38,13 +38,13 @@ class Objective(Protocol):
 class Descent(NamedTuple):
     objective: Objective
     point: Point
-    """Where to start. The trainer may change it in place."""
+    """The point to start from. The trainer may change it in place."""
     finish: Callable[[Point], Any]
-    """From the last point to a solution."""
+    """Turns the last point into a solution."""
 
 
 class FunctionObjective:
-    """A Python function of one point, with its gradient, as an `Objective`."""
+    """Makes an `Objective` of a Python function of one point and its gradient."""
 
     batches = 1
 

@@ -1,4 +1,4 @@
-"""A user's function as a task."""
+"""`ef.Task` makes a task of a user's function."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -6,15 +6,16 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from evoframe.errors import EvaluationError, EvoframeError, check_choice, check_number, name_of, unwrap
-from evoframe.tasks.base import BaseTask, Keys, Solutions
+from evoframe.arrays import Reals
+from evoframe.errors import EvaluationError, EvoframeError, check_choice, check_number, name_of
+from evoframe.tasks.base import BaseTask, Keys
 from evoframe.tasks.bounds import as_point
 from evoframe.tasks.constraints import Constraint, Constraints
 from evoframe.tasks.descent import Descent, FunctionObjective
-from evoframe.tasks.outcomes import Values, as_reals, as_values
-from evoframe.tasks.spaces import Box, Named, as_space
+from evoframe.tasks.outcomes import Values, as_outcomes, as_reals, as_values
+from evoframe.tasks.spaces import Box, Named, Solutions, as_space
 from evoframe.tasks.variables import Bits, Choice, Permutation, Real
 
 MOST_OBJECTIVES = 100
@@ -36,13 +37,14 @@ class Task(BaseTask):
         maximise: For all objectives, or a list with one for each. A cost is then minus the value.
         constraints: A function that gives a column for each g ≤ 0, or True if the objective returns (values, g).
         equalities: Likewise, for each |h| ≤ `tolerance`. They come after any g.
-        noisy: Values vary by chance. A function with a parameter `rng` is then given a generator.
+        noisy: True if values vary by chance. A function with a parameter `rng` is then given a generator. False if they
+            do not. By default, a run repeats one early evaluation to see.
         integers: The variables that take whole numbers: their indices, a mask, or True for all.
         gradient: It maps the objective's input to its derivatives, in the same shape.
         optimum: The best solution, if it is known. Only `ef.Relatedness` looks at it.
         front: Points of the true Pareto front, if it is known. Only scores look at it.
         front_size: The most solutions on the front that a run reports. By default 100, or 120 for three objectives.
-        version: Your word that stored work of this name and version is this task's. Otherwise it is tried again.
+        version: Your word that stored work of this name and version is this task's, so that it is not checked.
     """
 
     description = Box.description
@@ -60,9 +62,9 @@ class Task(BaseTask):
         constraints: Constraint = None,
         equalities: Constraint = None,
         tolerance: float = 1e-4,
-        noisy: bool = False,
+        noisy: bool | None = None,
         integers: ArrayLike = False,
-        gradient: Callable[[NDArray[np.float64]], ArrayLike] | None = None,
+        gradient: Callable[[Reals], ArrayLike] | None = None,
         optimum: ArrayLike | None = None,
         front: ArrayLike | None = None,
         front_size: int | None = None,
@@ -73,26 +75,28 @@ class Task(BaseTask):
             if function is not None and not callable(function):
                 raise EvoframeError(f"A task's {role} must be a function, not {function!r}.")
         check_choice("batch", batch, (True, False))
-        check_choice("noisy", noisy, (True, False))
+        check_choice("noisy", noisy, (True, False, None))
         check_number("objectives", objectives, 1, MOST_OBJECTIVES, whole=True)
         check_number("front_size", front_size, 2, 10_000, whole=True, optional=True)
-        self.name = name or ("task" if objective is None else name_of(objective).strip("<>"))
+        self.name = (
+            ("task" if objective is None else name_of(objective).strip("<>")) if name in (None, "") else str(name)
+        )
         self.objective = objective
         self.gradient = gradient
         self.version = version
         self.noisy = noisy
         self.objectives = int(objectives)
         self.front_size = None if front_size is None else int(front_size)
-        self.maximise = _directions(maximise, self.objectives)
+        self.maximise = _as_directions(maximise, self.objectives)
         self.constraints = Constraints(constraints, equalities, tolerance)
         self.is_constrained = bool(self.constraints.roles)
         self.space = as_space(self.name, lower, upper, integers, space)
         self.batch = batch and not isinstance(self.space, Named)
         self.default_encoding = self.space.encoding
         self.description = self.space.description
-        self.is_discrete = self.space.is_discrete
-        self.count = self.space.count
-        self.optimum = None
+        self._discrete_space = self.space if self.space.is_discrete else None
+        self._has_own_evaluate = type(self).evaluate is not Task.evaluate
+        self.optimum = self.front = None
         if isinstance(self.space, Box):
             self.lower, self.upper, self.integers = self.space.lower, self.space.upper, self.space.integers
             self.optimum = None if optimum is None else as_point(self.name, optimum, self.lower, self.upper)
@@ -107,29 +111,28 @@ class Task(BaseTask):
         return self.space.dimension
 
     @property
-    def needs(self) -> frozenset[str]:
-        return super().needs | self.space.needs
+    def _needs(self) -> frozenset[str]:
+        return super()._needs | self.space.needs
 
     @property
-    def functions(self) -> list[object]:
-        given = map(unwrap, (self.objective, *self.constraints.functions.values()))
-        own: list[object] = [each if inspect.isfunction(each) else type(each).__call__ for each in given]
-        return [*own, *super().functions] if self._has_own_evaluate else own
+    def _users_code(self) -> list[object]:
+        given = [self if self._has_own_evaluate else self.objective, *self.constraints.functions.values()]
+        return [each for each in given if each is not None]
 
     @property
-    def can_evaluate(self) -> bool:
+    def _can_evaluate(self) -> bool:
         return self.objective is not None or self._has_own_evaluate
 
-    def evaluate(self, solutions: Any) -> NDArray[np.float64]:
-        """The objective's values, without any constraints."""
+    def evaluate(self, solutions: Any) -> Reals:
+        """Return the objective's values, without any constraints."""
         return self._call_objective(solutions, None)[0]
 
-    def violations(self, solutions: Any) -> NDArray[np.float64]:
-        """For each solution, the sum of its constraints' excesses. It is 0 if the solution is feasible."""
-        details = self.outcomes(self.measure(solutions)).details
-        return np.zeros(len(solutions)) if details is None else details.violations
+    def violations(self, solutions: Any) -> Reals:
+        """Return the sum of each solution's excesses over its constraints, which is 0 if it is feasible."""
+        violations = as_outcomes(self._measure(solutions), self._signs).violations
+        return violations if self.is_constrained else np.zeros(len(solutions))
 
-    def measure(self, solutions: Solutions, keys: Keys | None = None, *, is_first: bool = False) -> Values:
+    def _measure(self, solutions: Solutions, keys: Keys | None = None, *, is_first: bool = False) -> Values:
         if (
             is_first
             and len(solutions) > 1
@@ -137,16 +140,16 @@ class Task(BaseTask):
         ):
             # Functions written for one solution, or with a row for each constraint, would fit a square batch unnoticed.
             parts = slice(1), slice(1, None)
-            return np.concatenate([self.measure(solutions[at], None if keys is None else keys[at]) for at in parts])
+            return np.concatenate([self._measure(solutions[at], None if keys is None else keys[at]) for at in parts])
         if self._has_own_evaluate:
-            return self._with_constraints(super().measure(solutions, keys), {}, solutions, keys)
+            return self._add_constraints(super()._measure(solutions, keys), {}, solutions, keys)
         values, found = self._call_objective(solutions, keys)
-        return self._with_constraints(values, found, solutions, keys) if self.is_constrained else values
+        return self._add_constraints(values, found, solutions, keys) if self.is_constrained else values
 
-    def measure_each(self, solutions: Solutions, keys: Keys | None) -> Iterator[Values]:
-        """A plain objective of one solution may take a microsecond, so its batch is checked and copied only once."""
-        if self.batch or self.needs - self.space.needs or self._has_own_evaluate or self.objective is None:
-            yield from super().measure_each(solutions, keys)
+    def _measure_each(self, solutions: Solutions, keys: Keys | None) -> Iterator[Values]:
+        # A plain objective of one solution may take a microsecond, so its batch is checked and copied only once.
+        if self.batch or super()._needs or self._has_own_evaluate or self.objective is None:
+            yield from super()._measure_each(solutions, keys)
             return
         for solution in self.space.batch(solutions):
             try:
@@ -155,21 +158,18 @@ class Task(BaseTask):
                 raise self._failure("objective", error, solution) from error
             yield np.array([value]) if isinstance(value, float) else as_values([value], 1, self.name)
 
-    def told(self, returned: Any, solutions: Solutions) -> Values:
+    def _read_told(self, returned: Any, solutions: Solutions) -> Values:
         if not len(solutions):
-            return super().told([] if isinstance(returned, tuple) else returned, solutions)
+            return super()._read_told([] if isinstance(returned, tuple) else returned, solutions)
         values, found = self._split(returned, is_listed=self._is_listed(returned), may_hold_all=True)
         for role, table in found.items():
             is_arrays = isinstance(table, list) and all(isinstance(each, np.ndarray) for each in table)
             if is_arrays and self.batch and not self._is_listed(returned) and len(table) == np.size(table[0]) > 1:
                 raise EvoframeError(f"The {role} of task {self.name!r} could be rows or columns. Use np.column_stack.")
-        return self._with_constraints(super().told(values, solutions), found, solutions, None)
+        return self._add_constraints(super()._read_told(values, solutions), found, solutions, None)
 
-    def known(self, given: Any) -> Solutions:
-        return self.space.known(given)
-
-    def codes(self, solutions: Solutions) -> NDArray[np.int64]:
-        return self.space.codes(solutions)
+    def _read_start(self, given: Any) -> Solutions:
+        return self.space.read_start(given)
 
     def descent(self, solution: ArrayLike, allowance: float, key: int = 0) -> Descent:
         if self.gradient is None or not isinstance(self.space, Box):
@@ -179,20 +179,20 @@ class Task(BaseTask):
         if self.integers.any():
             raise EvoframeError(f"A trainer cannot follow a gradient through the integers of task {self.name!r}.")
 
-        def inside(point: NDArray[np.float64]) -> NDArray[np.float64]:
+        def inside(point: Reals) -> Reals:
             return np.minimum(np.maximum(point, self.lower), self.upper)
 
-        def value(point: NDArray[np.float64]) -> float:
+        def value(point: Reals) -> float:
             return self.sign * self.evaluate(inside(point)[None]).item() if np.isfinite(point).all() else np.nan
 
-        def slope(point: NDArray[np.float64]) -> NDArray[np.float64]:
+        def slope(point: Reals) -> Reals:
             slopes = self.sign * np.asarray(self._call("gradient", self.gradient, inside(point)[None]), np.float64)
             if slopes.shape != (1, self.dimension):
                 raise EvoframeError(
                     f"The gradient of task {self.name!r} is shaped {slopes.shape}, not {(1, self.dimension)}."
                 )
-            at_wall = np.where(slopes[0] > 0, point <= self.lower, point >= self.upper)
-            return np.where(at_wall, 0, slopes[0])
+            at_bound = np.where(slopes[0] > 0, point <= self.lower, point >= self.upper)
+            return np.where(at_bound, 0, slopes[0])
 
         return Descent(FunctionObjective(value, slope, allowance), np.array(solution, np.float64), inside)
 
@@ -205,24 +205,16 @@ class Task(BaseTask):
         }
 
     def save_solution(self, solution: Any) -> dict[str, Any]:
-        if isinstance(self.space, Named):
-            return {"variables": self.space.to_plain(solution)}
-        return super().save_solution(solution)
+        return self.space.save(solution)
 
     def load_solution(self, saved: dict[str, Any]) -> Any:
-        if isinstance(self.space, Named):
-            return self.space.from_plain(saved["variables"])
-        return super().load_solution(saved)
+        return self.space.load(saved)
 
     def load_batch(self, saved: Sequence[dict[str, Any]]) -> Solutions:
         return self.space.batch(list(map(self.load_solution, saved)))
 
-    @property
-    def _has_own_evaluate(self) -> bool:
-        return type(self).evaluate is not Task.evaluate
-
     def _call_objective(self, solutions: Any, keys: Keys | None) -> tuple[Values, dict[str, Any]]:
-        """Its values, and any constraints that it returns with them."""
+        """Return the objective's values, and any constraints that it returns with them."""
         if self.objective is None:
             raise EvoframeError(f"Task {self.name!r} has no objective. Give it one, or use Search.ask and Search.tell.")
         returned = self._call("objective", self.objective, solutions, keys)
@@ -238,14 +230,14 @@ class Task(BaseTask):
         return is_list_of_tuples and bool(self.constraints.returned)
 
     def _split(self, returned: Any, *, is_listed: bool, may_hold_all: bool = False) -> tuple[Any, dict[str, Any]]:
-        """`is_listed` means that there is an answer for each solution, rather than one for the batch."""
+        """Separate values from constraints. `is_listed` means an answer for each solution, and not one for all."""
         if not is_listed:
             return self.constraints.split(returned, self.name, may_hold_all=may_hold_all)
         answers = [self.constraints.split(each, self.name) for each in returned]
         found = {role: [each[role] for _, each in answers] for role in self.constraints.returned}
         return [value for value, _ in answers], found
 
-    def _with_constraints(
+    def _add_constraints(
         self, values: Values, found: dict[str, Any], solutions: Solutions, keys: Keys | None
     ) -> Values:
         if not self.is_constrained:
@@ -279,7 +271,7 @@ class Task(BaseTask):
         return [function(solution, rng=generator(slice(row, row + 1))) for row, solution in enumerate(batch)]
 
 
-def _directions(maximise: bool | Sequence[bool], objectives: int) -> bool | tuple[bool, ...]:
+def _as_directions(maximise: bool | Sequence[bool], objectives: int) -> bool | tuple[bool, ...]:
     directions = np.ravel(np.asarray(maximise, object)).tolist()
     for direction in directions:
         check_choice("maximise", direction, (True, False))

@@ -1,58 +1,105 @@
-"""From what a task returns to what a search compares. Signs and numbers that are not finite are handled only here."""
+"""Turns what a task returns into what a search compares. Only this module handles signs, NaN and infinities."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evoframe.arrays import Indices, Reals
 from evoframe.errors import EvoframeError
+from evoframe.jit import sealed
 
-Values = NDArray[np.float64]
+Values = Reals
 """What a task returned for a batch, with its own signs. A failed evaluation has NaN.
 
 It is flat for one objective without constraints. Otherwise it has a column for each objective, and then one for
 each constraint g ≤ 0.
 """
-Costs = NDArray[np.float64]
-
-
-class Details(NamedTuple):
-    """What one cost cannot say, with a row for each solution."""
-
-    objectives: Costs
-    """A cost for each objective. If one is not finite, all are +inf."""
-    violations: Costs
-    """The sum of the constraints' excesses: 0 if feasible, and +inf if the evaluation tells nothing."""
-    constraints: Costs
-    """Each g, which must be at most 0. An equality h is two of them: h - tolerance, and -h - tolerance."""
-
-    def take(self, rows: Any) -> "Details":
-        objectives, violations, constraints = self
-        if isinstance(rows, slice):
-            return Details(objectives[rows], violations[rows], constraints[rows])
-        return Details(objectives.take(rows, 0), violations[rows], constraints.take(rows, 0))
 
 
 class Outcomes(NamedTuple):
-    """For each solution of one task's batch. Lower is better, and whatever was not finite is +inf."""
+    """Holds the results of some solutions, a row each. Lower is better, and whatever was not finite is +inf."""
 
-    costs: Costs
-    """Of the first objective."""
-    are_finite: bool
-    validation: Costs | None = None
-    details: Details | None = None
-    """Only with constraints or several objectives."""
+    objectives: Reals
+    """A cost for each objective. If one is not finite, all are +inf."""
+    violations: Reals
+    """The sum of the constraints' excesses: 0 if feasible, and +inf if the evaluation tells nothing."""
+    constraints: Reals
+    """Each g, which must be at most 0. An equality h is two of them: h - tolerance, and -h - tolerance."""
+
+    @classmethod
+    def of(cls, costs: Reals, violations: Reals | None = None) -> "Outcomes":
+        """Make outcomes of one objective. Without `violations`, every finite cost is feasible."""
+        zeros, no_constraints = _blank(len(costs))
+        if violations is None:
+            finite = np.isfinite(costs)
+            if np.count_nonzero(finite) == len(costs):
+                return cls(costs[:, None], zeros, no_constraints)
+            costs, violations = np.where(finite, costs, np.inf), np.where(finite, 0, np.inf)
+        return cls(costs[:, None], violations, no_constraints)
 
     @property
-    def table(self) -> Costs:
-        """All that two evaluations of a solution must agree on."""
-        if self.details is None:
-            return self.costs
-        return np.column_stack((self.details.objectives, self.details.violations))
+    def costs(self) -> Reals:
+        """The costs of the first objective."""
+        return self.objectives[:, 0]
+
+    @property
+    def table(self) -> Reals:
+        """All that two evaluations of a solution must agree on: the objectives, the violation, and each constraint."""
+        return np.column_stack(self)
+
+    def order(self) -> Indices:
+        """Return the rows from best to worst: the smaller violation comes first, and then the lower cost."""
+        return np.lexsort((self.objectives[:, 0], self.violations))
+
+    def best(self) -> tuple[int, tuple[float, float]]:
+        """Return the first row of `order`, and its violation and cost, which compare in the same way."""
+        row = int(self.objectives[:, 0].argmin())
+        if self.violations.item(row):
+            row = self.order().item(0)
+        return row, (self.violations.item(row), self.objectives.item(row, 0))
+
+    def take(self, rows: Indices | slice) -> "Outcomes":
+        """Return the outcomes of these rows."""
+        objectives, violations, constraints = self
+        if isinstance(rows, slice):
+            return Outcomes(objectives[rows], violations[rows], constraints[rows])
+        return Outcomes(objectives.take(rows, 0), violations[rows], constraints.take(rows, 0))
+
+    @staticmethod
+    def join(*groups: "Outcomes") -> "Outcomes":
+        """Put groups one after another. A group with fewer constraints than another gets NaN for the rest."""
+        objectives, violations, constraints = zip(*groups, strict=True)
+        if width := max([table.shape[1] for table in constraints]):
+            constraints = tuple(_pad(table, width) for table in constraints)
+        return Outcomes(np.concatenate(objectives), np.concatenate(violations), np.concatenate(constraints))
+
+
+def as_outcomes(values: Values, signs: NDArray[np.int64]) -> Outcomes:
+    """Turn values into costs and violations.
+
+    An infeasible solution needs no finite cost, since its violation still shows the way to the feasible ones.
+    """
+    if values.ndim == 1 and len(signs) == 1:
+        return Outcomes.of(values if signs.item(0) > 0 else -values)
+    if values.ndim == 1:  # Every evaluation failed, so the number of columns is not known.
+        values = np.full((len(values), len(signs)), np.nan)
+    objectives = np.multiply(values[:, : len(signs)], signs, order="C")
+    constraints = values[:, len(signs) :]
+    if not constraints.size and np.count_nonzero(np.isfinite(objectives)) == objectives.size:
+        return Outcomes(objectives, np.zeros(len(values)), constraints)
+    constraints = np.where(np.isnan(constraints), np.inf, constraints)
+    with np.errstate(over="ignore"):
+        violations = np.maximum(constraints, 0).sum(axis=1)
+    finite = np.isfinite(objectives).all(axis=1)
+    objectives[~finite] = np.inf
+    violations[~finite & (violations == 0)] = np.inf
+    return Outcomes(objectives, violations, constraints)
 
 
 def as_values(returned: Any, count: int, task: str, hint: str = "", objectives: int = 1) -> Values:
-    """A checked copy, since an objective may fill the same array again. `hint` follows a complaint about its shape."""
+    """Return a checked copy, as an objective may fill the same array again. `hint` follows a complaint of its shape."""
     if type(returned) is np.ndarray and returned.shape == (count,) and returned.dtype == np.float64 and objectives == 1:
         return returned.copy()
     values = as_reals(returned, f"The costs of task {task!r}")
@@ -68,8 +115,8 @@ def as_values(returned: Any, count: int, task: str, hint: str = "", objectives: 
     )
 
 
-def as_reals(returned: Any, what: str) -> Values:
-    """A copy. What is masked becomes NaN."""
+def as_reals(returned: Any, what: str) -> Reals:
+    """Return a copy in float64, with NaN for whatever is masked."""
     try:
         if np.ma.isMaskedArray(returned):
             return np.ma.filled(returned.astype(np.float64), np.nan)
@@ -78,31 +125,12 @@ def as_reals(returned: Any, what: str) -> Values:
         raise EvoframeError(f"{what} must be real numbers, not {returned!r:.80}.") from error
 
 
-def as_outcomes(values: Values, sign: int, validation: Values | None = None) -> Outcomes:
-    """For one objective without constraints."""
-    costs = values if sign > 0 else -values
-    finite = np.isfinite(costs)
-    are_finite = not len(costs) or finite.item(finite.argmin())  # Several times as quick as all().
-    if not are_finite:
-        costs = np.where(finite, costs, np.inf)
-    if validation is not None:
-        validation = np.where(finite & np.isfinite(validation), sign * validation, np.inf)
-    return Outcomes(costs, are_finite, validation)
+@lru_cache(maxsize=64)
+def _blank(count: int) -> tuple[Reals, Reals]:
+    """Return the violations and the constraints of so many solutions that have no constraints."""
+    return sealed(np.zeros(count)), sealed(np.empty((count, 0)))
 
 
-def as_detailed_outcomes(values: Values, signs: NDArray[np.int64]) -> Outcomes:
-    """An infeasible solution needs no finite cost: its violation still shows the way to the feasible ones."""
-    if values.ndim == 1:  # Every evaluation failed, so the number of columns is not known.
-        values = np.full((len(values), len(signs)), np.nan)
-    objectives = np.multiply(values[:, : len(signs)], signs, order="C")
-    constraints = values[:, len(signs) :]
-    if not constraints.size and np.count_nonzero(np.isfinite(objectives)) == objectives.size:
-        return Outcomes(objectives[:, 0].copy(), True, None, Details(objectives, np.zeros(len(values)), constraints))
-    constraints = np.where(np.isnan(constraints), np.inf, constraints)
-    with np.errstate(over="ignore"):
-        violations = np.maximum(constraints, 0).sum(axis=1)
-    finite = np.isfinite(objectives).all(axis=1)
-    objectives[~finite] = np.inf
-    violations[~finite & (violations == 0)] = np.inf
-    are_finite = bool(np.isfinite(violations).all())
-    return Outcomes(objectives[:, 0].copy(), are_finite, None, Details(objectives, violations, constraints))
+def _pad(table: Reals, width: int) -> Reals:
+    missing = width - table.shape[1]
+    return np.column_stack((table, np.full((len(table), missing), np.nan))) if missing else table

@@ -1,66 +1,74 @@
-"""Where a function's solutions lie: between bounds, over named variables, or among bits or orders."""
+"""A space says where a function's solutions lie: between bounds, over named variables, or among bits or orders."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError
-from evoframe.tasks.base import Solutions
 from evoframe.tasks.bounds import as_bounds
 from evoframe.tasks.variables import Bits, Choice, Integer, Permutation, Real
+
+Solutions: TypeAlias = Any
+"""A batch that a task can evaluate: usually an array with a row for each solution."""
 
 
 class Space(ABC):
     encoding: ClassVar[str]
-    """The name of the one that holds its solutions."""
+    """The name of the encoding that holds its solutions."""
     description: ClassVar[str]
     needs: ClassVar[frozenset[str]] = frozenset()
     task: str
     dimension: int
     count: float
-    """How many solutions it has, or infinity if they are very many."""
+    """The number of its solutions, or infinity if they are very many."""
     is_discrete = True
+    dtype: ClassVar[type[np.number]] = np.int64
 
-    @abstractmethod
     def batch(self, solutions: Any) -> Solutions:
-        """A copy, in the form that the objective takes."""
+        """Copy solutions into the form that the objective takes."""
+        table = np.array(solutions, self.dtype)
+        if table.shape[1:] != (self.dimension,):
+            raise EvoframeError(f"Task {self.task!r} takes solutions shaped (n, {self.dimension}), not {table.shape}.")
+        return table
 
     @abstractmethod
     def complaint(self, solution: Any) -> str | None:
-        """Why it does not lie in this space, if it does not."""
+        """Say why a solution does not lie in this space, or return None if it does."""
 
     @abstractmethod
     def identity(self) -> dict[str, Any]: ...
 
     def codes(self, solutions: Solutions) -> NDArray[np.int64]:
-        """For a discrete space, a row of whole numbers that tells each solution from all others."""
+        """Return, for a discrete space, a row of whole numbers that tells each solution from all others."""
         return np.asarray(solutions, np.int64)
 
-    def known(self, given: Any) -> Solutions:
-        """One solution or several, checked."""
-        solutions = self.batch(self._several(given))
+    def save(self, solution: Any) -> dict[str, Any]:
+        """Return a solution as JSON values."""
+        return {"values": np.asarray(solution).tolist()}
+
+    def load(self, saved: dict[str, Any]) -> Any:
+        return np.array(saved["values"])
+
+    def read_start(self, given: Any) -> Solutions:
+        """Check one solution or several, and make a batch of them."""
+        solutions = self.batch(self._as_several(given))
         for solution in solutions:
             if complaint := self.complaint(solution):
                 raise EvoframeError(f"A start of task {self.task!r} is outside its space: {complaint}.")
         return solutions
 
-    def _several(self, given: Any) -> Any:
+    def _as_several(self, given: Any) -> Any:
         return np.atleast_2d(given)
-
-    def _table(self, solutions: Any, dtype: type[np.number]) -> NDArray[Any]:
-        table = np.array(solutions, dtype)
-        if table.shape[1:] != (self.dimension,):
-            raise EvoframeError(f"Task {self.task!r} takes solutions shaped (n, {self.dimension}), not {table.shape}.")
-        return table
 
 
 class Box(Space):
     encoding = "box"
     description = "a function between bounds (ef.Task)"
+    dtype = np.float64
 
     def __init__(self, task: str, lower: ArrayLike, upper: ArrayLike, integers: ArrayLike) -> None:
         self.task = task
@@ -68,9 +76,6 @@ class Box(Space):
         self.dimension = len(self.lower)
         self.is_discrete = bool(self.integers.all() and np.abs([self.lower, self.upper]).max() < 2**53)
         self.count = math.prod((self.upper - self.lower + 1).tolist()) if self.is_discrete else math.inf
-
-    def batch(self, solutions: Any) -> Solutions:
-        return self._table(solutions, np.float64)
 
     def complaint(self, solution: Any) -> str | None:
         is_allowed = (self.lower <= solution) & (solution <= self.upper) & ~(self.integers & (solution % 1 != 0))
@@ -117,22 +122,23 @@ class Named(Space):
                 return f"its {name} is {solution[name]!r:.80}, which {variable} does not allow"
         return None
 
-    def known(self, given: Any) -> Solutions:
-        return [self.from_plain(self.to_plain(solution)) for solution in super().known(given)]
+    def read_start(self, given: Any) -> Solutions:
+        return [self.load(self.save(solution)) for solution in super().read_start(given)]
 
     def codes(self, solutions: Solutions) -> NDArray[np.int64]:
-        rows = [list(self.to_plain(solution).values()) for solution in solutions]
+        rows = [list(self.save(solution)["variables"].values()) for solution in solutions]
         return np.array(rows, np.int64).reshape(len(rows), self.dimension)
 
-    def to_plain(self, solution: Mapping[str, Any]) -> dict[str, Any]:
-        """With each choice as its place among the options."""
-        return {
+    def save(self, solution: Any) -> dict[str, Any]:
+        """Return a solution as JSON values, with each choice as its place among the options."""
+        plain = {
             name: variable.place(solution[name]) if isinstance(variable, Choice) else float(solution[name])
             for name, variable in self.variables.items()
         }
+        return {"variables": plain}
 
-    def from_plain(self, plain: Mapping[str, Any]) -> dict[str, Any]:
-        solution = {}
+    def load(self, saved: dict[str, Any]) -> Any:
+        plain, solution = saved["variables"], {}
         for name, variable in self.variables.items():
             if isinstance(variable, Choice):
                 solution[name] = variable.options[plain[name]]
@@ -149,29 +155,26 @@ class Named(Space):
                 identity[f"variable {name}"] = [type(variable).__name__, variable.lower, variable.upper, variable.log]
         return identity
 
-    def _several(self, given: Any) -> Any:
+    def _as_several(self, given: Any) -> Any:
         return [given] if isinstance(given, Mapping) else given
 
 
-class _Whole(Space):
+class _Sequences(Space):
     def __init__(self, task: str, size: int) -> None:
         self.task = task
         self.dimension = int(size)
 
-    def batch(self, solutions: Any) -> Solutions:
-        return self._table(solutions, np.int64)
-
     def identity(self) -> dict[str, Any]:
         return {"space": f"{self.encoding} of {self.dimension}"}
 
-    def _several(self, given: Any) -> Any:
+    def _as_several(self, given: Any) -> Any:
         table = np.atleast_2d(given)
         if table.dtype.kind not in "biuf" or (table % 1 != 0).any():
             raise EvoframeError(f"A start of task {self.task!r} must be whole numbers, not {given!r:.80}.")
         return table
 
 
-class BitStrings(_Whole):
+class BitStrings(_Sequences):
     encoding = "bits"
     description = "a function of bits"
     needs = frozenset({"bits"})
@@ -184,7 +187,7 @@ class BitStrings(_Whole):
         return None if np.isin(solution, (0, 1)).all() else "it holds more than zeros and ones"
 
 
-class Orders(_Whole):
+class Orders(_Sequences):
     encoding = "permutation"
     description = "a function of an order"
     needs = frozenset({"orders"})

@@ -1,4 +1,4 @@
-"""The kinds of variable that `ef.Task(space=...)` takes."""
+"""These are the kinds of variable that `ef.Task(space=...)` takes."""
 
 import math
 from collections.abc import Iterable
@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evoframe.arrays import Reals
 from evoframe.errors import EvoframeError, check_choice, check_number
-
-Reals = NDArray[np.float64]
 
 MOST_OPTIONS = 10_000
 MOST_PLACES = 10_000_000
@@ -18,7 +17,7 @@ MOST_PLACES = 10_000_000
 
 @dataclass(frozen=True)
 class Real:
-    """A number from `lower` to `upper`. With `log`, each factor of ten is searched as much as any other."""
+    """Stands for a number from `lower` to `upper`. With `log`, each factor of ten is searched as much as any other."""
 
     lower: float
     upper: float
@@ -32,21 +31,21 @@ class Real:
             raise EvoframeError(f"A log scale needs a lower bound above 0, not {self.lower}.")
 
     def from_unit(self, shares: Reals) -> NDArray[Any]:
-        """The values at these shares of the way from one bound to the other."""
-        return np.clip(self._stretched(shares, self.lower, self.upper), self.lower, self.upper)
+        """Return the values at these shares of the way from one bound to the other."""
+        return np.clip(self._stretch(shares, self.lower, self.upper), self.lower, self.upper)
 
     def to_unit(self, values: Reals) -> Reals:
-        return self._shares(values, self.lower, self.upper)
+        return self._to_shares(values, self.lower, self.upper)
 
     def allows(self, value: Any) -> bool:
         return isinstance(value, int | float | np.integer | np.floating) and bool(self.lower <= value <= self.upper)
 
-    def _stretched(self, shares: Reals, lower: float, upper: float) -> Reals:
+    def _stretch(self, shares: Reals, lower: float, upper: float) -> Reals:
         if self.log:
             return np.exp(math.log(lower) + shares * (math.log(upper) - math.log(lower)))
         return lower + shares * (upper - lower)
 
-    def _shares(self, values: Reals, lower: float, upper: float) -> Reals:
+    def _to_shares(self, values: Reals, lower: float, upper: float) -> Reals:
         if self.log:
             values, lower, upper = np.log(values), math.log(lower), math.log(upper)
         return np.clip((values - lower) / (upper - lower), 0, 1) if upper > lower else np.full(len(values), 0.5)
@@ -54,7 +53,7 @@ class Real:
 
 @dataclass(frozen=True)
 class Integer(Real):
-    """A whole number from `lower` to `upper`, both included."""
+    """Stands for a whole number from `lower` to `upper`, both included."""
 
     def __post_init__(self) -> None:
         check_number("An integer's lower bound", self.lower, -(2**52), 2**52, whole=True)
@@ -62,18 +61,18 @@ class Integer(Real):
         super().__post_init__()
 
     def from_unit(self, shares: Reals) -> NDArray[Any]:
-        values = np.rint(self._stretched(shares, self.lower - 0.5, self.upper + 0.5))
+        values = np.rint(self._stretch(shares, self.lower - 0.5, self.upper + 0.5))
         return np.clip(values, self.lower, self.upper).astype(np.int64)
 
     def to_unit(self, values: Reals) -> Reals:
-        return self._shares(values, self.lower - 0.5, self.upper + 0.5)
+        return self._to_shares(values, self.lower - 0.5, self.upper + 0.5)
 
     def allows(self, value: Any) -> bool:
         return super().allows(value) and value == int(value)
 
 
 class Choice:
-    """One of these options, which may be any objects. They have no order."""
+    """Stands for one of these options, which may be any objects. They have no order."""
 
     def __init__(self, options: Iterable[Any]) -> None:
         if isinstance(options, str | set | frozenset) or not isinstance(options, Iterable):
@@ -85,7 +84,7 @@ class Choice:
             raise EvoframeError(f"An option stands twice in {self}.")
 
     def place(self, option: Any) -> int | None:
-        """Of this very object, or else of an equal one."""
+        """Return the index of this very object among the options, or else that of an equal one."""
         if (place := self._places.get(id(option))) is not None:
             return place
         return next((place for place, each in enumerate(self.options) if are_equal(each, option)), None)
@@ -102,7 +101,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Bits:
-    """So many zeros and ones."""
+    """Stands for a string of `size` zeros and ones."""
 
     size: int
 
@@ -112,7 +111,7 @@ class Bits:
 
 @dataclass(frozen=True)
 class Permutation:
-    """An order of the numbers from 0 to `size` - 1."""
+    """Stands for an order of the numbers from 0 to `size` - 1."""
 
     size: int
 
@@ -121,7 +120,7 @@ class Permutation:
 
 
 def are_equal(one: Any, other: Any) -> bool:
-    """True is not 1 here, and arrays are equal as wholes."""
+    """Compare two options. True is not 1 here, and arrays are equal as wholes."""
     if isinstance(one, bool | np.bool_) != isinstance(other, bool | np.bool_):
         return False
     if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):

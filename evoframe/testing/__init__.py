@@ -1,4 +1,4 @@
-"""For plugin authors: the conformance suite, and hypothesis strategies for tests of their own."""
+"""Plugin authors find here the conformance suite, and hypothesis strategies for tests of their own."""
 
 from importlib.util import find_spec
 

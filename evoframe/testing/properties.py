@@ -1,4 +1,4 @@
-"""What must hold of every part. Each check raises PartError, with what to fix."""
+"""These properties must hold of every part. Each check raises PartError, with what to fix."""
 
 import random
 from collections.abc import Iterator
@@ -14,12 +14,13 @@ from hypothesis import strategies as st
 from evoframe.errors import PartError
 from evoframe.jit import frozen
 from evoframe.networks.network import Network
+from evoframe.parts.guards.operators import GuardedOperator
 from evoframe.parts.mating import Matings, pair_within_tasks
 from evoframe.parts.population import Population
-from evoframe.search.search import Search, loop_of
+from evoframe.search.search import Search
 from evoframe.storage.archives import is_plain
 from evoframe.storage.identity import OPAQUE, fingerprint
-from evoframe.tasks.outcomes import Details
+from evoframe.tasks.outcomes import Outcomes
 from evoframe.testing.scenarios import GENERATIONS, POPULATION, Scenario
 from evoframe.testing.strategies import SEEDS, genomes, populations
 
@@ -30,11 +31,11 @@ _NOT_REPEATABLE = (
 
 
 def handles_edge_cases(scenario: Scenario, draw: st.DrawFn) -> None:
-    """The run's guards check shapes and bounds. This also looks at the inputs and at the generators."""
+    """Check the inputs and the generators, besides the shapes and bounds that the run's guards check."""
     search, twin, seed = scenario.search(), scenario.search(), draw(SEEDS)
-    inputs = _inputs(scenario.kind, search, draw)
+    inputs = _draw_inputs(scenario.kind, search, draw)
     before = _digest(inputs)
-    with _global_generators_untouched():
+    with _watch_global_generators():
         try:
             first, second = (_call(scenario.kind, each, inputs, np.random.default_rng(seed)) for each in (search, twin))
         except PartError as error:
@@ -51,18 +52,18 @@ def round_trips(scenario: Scenario, draw: st.DrawFn) -> None:
     encoding, index = scenario.search().context.encoding, draw(st.integers(0, len(scenario.tasks) - 1))
     task, sources = scenario.tasks[index], draw(genomes(encoding.part))
     hosts, solutions = draw(genomes(encoding.part, len(sources))), encoding.decode(sources, index)
-    if not _same(encoding.decode(sources[-1:], index)[0], solutions[-1]):
+    if not _are_same(encoding.decode(sources[-1:], index)[0], solutions[-1]):
         raise PartError("decodes a genome differently alone and in a batch. Treat each row by itself.")
     encoded = encoding.encode(solutions, hosts, index)
-    if not all(map(_same, encoding.decode(encoded, index), solutions)):
+    if not all(map(_are_same, encoding.decode(encoded, index), solutions)):
         raise PartError(f"loses a solution of task {task.name!r}: decode(encode(solutions, ...)) must give them back.")
     if (encoded != hosts)[:, ~encoding.reads[index]].any():
         raise PartError(f"encodes into genes that task {task.name!r} does not read. Copy those from `genomes`.")
 
 
 def repeats(scenario: Scenario) -> None:
-    with _global_generators_untouched():
-        first, second = (_outcome(scenario.search()) for _ in range(2))
+    with _watch_global_generators():
+        first, second = (_finish(scenario.search()) for _ in range(2))
     if first != second:
         raise PartError(_NOT_REPEATABLE)
 
@@ -74,9 +75,9 @@ def resumes(scenario: Scenario) -> None:
             search.step()
             search.step()
             search.save()
-        resumed = _outcome(scenario.search(checkpoint=Path(folder, "run")))
-    if resumed != _outcome(scenario.search()):
-        guard = loop_of(search).assembly.roles.get(scenario.kind)
+        resumed = _finish(scenario.search(checkpoint=Path(folder, "run")))
+    if resumed != _finish(scenario.search()):
+        guard = search.context._roles.get(scenario.kind)
         unsaved = [name for name, value in getattr(guard and guard.part, "__dict__", {}).items() if not is_plain(value)]
         complaint = (
             "takes another course after a checkpoint. Keep all that changes in self.state, as arrays and JSON values."
@@ -88,31 +89,31 @@ def costs_are_repeatable(scenario: Scenario) -> None:
     search = scenario.search()
     for task, solutions in zip(search.tasks, search.ask(), strict=True):
         keys = np.arange(len(solutions), dtype=np.uint64) if task.noisy else None
-        before, values = _digest(solutions), task.measure(solutions, keys)
+        before, values = _digest(solutions), task._measure(solutions, keys)
         if _digest(solutions) != before:
             raise PartError(f"has a task, {task.name!r}, that changes the solutions it is given. Change a copy.")
-        alone = task.measure(solutions[-1:], None if keys is None else keys[-1:])
+        alone = task._measure(solutions[-1:], None if keys is None else keys[-1:])
         if not np.allclose(alone, values[-1], rtol=1e-5, equal_nan=True):
             raise PartError(f"has a task, {task.name!r}, whose cost for a solution depends on chance or on its batch.")
 
 
-def _inputs(kind: str, search: Search, draw: st.DrawFn) -> Any:
+def _draw_inputs(kind: str, search: Search, draw: st.DrawFn) -> Any:
     encoding, tasks = search.context.encoding, len(search.tasks)
     if kind == "selection":
         candidates = draw(populations(encoding.part, size=draw(st.sampled_from([2, 1, 3])) * POPULATION))
-        return _with_details(candidates, search, draw)
+        return _add_outcomes(candidates, search, draw)
     if kind == "constraint rule":
         return frozen(np.abs(draw(populations(encoding.part)).costs)), draw(st.floats(0, 1))
     if kind in ("rmp", "source"):
-        return [_with_details(draw(populations(encoding.part, tasks, POPULATION)), search, draw) for _ in range(2)]
+        return [_add_outcomes(draw(populations(encoding.part, tasks, POPULATION)), search, draw) for _ in range(2)]
     if kind in ("crossover", "mapping"):
         return draw(populations(encoding.part, tasks, POPULATION))
     batch = draw(genomes(encoding.part))
     return encoding.decode(batch, 0) if kind == "trainer" else batch
 
 
-def _with_details(members: Population, search: Search, draw: st.DrawFn) -> Population:
-    """With constraints or several objectives, costs are ranks, and the real ones stand beside them."""
+def _add_outcomes(members: Population, search: Search, draw: st.DrawFn) -> Population:
+    """Turn costs into ranks, with the real ones beside them, if a task has constraints or several objectives."""
     if not any(task.is_constrained or task.objectives > 1 for task in search.tasks):
         return members
     rng, count = np.random.default_rng(draw(SEEDS)), len(members)
@@ -123,13 +124,14 @@ def _with_details(members: Population, search: Search, draw: st.DrawFn) -> Popul
     violations = constraints[:, 0].clip(min=0)
     failed = members.costs == np.inf
     objectives[failed] = violations[failed] = np.inf
-    details = Details(objectives, violations, constraints)
-    return Population(members.genomes, search.context.ranks(details, members.skills), members.skills, details)
+    outcomes = Outcomes(objectives, violations, constraints)
+    return Population(members.genomes, search.context.ranks(outcomes, members.skills), members.skills, outcomes)
 
 
 def _call(kind: str, search: Search, inputs: Any, rng: np.random.Generator) -> Any:
-    guard: Any = loop_of(search).assembly.roles[kind]
-    guard.is_trusted = False
+    guard: Any = search.context._roles[kind]
+    if isinstance(guard, GuardedOperator):
+        guard.set_checks(is_checked=True)
     match kind:
         case "encoding":
             return guard.sample(len(inputs), rng), guard.encode(guard.decode(inputs, 0), inputs, 0)
@@ -162,11 +164,11 @@ def _call(kind: str, search: Search, inputs: Any, rng: np.random.Generator) -> A
     return guard(inputs, rng)
 
 
-def _outcome(search: Search) -> str:
+def _finish(search: Search) -> str:
     while not search.done:
         search.step()
     return _digest(
-        [repr(list(search.history)), loop_of(search).proposal.genomes, [best.genome for best in search.result().best]]
+        [repr(list(search.history)), search._run.proposal.genomes, [best.genome for best in search.result().best]]
     )
 
 
@@ -182,19 +184,19 @@ def _digest(value: Any) -> str:
     return fingerprint(cloudpickle.dumps(value)) if plain == OPAQUE else plain
 
 
-def _same(one: Any, other: Any) -> bool:
-    """To the rounding of float32. A network is its architecture and its weights."""
+def _are_same(one: Any, other: Any) -> bool:
+    """Compare two solutions to the rounding of float32. A network is its architecture and its weights."""
     if isinstance(one, Network):
-        return bool(one.architecture == other.architecture) and _same(one.weights, other.weights)
+        return bool(one.architecture == other.architecture) and _are_same(one.weights, other.weights)
     if isinstance(one, list | tuple):
-        return len(one) == len(other) and all(map(_same, one, other))
+        return len(one) == len(other) and all(map(_are_same, one, other))
     if np.asarray(one).dtype.kind != "f" or np.shape(one) != np.shape(other):
         return _digest(one) == _digest(other)
     return bool(np.allclose(one, other, rtol=1e-5, atol=1e-5))
 
 
 @contextmanager
-def _global_generators_untouched() -> Iterator[None]:
+def _watch_global_generators() -> Iterator[None]:
     def states() -> str:
         return _digest([hash(random.getstate()[1]), np.random.get_state(legacy=False)])  # noqa: NPY002
 

@@ -1,4 +1,4 @@
-"""Where a part is tried: small tasks of each kind, and a run whose other parts suit any encoding."""
+"""A scenario is where a part is tried: small tasks of each kind, and a run whose other parts suit any encoding."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evoframe.arrays import Genomes, Reals
 from evoframe.networks.building import network_tasks
 from evoframe.networks.kernels.layers import ACTIVATIONS
-from evoframe.parts.contracts import Encoding, Genomes, Spec
+from evoframe.parts.contracts import Encoding, Spec
 from evoframe.search.search import Search
 from evoframe.tasks.base import BaseTask
 from evoframe.tasks.function import Task
@@ -25,17 +26,17 @@ class Scenario:
     tasks: Sequence[BaseTask]
     encoding: Spec | None = None
     is_trained: bool = False
-    """With a trainer, a network's genes have no bounds."""
+    """True if the run has a trainer, with which a network's genes have no bounds."""
 
     def search(self, seed: int = 0, **options: Any) -> Search:
-        algorithm, settings = self._host()
+        algorithm, settings = self._choose_algorithm()
         settings |= {} if self.encoding is None else {"encoding": self.encoding}
         settings |= {"trainer": _Idle} if self.is_trained else {}
         budget: dict[str, Any] = {"population": POPULATION, "generations": GENERATIONS}
         return Search(algorithm, self.tasks, seed=seed, **budget, **settings, **options)
 
-    def _host(self) -> tuple[Spec, dict[str, Any]]:
-        """The algorithm that the part is tried in, and its settings."""
+    def _choose_algorithm(self) -> tuple[Spec, dict[str, Any]]:
+        """Return the algorithm that the part is tried in, and its settings."""
         operators = {"crossover": _swap, "mutation": _resample}
         match self.kind:
             case "algorithm":
@@ -68,8 +69,12 @@ def usual_tasks() -> list[Sequence[BaseTask]]:
     ]
 
 
+def wide_tasks() -> list[Sequence[BaseTask]]:
+    return [[Task(_bowl, [-5] * 120, 5, gradient=_slope, name="a 120-variable bowl")]]
+
+
 def row_tasks() -> list[Sequence[BaseTask]]:
-    """For a device: each activation, both losses, one output and several, and rows of unequal weight."""
+    """Make tasks for a device: each activation, both losses, one output and several, and rows of unequal weight."""
     X = np.random.default_rng(0).standard_normal((24, 3))
     labels = {"mse": X[:, 0] > 0, "cross-entropy": X.argmax(axis=1)}
     return [
@@ -93,7 +98,7 @@ def two_objective_tasks() -> list[Sequence[BaseTask]]:
 
 
 def space_tasks() -> list[Sequence[BaseTask]]:
-    """Of bits, of orders, and of named variables."""
+    """Make tasks of bits, of orders, and of named variables."""
     variables: dict[str, Real | Choice] = {
         "rate": Real(1e-3, 1, log=True),
         "layers": Integer(1, 4),
@@ -106,11 +111,11 @@ def space_tasks() -> list[Sequence[BaseTask]]:
     ]
 
 
-def _fence(x: NDArray[np.float64]) -> Any:
+def _fence(x: Reals) -> Any:
     return 1 - x[:, :1]
 
 
-def _two_bowls(x: NDArray[np.float64]) -> Any:
+def _two_bowls(x: Reals) -> Any:
     return np.column_stack([_bowl(x), _bowl(x - 1)])
 
 
@@ -122,19 +127,19 @@ def _design_cost(design: dict[str, Any]) -> Any:
     return design["rate"] * design["layers"] + len(design["metal"])
 
 
-def _bowl(x: NDArray[np.float64]) -> Any:
+def _bowl(x: Reals) -> Any:
     return ((x - 0.25) ** 2).sum(axis=1)
 
 
-def _slope(x: NDArray[np.float64]) -> Any:
+def _slope(x: Reals) -> Any:
     return 2 * (x - 0.25)
 
 
-def _flat(x: NDArray[np.float64]) -> Any:
+def _flat(x: Reals) -> Any:
     return np.zeros(len(x))
 
 
-def _cliff(x: NDArray[np.float64]) -> Any:
+def _cliff(x: Reals) -> Any:
     return np.where(x[:, 0] < -0.6, np.inf, _bowl(x) - 100)
 
 

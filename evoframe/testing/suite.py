@@ -1,5 +1,6 @@
 """Runs the checks that suit a part, on every kind of task that it accepts."""
 
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from evoframe.networks.policies.building import policy_tasks
 from evoframe.networks.task import NetworkTask
 from evoframe.parts.contracts import Spec
 from evoframe.parts.deap.operators import adapt_if_deap
+from evoframe.parts.guards.base import Guard
 from evoframe.parts.registry import BUILT_IN, KINDS, Entry, registry
 from evoframe.parts.resolution import resolve
 from evoframe.storage.identity import fingerprint
@@ -27,6 +29,7 @@ from evoframe.testing.scenarios import (
     space_tasks,
     two_objective_tasks,
     usual_tasks,
+    wide_tasks,
 )
 
 Check = Callable[[Scenario], None]
@@ -76,7 +79,7 @@ def check(
 def conformance(
     kind: str, part: Spec, tasks: BaseTask | Iterable[BaseTask] | None = None, *, encoding: Spec | None = None
 ) -> Callable[[], None]:
-    """`check` as a test for pytest: `test_mine = conformance("rmp", Mine)`."""
+    """Make a test for pytest of `check`: `test_mine = conformance("rmp", Mine)`."""
 
     def test() -> None:
         check(kind, part, tasks, encoding=encoding)
@@ -92,7 +95,7 @@ def _scenarios(kind: str, part: Spec, choices: Choices, encoding: Spec | None) -
 
 
 def _refusal(entry: Entry, scenario: Scenario, checks: dict[str, Check]) -> EvoframeError | None:
-    """None if the part passes there, or else how it turned the tasks down. A fault is raised."""
+    """Return None if the part passes there, or else the error by which it refused the tasks. A fault is raised."""
     is_started = False
     try:
         with warnings.catch_warnings(action="ignore", category=EvoframeWarning):
@@ -100,12 +103,18 @@ def _refusal(entry: Entry, scenario: Scenario, checks: dict[str, Check]) -> Evof
             for each in checks.values():
                 each(scenario)
     except EvoframeError as error:
-        if isinstance(error, PartError) or (is_started and not error.is_refusal):
+        if isinstance(error, PartError) or (is_started and not _is_refusal(error)):
             link = "" if str(error)[0].islower() else "fails in a run. "
             complaint = str(error) if entry.label in str(error) else f"The {entry.label} {link}{error}"
             raise ConformanceError(f"{complaint} (Found on the tasks {scenario}.)") from error
         return error
     return None
+
+
+def _is_refusal(error: EvoframeError) -> bool:
+    """Say whether a part raised the error itself, to turn down what it was given."""
+    calls = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return not isinstance(error, PartError) and Guard.call.__code__ in calls
 
 
 def _checks(kind: str, examples: int) -> dict[str, Check]:
@@ -141,12 +150,12 @@ def _for_any_draws(holds: Callable[..., None], examples: int, scenario: Scenario
 
     test()
     for error in outcomes:  # A part may refuse some cases in its own words, but not all.
-        if error and not (error.is_refusal and None in outcomes):
+        if error and not (_is_refusal(error) and None in outcomes):
             raise error
 
 
 def _task_choices(entry: Entry, made: Any, given: BaseTask | Iterable[BaseTask] | None) -> list[Choices]:
-    """In turns. A later one is for a part that refuses all tasks of the earlier, as an operator on bits does."""
+    """List groups of tasks. A later group is for a part that refuses all earlier ones, as an operator on bits does."""
     if entry.kind == "problem":
         return [[as_tasks(made)]]
     if entry.kind == "environment":
@@ -158,6 +167,8 @@ def _task_choices(entry: Entry, made: Any, given: BaseTask | Iterable[BaseTask] 
     if entry.kind == "constraint rule":
         return [constrained_tasks()]
     first = _own_tasks(entry) or usual_tasks()
+    if entry.kind == "solver":
+        return [first + space_tasks()[-1:], wide_tasks()]
     if entry.kind == "algorithm":
         return [first + constrained_tasks() + two_objective_tasks() + space_tasks()]
     if entry.kind in ("selection", "source"):
@@ -166,7 +177,7 @@ def _task_choices(entry: Entry, made: Any, given: BaseTask | Iterable[BaseTask] 
 
 
 def _own_tasks(entry: Entry) -> Choices:
-    """A plugin that brings a kind of task of its own is tried on that, since its operators may suit no other."""
+    """Find tasks of a kind that the part's own plugin brings, since its operators may suit no other."""
     usual, own = usual_tasks(), []
     for problem in registry().entries("problem").values():
         if problem.origin == entry.origin != BUILT_IN:
@@ -177,7 +188,7 @@ def _own_tasks(entry: Entry) -> Choices:
 
 
 def _identity(tasks: Iterable[BaseTask], encoding: Spec | None) -> str:
-    """Their data, and what they make of a first generation."""
+    """Hash the tasks' data, and their values in a first generation."""
     search = Scenario("problem", None, as_tasks(tasks), encoding).search()
-    values = [task.measure(batch) for task, batch in zip(search.tasks, search.ask(), strict=True)]
+    values = [task._measure(batch) for task, batch in zip(search.tasks, search.ask(), strict=True)]
     return fingerprint([[fingerprint(task.identity()) for task in search.tasks], values])

@@ -7,3 +7,8 @@ Reals = NDArray[np.float64]
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+
+
+def empty() -> Reals:
+    """Make the default of a dataclass's array that is filled later."""
+    return np.empty(0)

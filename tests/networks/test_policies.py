@@ -240,7 +240,7 @@ def test_a_solved_task_spends_no_more_and_its_policy_can_start_a_run():
     result = ef.run("ea", tasks, seed=0)
     assert (result.stopped, result.best[0].value) == ("solved", 500)
     assert result.best[0].solved_at == result.evaluations < 30_000
-    np.testing.assert_allclose(tasks[0].known(result.best[0].network)[0], result.best[0].solution, atol=1e-5)
+    np.testing.assert_allclose(tasks[0]._read_start(result.best[0].network)[0], result.best[0].solution, atol=1e-5)
 
 
 @pytest.mark.parametrize("environment", ["pendulum", "Pendulum-v1"])

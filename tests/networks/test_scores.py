@@ -97,7 +97,7 @@ def test_a_users_loss_gets_the_rows_that_count_and_their_weights():
     )
     population = own.start_from(4, np.random.default_rng(0))
     np.testing.assert_allclose(own.evaluate(population), built_in.evaluate(population), rtol=1e-5)
-    assert own.runs_users_code
+    assert own._users_code
     with pytest.raises(ef.EvoframeError, match="needs a parameter sample_weight"):
         ef.network_tasks(X, y, [(3,)], loss=lambda targets, outputs: 0, weights=weights)
 

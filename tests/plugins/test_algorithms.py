@@ -157,7 +157,7 @@ def test_woa_needs_a_horizon_and_keeps_its_first(tmp_path):
     with pytest.raises(ef.EvoframeError, match="needs a budget of evaluations or generations"):
         ef.run("woa", spheres(2), seconds=1)
     for evaluations in 300, 900:
-        result = ef.run("woa", spheres(2), evaluations=evaluations, checkpoint=tmp_path / "run")
+        result = ef.run("woa", spheres(2, noisy=False), evaluations=evaluations, checkpoint=tmp_path / "run")
     assert (result.generations, result.parts["algorithm"].state["horizon"]) == (29, 9)
 
 

@@ -8,7 +8,7 @@ from scipy.optimize import minimize, rosen, rosen_der
 from scipy.stats import kendalltau
 
 import evoframe as ef
-from evoframe_plugins.solvers.cma.bound_handling import folded, unfolded
+from evoframe_plugins.solvers.cma.bound_handling import from_cube, to_cube
 from evoframe_plugins.solvers.cma.quadratic_model import Quadratic, agreement
 from evoframe_plugins.solvers.quasi_newton.quadratic_program import constrained_step
 from helpers import assert_same_run, sphere, spheres
@@ -52,11 +52,11 @@ def test_the_model_recovers_a_quadratic_and_its_bottom():
 
 
 def test_space_folds_smoothly_onto_the_cube():
-    line = folded(np.linspace(-3, 4, 70_001)[None])[0]
+    line = to_cube(np.linspace(-3, 4, 70_001)[None])[0]
     assert (line.min(), line.max()) == pytest.approx((0, 1))
     assert np.abs(np.diff(line, 2)).max() < 1e-6
     inside = np.linspace(0, 1, 501)[None]
-    np.testing.assert_allclose(folded(unfolded(inside)), inside, atol=1e-12)
+    np.testing.assert_allclose(to_cube(from_cube(inside)), inside, atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_thousands_of_variables_take_a_diagonal_covariance():
     while not search.done:
         search.step()
     result = search.result()
-    assert result.parts["solver 3"].cma.C.shape == (2500,)
+    assert result.parts["solver 3"].state.cma.C.shape == (2500,)
     assert result.best[0].cost < 0.9 * result.history[0]["best"][0]
 
 
@@ -206,7 +206,7 @@ def test_a_users_solver_joins_the_team_and_is_named_when_it_is_wrong():
         def ask(self, briefing, rng):
             return np.zeros(3)
 
-    with pytest.raises(ef.EvoframeError, match=r"Flat must ask for an array shaped \(n, 3\)"):
+    with pytest.raises(ef.EvoframeError, match=r"solver 'Flat' must ask for an array shaped \(n, 3\)"):
         cost(needle, 50, solvers=[Flat])
 
 

@@ -10,11 +10,10 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
 import evoframe as ef
-from evoframe.search.search import loop_of
 from evoframe_plugins.algorithms.alignment import aligned
 from evoframe_plugins.algorithms.mtde_adkt import MTDEADKT, _shares
 from evoframe_plugins.solvers.cma.cma import Cma
-from evoframe_plugins.solvers.comparator import Judge, Scores
+from evoframe_plugins.solvers.comparator import Comparator
 from evoframe_plugins.solvers.shade import Shade
 from helpers import assert_same_run, sphere, spheres
 
@@ -25,7 +24,7 @@ def learned_rates(tasks, groups, **settings):
     search = ef.Search("mfea2", tasks, rmp={"name": "mfea2", "deviation": 0, **settings}, population=len(groups[0]))
     genomes = np.concatenate(groups).astype(search.context.encoding.lower.dtype)
     population = ef.Population(genomes, np.zeros(len(genomes)), np.arange(len(groups)).repeat(len(groups[0])))
-    return loop_of(search).assembly.roles["rmp"].part(population, np.random.default_rng(1))
+    return search.context._roles["rmp"].part(population, np.random.default_rng(1))
 
 
 @pytest.mark.parametrize("genes", [5, 5000])
@@ -65,23 +64,23 @@ def test_alignment_agrees_with_matrix_square_roots(scale):
 
 def test_shade_draws_and_remembers_its_rates_as_published():
     shade, rng = Shade.empty(4000, 3), np.random.default_rng(0)
-    judge, zeros = Judge(ef.Search("shade", spheres(3)).context, 0), np.zeros(4000)
-    shade.ask(judge, rng)
-    shade.tell(judge, Scores(zeros, zeros), rng)
-    shade.ask(judge, rng)
+    comparator, zeros = Comparator(ef.Search("shade", spheres(3)).context, 0), np.zeros(4000)
+    shade.ask(comparator, rng)
+    shade.tell(comparator, ef.Outcomes.of(zeros, zeros), rng)
+    shade.ask(comparator, rng)
     f, cr, gains = shade.F.copy(), shade.CR.copy(), rng.normal(size=4000)
     cauchy = 0.5 + 0.1 * rng.standard_cauchy(10**5)
     np.testing.assert_allclose(*(np.percentile(each, [10, 50, 85]) for each in (f, cauchy[cauchy > 0])), atol=0.02)
     assert (cr.mean(), cr.std()) == pytest.approx((0.5, 0.1), abs=0.01)
-    shade.tell(judge, Scores(-gains, zeros), rng)
+    shade.tell(comparator, ef.Outcomes.of(-gains, zeros), rng)
     gains = gains.clip(0)
     assert (shade.M_F[0], shade.M_CR[0]) == pytest.approx((gains @ f**2 / (gains @ f), gains @ cr / gains.sum()))
 
 
-@pytest.mark.parametrize("is_eager", [False, True])
-def test_cma_updates_as_the_cmaes_package_does(is_eager):
+@pytest.mark.parametrize("is_active", [False, True])
+def test_cma_updates_as_the_cmaes_package_does(is_active):
     rng, stretch = np.random.default_rng(0), np.geomspace(1, 30, 5)
-    ours, theirs = Cma.around(np.full(5, 0.1), 0.01, 12, is_eager), CMA(np.full(5, 0.1), 0.01, population_size=12)
+    ours, theirs = Cma.around(np.full(5, 0.1), 0.01, 12, is_active), CMA(np.full(5, 0.1), 0.01, population_size=12)
     mu, w, *rates = ours.constants
     assert rates[:5] == pytest.approx([theirs._mu_eff, theirs._c_sigma, theirs._d_sigma, theirs._cc, theirs._c1])
     np.testing.assert_allclose(w[:mu], theirs._weights[:mu])
@@ -183,12 +182,14 @@ def test_mfde_takes_its_differences_from_another_task_at_the_rate():
 
 
 def test_adkt_halves_its_populations_after_a_quarter_of_the_budget():
-    spent = ef.run("mtde-adkt", spheres(3, 3), population=20, evaluations=2000, seed=0).history.select("evaluations")
+    spent = ef.run("mtde-adkt", spheres(3, 3, noisy=False), population=20, evaluations=2000, seed=0).history.select(
+        "evaluations"
+    )
     assert np.diff(spent).tolist() == [20] * 24 + [10] * 150
 
 
 def test_adkts_control_keeps_its_halving_and_tries_no_transfer():
     control = MTDEADKT(halving=0.5, period=2).control()
-    result = ef.run(control, spheres(3, 3), population=20, evaluations=400, seed=0)
+    result = ef.run(control, spheres(3, 3, noisy=False), population=20, evaluations=400, seed=0)
     assert np.diff(result.history.select("evaluations")).tolist() == [20] * 9 + [10] * 20
     assert not result.transfers.tried.any()

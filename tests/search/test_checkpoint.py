@@ -8,7 +8,6 @@ from deap import tools
 
 import evoframe as ef
 from evoframe.parts.registry import registry
-from evoframe.search.search import loop_of
 from evoframe.storage.identity import fingerprint
 from helpers import assert_same_run, python, sphere, spheres
 
@@ -101,7 +100,7 @@ def test_work_is_saved_when_the_objective_raises_and_it_may_log_its_calls(path):
     with pytest.raises(ef.EvoframeError, match="ZeroDivisionError"):
         ef.run("ea", task, generations=9, seed=0, checkpoint=path)
     assert_same_run(ef.run("ea", task, generations=9, checkpoint=path), ef.run("ea", spheres(2), generations=9, seed=0))
-    assert len(calls) == 11
+    assert len(calls) == 10 + 2  # One failed, and one looked for noise.
 
 
 def shifted(shift):
@@ -196,7 +195,7 @@ def test_state_comes_back_with_its_types(path):
     value = [np.float32(0.1), (1, None), {"a": np.arange(2, dtype=np.int8)}, np.inf, 2**70, True]
     ef.run("mfea", spheres(2), rmp=Keeper(value), generations=1, checkpoint=path)
     search = ef.Search("mfea", spheres(2), rmp=Keeper(value), checkpoint=path)
-    assert repr(loop_of(search).assembly.roles["rmp"].part.state["value"]) == repr(value)
+    assert repr(search.context._roles["rmp"].part.state["value"]) == repr(value)
 
 
 @pytest.mark.parametrize("value", [{1: 2}, {3}, np.array([None])])

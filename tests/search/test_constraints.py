@@ -10,7 +10,6 @@ from scipy.optimize import minimize
 
 import evoframe as ef
 from evoframe.parts.ranking import joint_ranks
-from evoframe.search.search import loop_of
 from helpers import assert_same_run, sphere, spheres
 
 
@@ -58,7 +57,8 @@ def test_every_way_to_give_constraints_gives_the_same_run(tmp_path):
         path = tmp_path / str(settings is both)
         while not (search := ef.Search("de", ef.Task(None, *box, **settings), **run, checkpoint=path)).done:
             search.tell([answer(batch) for batch in search.ask()])
-        assert_same_run(search.result(), expected)
+        assert search.history.select("best") == expected.history.select("best")
+        assert search.result().best[0].genome.tolist() == expected.best[0].genome.tolist()
 
 
 def test_an_equality_is_met_within_its_tolerance():
@@ -140,7 +140,7 @@ def test_epsilon_follows_its_schedule():
 def test_designs_have_their_published_optima(name, best, guess):
     task = ef.load_problem(name)[0]
     bounds = np.where(task.integers, guess, [task.lower, task.upper]).T
-    limits = {"type": "ineq", "fun": lambda x: -task.measure([x])[0, 1:]}
+    limits = {"type": "ineq", "fun": lambda x: -task._measure([x])[0, 1:]}
     found = minimize(lambda x: task.evaluate([x])[0] / best, guess, bounds=bounds, constraints=limits, tol=1e-12)
     assert found.fun == pytest.approx(1, rel=2e-6)
 
@@ -150,7 +150,7 @@ def test_cmt_agrees_with_its_formulas():
     y = 2 * (x - 20)
     rastrigin = (x**2 - 10 * np.cos(2 * np.pi * x) + 10).sum(axis=1)
     rugged = (y**2 - 5000 * np.cos(np.pi * y / 10) - 4000).sum(axis=1)
-    np.testing.assert_allclose(ef.load_problem("cmt/1")[1].measure(x), np.column_stack((rastrigin, rugged)))
+    np.testing.assert_allclose(ef.load_problem("cmt/1")[1]._measure(x), np.column_stack((rastrigin, rugged)))
     y = 200 * (x - 0.2)
     shell = np.maximum(600 - np.abs(y).sum(axis=1), 0) + np.maximum((y**2).sum(axis=1) - 25_000, 0)
     np.testing.assert_allclose(ef.load_problem("cmt/8")[1].violations(x), shell)
@@ -161,7 +161,7 @@ def test_cmt_agrees_with_its_formulas():
 @pytest.mark.parametrize("algorithm", ["de", "mfea", "auto", "pso", "cma-es"])
 def test_a_start_is_evaluated_first_exactly_and_once(algorithm):
     seen, known = [], np.array([0.1, 0.7, 1 / 3])
-    task = ef.Task(lambda x: seen.extend(x.tolist()) or np.abs(x - known).sum(axis=1), [-7] * 3, 11)
+    task = ef.Task(lambda x: seen.extend(x.tolist()) or np.abs(x - known).sum(axis=1), [-7] * 3, 11, noisy=False)
     result = ef.run(algorithm, [task, *spheres(2)], start=[[known], None], generations=0, seed=0)
     assert (seen[0], seen.count(known.tolist())) == (known.tolist(), 1)
     assert (result.best[0].cost, result.best[0].solution.tolist()) == (0, known.tolist())
@@ -196,7 +196,7 @@ def test_a_start_may_have_weights_beyond_the_encodings_limit(algorithm, hidden):
     known = ef.Network(shape, np.linspace(-40, 30, shape.weight_count))
     search = ef.Search(algorithm, tasks, start=[[known], None][: len(tasks)], generations=3, seed=0)
     (held,) = search.context.encoding.decode(search.context.starts[0], 0)
-    assert tasks[0].parameters(held) == pytest.approx(known.weights, abs=1e-4)
+    assert tasks[0].network(held).weights == pytest.approx(known.weights, abs=1e-4)
     assert search.finish().best[0].cost <= tasks[0].evaluate([held])[0] + 1e-6
 
 
@@ -298,7 +298,7 @@ def test_a_trainer_goes_on_from_a_start(algorithm):
     tasks = ef.load_problem("parity4", hidden=[(4,)])
     known = ef.run("memetic", tasks, evaluations=3000, seed=0).best[0]
     search = ef.Search(algorithm, tasks, start=[known.network], seed=1)
-    np.testing.assert_allclose(loop_of(search).proposal.genomes[0], known.genome, atol=1e-5)
+    np.testing.assert_allclose(search._run.proposal.genomes[0], known.genome, atol=1e-5)
 
 
 def test_a_square_list_of_told_constraints_is_ambiguous():

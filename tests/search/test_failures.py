@@ -88,7 +88,7 @@ def test_no_finished_evaluation_is_repeated(fault, threads, when, tmp_path):
             partial = error.result
         assert partial.best[0].cost == sphere(np.array(calls)).min()
         assert_same_run(ef.run("de", task, **run), ef.run("de", spheres(2), **SMALL))
-    assert len(calls) == 24
+    assert len(calls) == 24 + 1  # One is repeated, to see whether there is noise.
 
 
 def test_an_error_during_training_loses_no_generation(tmp_path):
@@ -111,7 +111,7 @@ def f(x):
         os.kill(os.getpid(), int(sys.argv[2]))
     time.sleep(3.2 * (calls == 14 and sys.argv[2] == "9"))
     return (x**2).sum()
-task = ef.Task(f, [-5] * 2, 5, batch=False, version="1")
+task = ef.Task(f, [-5] * 2, 5, batch=False, noisy=False, version="1")
 ef.run("de", task, population=6, generations=3, seed=0, checkpoint=sys.argv[1])
 print(calls)
 """
@@ -136,7 +136,7 @@ def test_a_search_goes_on_while_nothing_is_finite(algorithm):
 
 @pytest.mark.parametrize("budget", [{"evaluations": 300}, {"target": -1}])
 def test_it_fails_once_the_budget_is_spent_and_keeps_the_other_tasks_results(budget):
-    tasks = [*spheres(2), ef.Task(lambda x: x[:, 0] * np.nan, [0] * 2, 1, name="void")]
+    tasks = [*spheres(2, noisy=False), ef.Task(lambda x: x[:, 0] * np.nan, [0] * 2, 1, name="void")]
     with pytest.warns(ef.EvoframeWarning), pytest.raises(ef.EvoframeError, match="All costs of task 'void'") as caught:
         ef.run("de", tasks, seed=0, **budget)
     assert caught.value.result.evaluations == budget.get("evaluations", 30_000)
@@ -172,7 +172,7 @@ def test_no_two_solutions_or_runs_replay_one_stream_of_noise(executor, tmp_path)
                 print(value, file=log)
             return value
 
-        return ef.Task(objective, [0], [0], batch=False, version="1")  # Its solutions are all equal, too.
+        return ef.Task(objective, [0], [0], batch=False, noisy=False, version="1")  # Its solutions are all equal, too.
 
     tasks = [logging(draw, number) for number, draw in enumerate(noise_sources())]
     for seed in 0, 1:

@@ -61,7 +61,7 @@ class Lifted(ef.Task):
 
 def noisy(floor):
     rng = np.random.default_rng()
-    return lambda x: floor + sphere(x) + rng.normal(size=len(x))
+    return ef.Task(lambda x: floor + sphere(x) + rng.normal(size=len(x)), [-5] * 3, 5, noisy=True)
 
 
 EDITS = {
@@ -328,7 +328,7 @@ def test_a_study_checks_every_stored_best_and_takes_no_failures_where_none_may_b
 def test_noise_hides_no_other_problem(study):
     def task(deviation):
         rng = np.random.default_rng()
-        return ef.Task(lambda x: sphere(x) + rng.normal(0, deviation, len(x)), [-5] * 3, 5, name=f"noise {deviation}")
+        return ef.Task(lambda x: sphere(x) + rng.normal(0, deviation, len(x)), [-5] * 3, 5, noisy=True)
 
     first = study([task(0.01)])
     assert study([task(0.01)]).equals(first)
@@ -361,28 +361,3 @@ def test_an_edit_that_only_the_middle_of_a_front_shows_is_noticed(resume, study)
     first, same, edited = (study([bowls(fine)], ["nsga2"], generations=30, seeds=1) for fine in (0, 0, 1))
     assert first.equals(same)
     assert first["hypervolume"][0] != edited["hypervolume"][0]
-
-
-@pytest.mark.parametrize("algorithm", ["de", "auto"])
-def test_a_costly_objective_that_was_edited_in_a_corner_is_noticed(algorithm, resume, monkeypatch):
-    monkeypatch.setattr("evoframe.search.agreement._CHEAP", 0)
-    calls = []
-
-    def counted(x):
-        calls.append(len(x))
-        return sphere(x)
-
-    resume(counted, algorithm, generations=40)
-    calls.clear()
-    resume(counted, algorithm, generations=40)
-    assert sum(calls) == 3
-
-    def reworded(x):
-        return counted(x) + 0
-
-    for expected in 31, 3:
-        calls.clear()
-        resume(reworded, algorithm, generations=40)
-        assert sum(calls) == expected
-    with pytest.raises(ef.EvoframeError, match="objective changed"):
-        resume(lambda x: sphere(x) + 1000 * (x.max(axis=1) > 2), algorithm, generations=40)

@@ -15,11 +15,11 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 import evoframe as ef
-from evoframe.parts.context import context_without_a_run
 from evoframe.parts.ranking import joint_ranks
 from evoframe.search.incumbents import archive
-from evoframe.search.incumbents.subset_selection import representatives
-from evoframe.tasks.outcomes import as_detailed_outcomes
+from evoframe.search.incumbents.subset_selection import choose_representatives
+from evoframe.search.state import context_without_a_run
+from evoframe.tasks.outcomes import as_outcomes
 from evoframe_plugins.operators.bounded import BoundedPolynomial, BoundedSBX
 from evoframe_plugins.selection.niches import simplex_lattice
 
@@ -72,16 +72,14 @@ def test_crowding_follows_its_definition(points):
 
 
 def test_an_evaluation_that_tells_nothing_ranks_last():
-    details = as_detailed_outcomes(
-        np.array([[1, np.nan], [3, 3], [1e308, -1e308], [-np.inf, 0]]), np.ones(2, int)
-    ).details
+    details = as_outcomes(np.array([[1, np.nan], [3, 3], [1e308, -1e308], [-np.inf, 0]]), np.ones(2, int))
     assert joint_ranks(details.objectives, details.violations).tolist() == [np.inf, 0, 0, np.inf]
 
 
 def survivors(selection, points, count, violations=None):
     violations = np.zeros(len(points)) if violations is None else violations
     task = ef.Task(None, [0], 1, objectives=points.shape[1])
-    details = task.outcomes(np.column_stack((points, violations))).details
+    details = as_outcomes(np.column_stack((points, violations)), task._signs)
     skills = np.zeros(len(points), np.intp)
     members = ef.Population(np.zeros((len(points), 1)), joint_ranks(points, violations), skills, details)
     return context_without_a_run([task]).selection(selection).choose(members, count, np.random.default_rng(0))
@@ -132,8 +130,8 @@ def test_indicators_follow_their_definitions(costs):
     count = costs.shape[1]
     task = ef.Task(None, [0], 1, objectives=count, maximise=[True] + [False] * (count - 1))
     front, cells = ef.Front(task, costs, costs), np.array(list(itertools.product(range(4), repeat=count)), float)
-    assert front.hypervolume(4 * task.signs) == pytest.approx((costs[:, None] <= cells).all(axis=2).any(axis=0).sum())
-    assert front.igd(cells) == pytest.approx(cdist(cells, costs * task.signs).min(axis=1).mean())
+    assert front.hypervolume(4 * task._signs) == pytest.approx((costs[:, None] <= cells).all(axis=2).any(axis=0).sum())
+    assert front.igd(cells) == pytest.approx(cdist(cells, costs * task._signs).min(axis=1).mean())
 
 
 def test_the_hypervolume_of_many_objectives_is_close():
@@ -143,9 +141,9 @@ def test_the_hypervolume_of_many_objectives_is_close():
 
 def filled(batches, size=10):
     """Each genome is its own costs."""
-    kept = archive.Archive(batches[0].shape[1], size)
+    kept = archive.Archive(ef.Task(None, [0], 1, objectives=batches[0].shape[1], front_size=size))
     for batch in batches:
-        kept.consider(batch, as_detailed_outcomes(batch, np.ones(batch.shape[1], int)))
+        kept.update(batch, batch, as_outcomes(batch, np.ones(batch.shape[1], int)))
     return kept
 
 
@@ -160,22 +158,23 @@ def test_a_small_archive_holds_exactly_the_non_dominated_points(points):
 @pytest.mark.parametrize("objectives", [2, 3, 5])
 def test_a_full_archive_stays_bounded_and_admits_nothing_that_was_ever_dominated(objectives, monkeypatch):
     monkeypatch.setattr(archive, "_LEAST_SIZE", 1)
-    monkeypatch.setattr(archive, "_MOST_SHADOWS", 100)
+    monkeypatch.setattr(archive, "_MOST_PRUNED", 100)
     rng = np.random.default_rng(0)
     # Later points lie a little behind, so that dropped ones dominate them.
     points = rng.dirichlet(np.ones(objectives), 4000) + 0.02 * (objectives - 1.9) * np.linspace(0, 1, 4000)[:, None]
-    saved = filled(np.split(points, 20), size=4).saved()
-    assert np.array_equal(saved["genomes"], saved["costs"])
-    assert 30 <= len(saved["costs"]) <= 64
-    assert 0 < saved["shadows"].shape[1] <= 100
-    assert ((points[:, None] <= saved["costs"]).all(axis=2).sum(axis=0) == 1).all()
+    kept = filled(np.split(points, 20), size=4)
+    costs = kept.costs.T[: kept.count]
+    assert np.array_equal(kept.genomes[kept.slots[: kept.count]], costs)
+    assert 30 <= len(costs) <= 64
+    assert 0 < kept.pruned.shape[1] <= 100
+    assert ((points[:, None] <= costs).all(axis=2).sum(axis=0) == 1).all()
 
 
-def test_representatives_are_even_whatever_the_density_gaps_and_stragglers():
+def test_representatives_are_even_whatever_the_density_gaps_and_outliers():
     first = np.sort(np.random.default_rng(0).random(3000) ** 2)
     first = first[(first < 0.3) | (first > 0.7)]
     points = np.vstack(([-1e-9, 1e6], np.column_stack((first, 1 - first))))
-    chosen = points[representatives(points, 31), 0]
+    chosen = points[choose_representatives(points, 31), 0]
     assert len(chosen) == 31
     assert (chosen[0], chosen[-1]) == (first[0], first[-1])
     assert np.sort(np.diff(chosen))[:-1] == pytest.approx(0.6 / 29, rel=0.6)

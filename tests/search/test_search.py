@@ -22,7 +22,7 @@ from helpers import assert_same_run, sphere, spheres
 )
 def test_budgets(budget, stopped, generations):
     counts = []
-    tasks = [ef.Task(lambda x: counts.append(len(x)) or sphere(x), [-1], [1])] * 2
+    tasks = [ef.Task(lambda x: counts.append(len(x)) or sphere(x), [-1], [1], noisy=False)] * 2
     result = ef.run("mfea", tasks, seed=0, **budget)
     assert (result.stopped, result.generations) == (stopped, generations)
     assert sum(counts) == 2 * result.evaluations == 60 * (generations + 1)
@@ -47,7 +47,7 @@ def test_ask_and_tell_equal_a_run():
         with pytest.raises(ef.EvoframeError, match="needs one cost for each"):
             search.tell([[], np.zeros(99)])
         search.tell([sphere(batch) for batch in search.ask()])
-    assert_same_run(search.result(), ef.run("mfea", spheres(2, 3), generations=9, seed=3))
+    assert_same_run(search.result(), ef.run("mfea", spheres(2, 3, noisy=False), generations=9, seed=3))
     with pytest.raises(ef.EvoframeError, match="has stopped"):
         search.ask()
 
@@ -80,15 +80,15 @@ def test_ctrl_c_keeps_the_best_so_far_and_the_run_resumes_exactly(where, tmp_pat
             if where == "observer" and next(calls) == 3:
                 signal.raise_signal(signal.SIGINT)
 
-    task = ef.Task(objective, [-5] * 2, 5, version="1")
+    task = ef.Task(objective, [-5] * 2, 5, noisy=False, version="1")
     run = {"generations": 9, "seed": 0, "checkpoint": tmp_path / "run", "observers": Presser}
     with pytest.warns(ef.EvoframeWarning, match="Interrupted"):
         result = ef.run("ea", task, **run)
     assert result.stopped == "interrupted"
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    assert_same_run(result, ef.run("ea", spheres(2), generations=3, seed=0))
+    assert_same_run(result, ef.run("ea", spheres(2, noisy=False), generations=3, seed=0))
     assert len(ef.Search("ea", task, **run).history) == 4
-    assert_same_run(ef.run("ea", task, **run), ef.run("ea", spheres(2), generations=9, seed=0))
+    assert_same_run(ef.run("ea", task, **run), ef.run("ea", spheres(2, noisy=False), generations=9, seed=0))
 
 
 def test_an_objective_of_one_solution_is_caught_on_a_square_batch():
@@ -222,8 +222,6 @@ def test_a_tasks_name_stays_text():
 
 def test_a_network_tasks_own_evaluate_is_used_even_if_it_vouches_for_its_identity():
     class Shifted(ef.NetworkTask):
-        runs_users_code = False
-
         def evaluate(self, solutions):
             return super().evaluate(solutions) + 10
 

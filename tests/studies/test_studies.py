@@ -254,7 +254,7 @@ def test_ef_run_spreads_a_costly_objective():
     with Counting(3) as threads, loky.ProcessPoolExecutor(2) as processes:
         for executor in threads, processes:
             assert_same_run(ef.run("mfea", tasks, generations=3, seed=0, executor=executor), expected)
-        assert threads.submitted == 4 * 60
+        assert threads.submitted == 4 * 60 + 2  # Each task repeats one, to see whether there is noise.
         with pytest.raises(ef.EvoframeError, match=r"task 'bad'.*ZeroDivisionError"):
             ef.run("ea", ef.Task(lambda x: 1 / 0, [0], [1], name="bad"), executor=processes)
 

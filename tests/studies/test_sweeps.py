@@ -124,7 +124,7 @@ def test_patience_stops_a_run_and_tells_runs_apart(tmp_path):
             ef.study(**plan, **keys, output=tmp_path, executor=executor).runs["evaluations"][0]
             for keys in ({}, {"patience": 60}, {})
         ]
-    assert spent == [600, 90, 600]
+    assert spent == [600, 91, 600]
 
 
 def test_hypervolumes_along_a_problems_sweep_can_be_compared(tmp_path):

@@ -148,7 +148,7 @@ DISCRETE = {
 @pytest.mark.parametrize("kind", DISCRETE)
 def test_no_solution_is_evaluated_twice_and_a_spent_space_ends_the_run(kind, tmp_path):
     calls, (space, count) = [], DISCRETE[kind]
-    task = ef.Task(lambda x: calls.append(repr(x)) or 1, **space, batch=False, version="1")
+    task = ef.Task(lambda x: calls.append(repr(x)) or 1, **space, batch=False, noisy=False, version="1")
     while not (search := ef.Search("ea", task, population=6, seed=0, checkpoint=tmp_path / "run")).done:
         search.step()
         search.save()
@@ -251,7 +251,7 @@ def test_they_are_refused_with_the_remedy_where_they_would_be_wrong(task, kind, 
 def test_statistics_and_a_hall_of_fame_see_solutions_and_their_own_values():
     stats, fame, batches = tools.Statistics(lambda each: each.fitness.values), tools.HallOfFame(3), []
     stats.register("avg", np.mean)
-    task = ef.Task(lambda x: batches.append(-sphere(x)) or batches[-1], [-5] * 2, 5, maximise=True)
+    task = ef.Task(lambda x: batches.append(-sphere(x)) or batches[-1], [-5] * 2, 5, maximise=True, noisy=False)
     result = ef.run("ea", task, stats=stats, halloffame=fame, generations=5, seed=0)
     assert result.history.select("avg") == pytest.approx(np.mean(batches, axis=1))
     assert [each.fitness.values[0] for each in fame] == np.unique(batches)[:-4:-1].tolist()
@@ -313,7 +313,7 @@ def test_a_solution_that_fails_gets_three_attempts():
         attempts[number := int(bits @ [1, 2, 4, 8])] += 1
         return number / (attempts[number] > number % 4)  # Those that leave 3 fail three times.
 
-    task = ef.Task(flaky, space=ef.Bits(4), batch=False, maximise=True)
+    task = ef.Task(flaky, space=ef.Bits(4), batch=False, maximise=True, noisy=False)
     result = ef.run("ea", task, population=8, on_error="skip", seed=0)
     assert (result.best[0].value, result.stopped) == (14, "exhausted")
     assert attempts == {number: min(number % 4 + 1, 3) for number in range(16)}

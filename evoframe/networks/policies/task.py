@@ -1,4 +1,4 @@
-"""The task of finding a policy."""
+"""A `PolicyTask` finds a policy for an environment."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from evoframe.arrays import Floats, Reals
 from evoframe.errors import EvoframeError, check_choice, check_number
 from evoframe.networks.network import Network
 from evoframe.networks.policies.policy import Policy
@@ -39,15 +40,15 @@ class PolicyTask(WeightsTask):
         self.noisy = self.simulator.is_random
         self.chunk = self.simulator.chunk
 
-    def evaluate(self, solutions: ArrayLike) -> NDArray[np.float64]:
-        """On one fixed set of starts. A run draws new ones for each generation."""
+    def evaluate(self, solutions: ArrayLike) -> Reals:
+        """Return the mean returns from one fixed set of starts. A run draws new ones for each generation."""
         return self.returns(solutions).mean(axis=1)  # type: ignore[no-any-return]
 
-    def sample(self, solutions: ArrayLike, keys: Keys) -> NDArray[np.float64]:
+    def sample(self, solutions: ArrayLike, keys: Keys) -> Reals:
         return self._returns(self._weights(solutions), keys, self.episodes).mean(axis=1)  # type: ignore[no-any-return]
 
-    def returns(self, solutions: ArrayLike, episodes: int | None = None, seed: int = 0) -> NDArray[np.float64]:
-        """Each episode's return, shaped (solutions, episodes). All solutions face the same starts."""
+    def returns(self, solutions: ArrayLike, episodes: int | None = None, seed: int = 0) -> Reals:
+        """Return each episode's return, shaped (solutions, episodes). All solutions face the same starts."""
         check_number("episodes", episodes, 1, 10**7, whole=True, optional=True)
         check_number("seed", seed, 0, 2**64 - 1, whole=True)
         weights = self._weights(solutions)
@@ -55,7 +56,9 @@ class PolicyTask(WeightsTask):
 
     def network(self, solution: ArrayLike) -> Policy:
         return Policy(
-            self.architecture, self._unscaled(self._weights(np.asarray(solution)[None]))[0], self.simulator.actions
+            self.architecture,
+            self._unscale(self._weights(np.asarray(solution)[None]))[0],
+            self.simulator.actions,
         )
 
     def animate(self, solution: ArrayLike, path: str | PathLike[str], *, steps: int = 500, seed: int = 0) -> None:
@@ -79,25 +82,27 @@ class PolicyTask(WeightsTask):
     def load_solution(self, saved: dict[str, Any]) -> Policy:
         return Policy.from_dict(saved)
 
-    def load_batch(self, saved: Sequence[dict[str, Any]]) -> NDArray[np.float32]:
+    def load_batch(self, saved: Sequence[dict[str, Any]]) -> Floats:
         return np.array([each["values"] for each in saved], np.float32)
 
-    def _returns(self, weights: NDArray[np.float32], keys: Keys, episodes: int) -> NDArray[np.float64]:
+    def _returns(self, weights: Floats, keys: Keys, episodes: int) -> Reals:
         if len(keys) != len(weights):
             raise EvoframeError(f"Task {self.name!r} needs a key for each of {len(weights)} solutions.")
-        is_sound = np.isfinite(weights).all(axis=1)  # Otherwise the environment would be blamed for the NaN.
+        is_finite = np.isfinite(weights).all(axis=1)  # Otherwise the environment would be blamed for the NaN.
         returns = np.full((len(weights), episodes), np.nan)
-        population = self._unscaled(weights[is_sound])
-        returns[is_sound] = self.simulator.returns(self.architecture, population, np.asarray(keys)[is_sound], episodes)
+        population = self._unscale(weights[is_finite])
+        returns[is_finite] = self.simulator.returns(
+            self.architecture, population, np.asarray(keys)[is_finite], episodes
+        )
         return returns
 
-    def _starting_limits(self) -> NDArray[np.float64]:
-        """Wider than for training. Nearly linear policies all settle on one poor habit, such as spinning a pendulum."""
+    def _starting_limits(self) -> Reals:
+        # Wider than for training: nearly linear policies all settle on one poor habit, such as spinning a pendulum.
         return np.minimum(_STARTING_GAIN * self.architecture.initial_limits, _LARGEST_START)
 
-    def _solution_for(self, network: Network) -> NDArray[np.float32]:
+    def _solution_for(self, network: Network) -> Floats:
         return self.architecture.for_inputs(network.weights, self.simulator.centres, self.simulator.scales)
 
-    def _unscaled(self, weights: NDArray[np.float32]) -> NDArray[np.float32]:
+    def _unscale(self, weights: Floats) -> Floats:
         centres, scales = self.simulator.centres, self.simulator.scales
         return self.architecture.for_inputs(weights, -centres / scales, 1 / scales)

@@ -1,4 +1,4 @@
-"""DEAP's operators as evoframe parts."""
+"""Wraps DEAP's operators as parts."""
 
 import inspect
 import random
@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from deap.base import Fitness
 
+from evoframe.arrays import Genomes, Reals
 from evoframe.errors import EvoframeError, check_choice, name_of
-from evoframe.parts.contracts import Context, Encoding, Genomes, Spec
-from evoframe.parts.deap.spaces import suited
+from evoframe.parts.contracts import Context, Encoding, Spec
+from evoframe.parts.deap.spaces import adapt_to_genes
 from evoframe.parts.population import Population
 from evoframe.parts.registry import registry
 
@@ -40,25 +41,15 @@ _FOR_OBJECTIVES = (
 _global_random = threading.RLock()
 
 
-class Cost(Fitness):  # type: ignore[misc]
-    weights = (-1.0,)
-
-
-class Costs(Fitness):  # type: ignore[misc]
-    """One for each objective."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return costs_of, (len(self.weights),), vars(self)
-
-
-def costs_of(count: int) -> Costs:
-    """An empty fitness with this many weights. DEAP wants a class for each number."""
-    return _costs_class(count)()
-
-
 @cache
-def _costs_class(count: int) -> type[Costs]:
-    return type(f"Costs{count}", (Costs,), {"weights": (-1.0,) * count})
+def fitness_class(weights: tuple[float, ...]) -> type[Fitness]:
+    """Make the class of fitness with these weights, as DEAP wants one for each. Its instances can be pickled."""
+    members = {"weights": weights, "__reduce__": lambda self: (_make_fitness, (weights,), vars(self))}
+    return type("Fitness", (Fitness,), members)
+
+
+def _make_fitness(weights: tuple[float, ...]) -> Fitness:
+    return fitness_class(weights)()
 
 
 class _Candidate(list[float]):
@@ -75,9 +66,9 @@ class _Adapter:
 
     def start(self, context: Context) -> None:
         if (name := deap_name(self.operator)) and not name.startswith("sel"):
-            self.operator = suited(name, self.operator, context.encoding.part, context.tasks)
+            self.operator = adapt_to_genes(name, self.operator, context.encoding.part, context.tasks)
 
-    def _with_bounds(self, encoding: Encoding) -> Callable[..., Any]:
+    def _bind_bounds(self, encoding: Encoding) -> Callable[..., Any]:
         parameters = inspect.signature(self.operator).parameters
         bounds = {"low": encoding.lower.tolist(), "up": encoding.upper.tolist()}
         missing = [
@@ -94,17 +85,17 @@ class _Adapter:
 
 class _Crossover(_Adapter):
     def __call__(self, parents: Genomes, encoding: Encoding, rng: np.random.Generator) -> Genomes:
-        mate = self._with_bounds(encoding)
-        with _seeded_from(rng):
+        mate = self._bind_bounds(encoding)
+        with _seed_globals(rng):
             children = [mate(first, second) for first, second in zip(*parents.tolist(), strict=True)]
-        return _clipped(children, encoding).swapaxes(0, 1)
+        return _clip(children, encoding).swapaxes(0, 1)
 
 
 class _Mutation(_Adapter):
     def __call__(self, genomes: Genomes, encoding: Encoding, rng: np.random.Generator) -> Genomes:
-        mutate = self._with_bounds(encoding)
-        with _seeded_from(rng):
-            return _clipped([mutate(genome)[0] for genome in genomes.tolist()], encoding)
+        mutate = self._bind_bounds(encoding)
+        with _seed_globals(rng):
+            return _clip([mutate(genome)[0] for genome in genomes.tolist()], encoding)
 
 
 class _Selection(_Adapter):
@@ -114,22 +105,23 @@ class _Selection(_Adapter):
         self.context = context
 
     def __call__(self, candidates: Population, count: int, rng: np.random.Generator) -> list[int]:
-        objectives = self.context.tasks[candidates.skills.item(0)].objectives if candidates.details else 1
+        objectives = self.context.tasks[candidates.skills.item(0)].objectives if candidates.ranked else 1
         name = deap_name(self.operator)
         if objectives == 1 or (name and name not in _FOR_OBJECTIVES):
-            return self._select(candidates, [Cost((cost,)) for cost in candidates.costs.tolist()], count, rng)
+            return self._select(candidates, candidates.costs[:, None], count, rng)
 
         # DEAP's sorting takes equal costs for equals, and knows no constraints. So it sees only the feasible ones.
         violations = self.context.counted(candidates.violations, candidates.skills.item(0))
         rows = np.flatnonzero((violations == 0) & np.isfinite(candidates.objectives[:, 0]))
         if len(rows) <= count:
             return candidates.costs.argsort(kind="stable")[:count].tolist()  # type: ignore[no-any-return]
-        fitnesses = list(map(_costs_class(objectives), candidates.objectives[rows, :objectives].tolist()))
-        return rows[self._select(candidates.take(rows), fitnesses, count, rng)].tolist()  # type: ignore[no-any-return]
+        costs = candidates.objectives[rows, :objectives]
+        return rows[self._select(candidates.take(rows), costs, count, rng)].tolist()  # type: ignore[no-any-return]
 
-    def _select(self, members: Population, fitnesses: list[Fitness], count: int, rng: np.random.Generator) -> list[int]:
+    def _select(self, members: Population, costs: Reals, count: int, rng: np.random.Generator) -> list[int]:
+        fitnesses = map(fitness_class((-1.0,) * costs.shape[1]), costs.tolist())
         individuals = list(map(_Candidate, members.genomes.tolist(), fitnesses, range(len(members))))
-        with _seeded_from(rng):
+        with _seed_globals(rng):
             return [survivor.row for survivor in self.operator(individuals, count)]
 
 
@@ -167,13 +159,13 @@ def deap_name(operator: object) -> str | None:
     return operator.__name__ if inspect.isfunction(operator) and operator.__module__.startswith("deap.") else None
 
 
-def _clipped(genomes: list[Any], encoding: Encoding) -> Genomes:
+def _clip(genomes: list[Any], encoding: Encoding) -> Genomes:
     return np.clip(genomes, encoding.lower, encoding.upper)  # type: ignore[no-any-return]
 
 
 @contextmanager
-def _seeded_from(rng: np.random.Generator) -> Iterator[None]:
-    """DEAP draws from the global generators: lend it both, seeded from the run's, and put them back."""
+def _seed_globals(rng: np.random.Generator) -> Iterator[None]:
+    """Lend DEAP the two global generators that it draws from, seeded from the run's, and then put them back."""
     with _global_random:
         python_state, numpy_state = random.getstate(), np.random.get_state(legacy=False)
         seed = rng.bytes(16)

@@ -1,4 +1,4 @@
-"""Users' objects, packed so that another process computes with them what this one would."""
+"""Packs users' objects, so that another process computes with them what this one would."""
 
 import io
 import os
@@ -27,16 +27,16 @@ _packing = threading.Lock()  # cloudpickle's list of modules to send by value is
 
 
 class LoadedPayload:
-    """A parcel's contents. Every copy of a random generator in them starts in the same state, until `reseed`."""
+    """Holds a payload's contents. Every copy of a random generator in them starts in the same state, until `reseed`."""
 
-    def __init__(self, parcel: bytes) -> None:
+    def __init__(self, payload: bytes) -> None:
         try:
-            self.contents, self._generators, sender = pickle.loads(parcel)
+            self.contents, self._generators, sender = pickle.loads(payload)
         except Exception as error:
             raise EvoframeError(f"A worker could not load what it was sent: {error!r}.") from error
-        self.is_abroad = sender != this_process()
-        if self.is_abroad:
-            self._generators += _generators_of_modules()
+        self.is_remote = sender != this_process()
+        if self.is_remote:
+            self._generators += _find_modules_generators()
         self._entropies = [_draw(generator) for generator in self._generators]
 
     def reseed(self, key: Sequence[int]) -> None:
@@ -49,16 +49,16 @@ class LoadedPayload:
                 generator.set_state(np.random.RandomState(seeds.generate_state(4)).get_state())
             else:
                 generator.state = type(generator)(seeds).state
-        if self.is_abroad:  # Forked workers share the states of the global generators too.
+        if self.is_remote:  # Forked workers share the states of the global generators too.
             words = np.random.SeedSequence(list(key)).generate_state(4)
             random.seed(words.tobytes())
             np.random.seed(words)  # noqa: NPY002
 
 
 def pack(contents: object, what: str) -> bytes:
-    """A user's own modules go by value, with their variables as they are now, unless something in them cannot."""
+    """Pickle the contents. A user's own modules go by value, as they are now, unless something in them cannot."""
     with _packing:
-        with suppress(Exception), _by_value(_users_modules()):
+        with suppress(Exception), _send_by_value(_users_modules()):
             return _dumps(contents)
         try:
             return _dumps(contents)
@@ -91,8 +91,8 @@ def _dumps(contents: object) -> bytes:
     return file.getvalue()
 
 
-def _generators_of_modules() -> list[Any]:
-    """A module that could not go by value was imported here, and has seeded them as in every other worker."""
+def _find_modules_generators() -> list[Any]:
+    """Find the generators of modules that were imported here, and so were seeded as in every other worker."""
     variables = [value for name in _users_modules() for value in vars(sys.modules[name]).values()]
     generators = [each.bit_generator for each in variables if type(each) is np.random.Generator]
     return generators + [each for each in variables if type(each) in (random.Random, np.random.RandomState)]
@@ -104,7 +104,7 @@ def _draw(generator: Any) -> int:
 
 
 @contextmanager
-def _by_value(names: Sequence[str]) -> Iterator[None]:
+def _send_by_value(names: Sequence[str]) -> Iterator[None]:
     registered = cloudpickle.list_registry_pickle_by_value()
     modules = [sys.modules[name] for name in names if name in sys.modules and name not in registered]
     try:
@@ -122,16 +122,16 @@ def _users_modules() -> list[str]:
 
 
 def _is_users(name: str, module: object) -> bool:
-    """Not a library's, and not an installed plugin's, whose classes a worker must share with its own registry."""
+    """Say whether a module is neither a library's nor an installed plugin's, which a worker's registry must share."""
     facts = vars(module) if type(module) is ModuleType else {}
     file = facts.get("__file__")
     if not isinstance(file, str) or facts.get("__name__") != name or not file.endswith(".py"):
         return False
-    return not _is_library(file) and name.partition(".")[0] not in _plugin_packages()
+    return not is_library(file) and name.partition(".")[0] not in _plugin_packages()
 
 
 @lru_cache(maxsize=100_000)
-def _is_library(file: str) -> bool:
+def is_library(file: str) -> bool:
     path = Path(file)
     return "site-packages" in path.parts or any(map(path.is_relative_to, _LIBRARY_FOLDERS))
 

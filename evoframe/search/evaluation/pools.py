@@ -1,4 +1,4 @@
-"""Calls on many workers, where a call that kills its worker or hangs takes no other call with it."""
+"""A pool makes calls on many workers. A call that kills its worker or hangs takes no other call with it."""
 
 import gc
 import os
@@ -26,14 +26,14 @@ _THREAD_LIMITS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 
 
 class WorkerFailure(NamedTuple):
-    """In place of the result of a call that never returned."""
+    """Stands in place of the result of a call that never returned."""
 
     cause: str
 
 
 class Pool(ABC):
     shares_memory = False
-    """If so, nothing need be packed for it."""
+    """True if the workers are threads, so that nothing need be packed."""
     is_winding_down = False
     """Set it to start no more calls. Those that have started still end."""
 
@@ -41,7 +41,7 @@ class Pool(ABC):
     def results(
         self, waiting: deque[Job], call: Callable[[Job], Call], meanwhile: Callable[[], None]
     ) -> Generator[tuple[Job, Any], None, None]:
-        """Each job with what its call returned, or a `WorkerFailure`. The caller may add to `waiting` meanwhile.
+        """Yield each job with what its call returned, or a `WorkerFailure`. The caller may add to `waiting`.
 
         `meanwhile` is called often, whenever the workers have their work. Closing the generator abandons the rest.
         """
@@ -51,13 +51,14 @@ class Pool(ABC):
 
 
 class _Worker:
-    """A pool of one process, so that it is plain which call ended it, and so that it can be killed alone."""
+    """Each worker is a pool of one process, so that it is plain which call ended it, and it can be killed alone."""
 
     def __init__(self, threads: int, preparation: Call) -> None:
         import loky
 
-        limits = dict.fromkeys(_THREAD_LIMITS, str(threads))
-        self._executor = loky.ProcessPoolExecutor(1, env=limits, initializer=_settle_in, initargs=(os.getpid(),))
+        # loky would replace a worker that has grown by 300 MB, and with it a model that the objective has loaded.
+        limits = dict.fromkeys(_THREAD_LIMITS, str(threads)) | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+        self._executor = loky.ProcessPoolExecutor(1, env=limits, initializer=_set_up_worker, initargs=(os.getpid(),))
         self.future: Future[Any] | None = self._executor.submit(*preparation)
         self.job: Any = None
         self.started = 0.0
@@ -76,7 +77,7 @@ class _Worker:
 
 
 class ProcessPool(Pool):
-    """Local processes, each of which makes the call `preparation` first. A call may take `timeout` seconds."""
+    """Holds local processes, each of which makes the call `preparation` first. A call may take `timeout` seconds."""
 
     def __init__(self, count: int, preparation: Call, *, threads: int = 1, timeout: float | None = None) -> None:
         check_number("jobs", count, 1, 1024, whole=True)
@@ -108,11 +109,11 @@ class ProcessPool(Pool):
                     yield from self._collect(worker)
         finally:
             for worker in self._busy():
-                self._dismiss(worker)
+                self._kill(worker)
 
     def close(self) -> None:
         for worker in self._workers.copy():
-            self._dismiss(worker)
+            self._kill(worker)
 
     def _busy(self) -> list[_Worker]:
         return [worker for worker in self._workers if worker.job is not None]
@@ -131,24 +132,24 @@ class ProcessPool(Pool):
         if not future.done():
             if job is None or self._timeout is None or time.monotonic() - worker.started < self._timeout:
                 return []
-            self._dismiss(worker)
+            self._kill(worker)
             return [(job, WorkerFailure(f"it took longer than the timeout of {self._timeout:g} s"))]
         worker.job = worker.future = None
         error = future.exception()
         if error is None:
             return [] if job is None else [(job, future.result())]
-        self._dismiss(worker)
+        self._kill(worker)
         if job is None:
             raise EvoframeError(f"A worker could not start: {error}") from error
         return [(job, WorkerFailure(_cause(error)))]
 
-    def _dismiss(self, worker: _Worker) -> None:
+    def _kill(self, worker: _Worker) -> None:
         self._workers.remove(worker)
         worker.kill()
 
 
 class ExecutorPool(Pool):
-    """A user's executor, or Dask's. `check` is called while it waits, and raises if waiting has become pointless."""
+    """Wraps a user's executor, or Dask's. `check` is called while it waits, and raises if waiting is pointless."""
 
     def __init__(self, executor: Executor, window: int, check: Callable[[], None] = lambda: None) -> None:
         if not hasattr(executor, "submit"):
@@ -161,7 +162,7 @@ class ExecutorPool(Pool):
     def results(
         self, waiting: deque[Job], call: Callable[[Job], Call], meanwhile: Callable[[], None]
     ) -> Generator[tuple[Job, Any], None, None]:
-        """Dask blames every call that was on a worker when it died, so the suspects are tried again alone."""
+        # Dask blames every call that was on a worker when it died, so the suspects are tried again alone.
         self.is_winding_down = False
         while waiting and not self.is_winding_down:
             suspects = deque[Job]()
@@ -200,7 +201,7 @@ class ExecutorPool(Pool):
         try:
             return self._executor.submit(*call)
         except Exception as error:
-            raise _unusable(error) from error
+            raise _describe_unusable(error) from error
 
 
 def _result(future: Future[Any]) -> Any:
@@ -208,11 +209,11 @@ def _result(future: Future[Any]) -> Any:
         raise EvoframeError("The executor cancelled its work, as Dask does when it has lost its scheduler.")
     error = future.exception()
     if isinstance(error, BrokenExecutor):
-        raise _unusable(error) from error
+        raise _describe_unusable(error) from error
     return future.result() if error is None else WorkerFailure(_cause(error))
 
 
-def _unusable(error: Exception) -> EvoframeError:
+def _describe_unusable(error: Exception) -> EvoframeError:
     if isinstance(error, BrokenExecutor):
         return EvoframeError("A worker was lost, and that broke the executor. With jobs= instead, it is replaced.")
     return EvoframeError(f"The executor takes no more work, perhaps because it has lost its scheduler: {error!r:.200}")
@@ -224,16 +225,18 @@ def _cause(error: BaseException) -> str:
     return f"its worker was lost: {error!r:.200}"
 
 
-def _settle_in(parent: int) -> None:
+def _set_up_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The terminal signals every worker too, and the parent ends them.
     gc.set_threshold(20_000)  # Runs make many small objects and few cycles.
-    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 
-def _leave_with(parent: int) -> None:
-    """After kill -9 of the parent, nobody else would end this worker or its simulators."""
+def _exit_with(parent: int) -> None:
+    """End this worker and its simulators when the parent ends, since after kill -9 nobody else would."""
     with suppress(psutil.NoSuchProcess):
-        psutil.Process(parent).wait()
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:  # `wait` would wait for its reaping.
+            time.sleep(_TICK)
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.NoSuchProcess):
             child.kill()

@@ -1,10 +1,10 @@
-"""A costly objective, spread over workers."""
+"""Spreads the evaluations of a costly objective over workers."""
 
 import time
 import traceback
 import uuid
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from itertools import count
@@ -12,21 +12,22 @@ from typing import NamedTuple
 
 from evoframe.errors import EvaluationError, EvoframeError, check_number
 from evoframe.machine import cores
-from evoframe.search.batch import Ledger
-from evoframe.search.evaluation.evaluators import Evaluator
+from evoframe.search.batch import PENDING, Batch, TaskBatch
+from evoframe.search.evaluation.inline import Evaluator, Inline
 from evoframe.search.evaluation.payload import LoadedPayload, pack, this_process
 from evoframe.search.evaluation.pools import Call, ExecutorPool, Pool, ProcessPool, WorkerFailure
 from evoframe.search.evaluation.worker_check import check_worker
-from evoframe.tasks.base import BaseTask, Keys, Solutions
-from evoframe.tasks.outcomes import Values
+from evoframe.tasks.base import BaseTask, Keys, TaskTags
+from evoframe.tasks.outcomes import Values, as_outcomes
+from evoframe.tasks.spaces import Solutions
 
 _WINDOW = 4096
-_SMALL_PARCEL = 20_000  # Bytes. Sending it every time is quicker than finding out who needs it.
-_MOST_BOUNCES = 4  # Some executors start a new process for every call.
-_PARCELS_KEPT = 8
+_SMALL_PAYLOAD = 20_000  # Bytes. Sending it every time is quicker than finding out who needs it.
+_MOST_MISSES = 4  # Some executors start a new process for every call.
+_PAYLOADS_KEPT = 8
 
-_opened: dict[str, LoadedPayload] = {}
-"""In a worker, the tasks of the latest runs."""
+_loaded: dict[str, LoadedPayload] = {}
+"""The tasks of the latest runs, in a worker."""
 
 
 class _Evaluation(NamedTuple):
@@ -36,7 +37,7 @@ class _Evaluation(NamedTuple):
 
 
 class _Delivery(NamedTuple):
-    """The parcel, sent because this worker lacked it. An executor may give it to another."""
+    """Sends the payload, because this worker lacked it. An executor may give it to another."""
 
     worker: tuple[str, int]
 
@@ -48,8 +49,8 @@ class _Answer(NamedTuple):
     seconds: float = 0
 
 
-class _Bounce(NamedTuple):
-    """The answer of a worker that lacks the parcel."""
+class _Miss(NamedTuple):
+    """A worker answers with this if it lacks the payload."""
 
     worker: tuple[str, int]
 
@@ -74,86 +75,96 @@ class OnWorkers(Evaluator):
         self._tickets = count()
         self._pool: Pool
         if executor is None:
-            self._parcel = pack(tasks, "A task")
+            self._payload = pack(tasks, "A task")
             threads = max(cores() // (jobs or 1), 1)
-            self._pool = ProcessPool(jobs or 1, (_open, self._token, self._parcel), threads=threads, timeout=timeout)
+            self._pool = ProcessPool(jobs or 1, (_load, self._token, self._payload), threads=threads, timeout=timeout)
         else:
             self._pool = ExecutorPool(executor, _WINDOW)
-            self._parcel = b"" if self._pool.shares_memory else pack(tasks, "A task")
+            self._payload = b"" if self._pool.shares_memory else pack(tasks, "A task")
+        self._chunks = [TaskTags.of(task).chunk for task in tasks]
         self._may_crash = self.skips or timeout is not None
-        self._bounces = Counter[_Evaluation]()
+        self._misses = Counter[_Evaluation]()
         self._compared: set[tuple[str, int]] = set()
 
     def close(self) -> None:
         self._pool.close()
 
-    def evaluate(self, solutions: list[Solutions], ledger: Ledger, pause: Callable[[], None]) -> None:
-        """After an error it waits for the evaluations that have started, so that they need not be repeated."""
+    def fill(self, batch: Batch) -> None:
+        """After an error, wait for the evaluations that have started, so that they need not be repeated."""
         waiting = deque[_Evaluation | _Delivery](
-            job for task in range(len(self.tasks)) for job in self._jobs(task, ledger)
+            job for task, part in enumerate(batch.tasks) for job in self._list_jobs(task, part)
         )
-        bounced: dict[tuple[str, int], list[_Evaluation]] = {}
-        self._bounces.clear()
+        missed: dict[tuple[str, int], list[_Evaluation]] = {}
+        self._misses.clear()
         errors: list[EvoframeError] = []
-        with closing(self._pool.results(waiting, lambda job: self._call(job, solutions, ledger), pause)) as results:
+        pause = self.pause or (lambda: None)
+        with closing(self._pool.results(waiting, lambda job: self._call(job, batch), pause)) as results:
             for job, answer in results:
                 self.interruption.check()
                 try:
                     if isinstance(job, _Delivery):
                         _check_delivery(answer)
-                        waiting.extend(bounced.pop(job.worker))
-                    elif isinstance(answer, _Bounce):
-                        self._bounces[job] += 1
-                        if answer.worker not in bounced:
+                        waiting.extend(missed.pop(job.worker))
+                    elif isinstance(answer, _Miss):
+                        self._misses[job] += 1
+                        if answer.worker not in missed:
                             waiting.appendleft(_Delivery(answer.worker))
-                        bounced.setdefault(answer.worker, []).append(job)
+                        missed.setdefault(answer.worker, []).append(job)
                     elif self.skips and job.end - job.first > 1 and (isinstance(answer, WorkerFailure) or answer.error):
                         waiting.extend(_Evaluation(job.task, row, row + 1) for row in range(job.first, job.end))
                     else:
-                        self._keep(job, answer, solutions[job.task], ledger)
+                        self._keep(job, answer, batch.tasks[job.task])
                 except EvoframeError as error:
                     errors.append(error)
                     self._pool.is_winding_down = True
         if errors:
             raise errors[0]
 
-    def _jobs(self, task: int, ledger: Ledger) -> list[_Evaluation]:
-        missing, size = ledger.missing(task), ledger.sizes[task]
-        chunk = self.tasks[task].chunk if len(missing) == size else 1
+    def _list_jobs(self, task: int, part: TaskBatch) -> list[_Evaluation]:
+        missing, size = part.rows(PENDING).tolist(), len(part.genomes)
+        chunk = self._chunks[task] if len(missing) == size else 1
         return [_Evaluation(task, row, min(row + chunk, size)) for row in missing[::chunk]]
 
-    def _call(self, job: _Evaluation | _Delivery, solutions: list[Solutions], ledger: Ledger) -> Call:
+    def _call(self, job: _Evaluation | _Delivery, batch: Batch) -> Call:
         ticket = next(self._tickets)  # Dask takes two calls with equal arguments for one.
         if isinstance(job, _Delivery):
-            return _deliver, self._token, self._parcel, ticket
-        rows = slice(job.first, job.end)
-        work = solutions[job.task][rows], ledger.keys(job.task, rows)
+            return _deliver, self._token, self._payload, ticket
+        part, rows = batch.tasks[job.task], slice(job.first, job.end)
+        work = part.solutions[rows], None if part.keys is None else part.keys[rows]
         if self._pool.shares_memory:
             return _measure, self.tasks[job.task], *work
-        is_enclosed = len(self._parcel) < _SMALL_PARCEL or self._bounces[job] >= _MOST_BOUNCES
-        parcel = self._parcel if is_enclosed else None
-        return _measure_abroad, self._token, parcel, job.task, work, (ledger.seed, ledger.number, *job), ticket
+        is_enclosed = len(self._payload) < _SMALL_PAYLOAD or self._misses[job] >= _MOST_MISSES
+        payload = self._payload if is_enclosed else None
+        return _measure_remotely, self._token, payload, job.task, work, (batch.seed, batch.number, *job), ticket
 
-    def _keep(self, job: _Evaluation, answer: _Answer | WorkerFailure, batch: Solutions, ledger: Ledger) -> None:
-        task = self.tasks[job.task]
+    def _keep(self, job: _Evaluation, answer: _Answer | WorkerFailure, part: TaskBatch) -> None:
+        task, solutions = self.tasks[job.task], part.solutions[job.first : job.end]
         if isinstance(answer, WorkerFailure):
             error = EvaluationError(f"An evaluation of task {task.name!r} failed: {answer.cause}.")
             answer = _Answer(this_process(), error=error)
         if isinstance(answer.error, EvaluationError):
-            self._fail(answer.error, batch[job.first] if job.end - job.first == 1 else batch[job.first : job.end])
+            self._fail(answer.error, solutions[0] if len(solutions) == 1 else solutions)
         elif answer.error:
             raise answer.error
         elif answer.values is not None and not self._pool.shares_memory:
-            self._compare_once(job, answer.worker[0], batch, answer.values, answer.seconds)
+            self._compare_once(job.task, answer.worker[0], solutions[:1], answer.values[:1], answer.seconds)
+        part.seconds += answer.seconds
         for at, row in enumerate(range(job.first, job.end)):
-            ledger.keep(job.task, row, None if answer.values is None else answer.values[at : at + 1])
+            part.keep(row, None if answer.values is None else answer.values[at : at + 1])
 
-    def _compare_once(self, job: _Evaluation, machine: str, batch: Solutions, values: Values, seconds: float) -> None:
-        if (machine, job.task) not in self._compared:
-            task = self.tasks[job.task]
-            solution, costs = batch[job.first : job.first + 1], task.outcomes(values[:1]).table
-            check_worker(task, solution, costs, seconds=seconds, may_crash=self._may_crash)
-            self._compared.add((machine, job.task))
+    def _compare_once(self, index: int, machine: str, solution: Solutions, values: Values, seconds: float) -> None:
+        if (machine, index) not in self._compared:
+            table = as_outcomes(values, self.tasks[index]._signs).table
+            check_worker(self.tasks[index], solution, table, seconds=seconds, may_crash=self._may_crash)
+            self._compared.add((machine, index))
+
+
+def make_evaluator(
+    tasks: Sequence[BaseTask], on_error: str, jobs: int | None, executor: Executor | None, timeout: float | None
+) -> Evaluator:
+    """Choose between evaluating in this process and on workers."""
+    is_inline = jobs is None and executor is None and timeout is None
+    return Inline(tasks, on_error) if is_inline else OnWorkers(tasks, on_error, jobs, executor, timeout)
 
 
 def _check_delivery(answer: _Answer | WorkerFailure) -> None:
@@ -163,31 +174,31 @@ def _check_delivery(answer: _Answer | WorkerFailure) -> None:
         raise answer.error
 
 
-def _open(token: str, parcel: bytes) -> None:
-    if token not in _opened:
-        _opened[token] = LoadedPayload(parcel)
-        for stale in list(_opened)[:-_PARCELS_KEPT]:
-            _opened.pop(stale, None)
+def _load(token: str, payload: bytes) -> None:
+    if token not in _loaded:
+        _loaded[token] = LoadedPayload(payload)
+        for stale in list(_loaded)[:-_PAYLOADS_KEPT]:
+            _loaded.pop(stale, None)
 
 
-def _deliver(token: str, parcel: bytes, ticket: int) -> _Answer:
+def _deliver(token: str, payload: bytes, ticket: int) -> _Answer:
     try:
-        _open(token, parcel)
+        _load(token, payload)
     except EvoframeError as error:
         return _Answer(this_process(), error=error)
     return _Answer(this_process())
 
 
-def _measure_abroad(
-    token: str, parcel: bytes | None, task: int, work: tuple[Solutions, Keys | None], key: Sequence[int], ticket: int
-) -> _Answer | _Bounce:
-    if parcel and (delivered := _deliver(token, parcel, ticket)).error:
+def _measure_remotely(
+    token: str, payload: bytes | None, task: int, work: tuple[Solutions, Keys | None], key: Sequence[int], ticket: int
+) -> _Answer | _Miss:
+    if payload and (delivered := _deliver(token, payload, ticket)).error:
         return delivered
-    opened = _opened.get(token)
-    if opened is None:
-        return _Bounce(this_process())
-    opened.reseed(key)
-    answer = _measure(opened.contents[task], *work)
+    loaded = _loaded.get(token)
+    if loaded is None:
+        return _Miss(this_process())
+    loaded.reseed(key)
+    answer = _measure(loaded.contents[task], *work)
     if answer.error:  # Its cause does not survive the way back.
         answer.error.add_note("In the worker:\n" + "".join(traceback.format_exception(answer.error)))
     return answer
@@ -196,7 +207,7 @@ def _measure_abroad(
 def _measure(task: BaseTask, solutions: Solutions, keys: Keys | None) -> _Answer:
     started = time.monotonic()
     try:
-        return _Answer(this_process(), task.measure(solutions, keys), seconds=time.monotonic() - started)
+        return _Answer(this_process(), task._measure(solutions, keys), seconds=time.monotonic() - started)
     except EvoframeError as error:
         return _Answer(this_process(), error=error)
     except SystemExit as error:

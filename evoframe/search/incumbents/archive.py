@@ -1,155 +1,143 @@
-"""The non-dominated solutions among all that a task has evaluated, in bounded memory.
+"""The archive keeps the non-dominated solutions among all that a task has evaluated, in bounded memory.
 
-Members are thinned when there are too many. A dropped one may dominate a later solution, so its costs stay behind as a
-shadow. When there are too many shadows, neighbours merge into the corner that dominates them all. A solution in a
-shadow is admitted only if it dominates a member, which proves that nothing evaluated dominates it.
+Members are pruned when there are too many. A pruned point may dominate a later solution, so its costs are kept. When
+there are too many of those, neighbours merge into the corner that dominates them all. A solution that a pruned point
+dominates is admitted only if it dominates a member, which proves that nothing evaluated dominates it.
 """
 
-import copy
 import math
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from evoframe.parts.contracts import Genomes
-from evoframe.parts.population import Indices
-from evoframe.search.incumbents.lowest import Leader
-from evoframe.search.incumbents.non_dominated import admit, drop_covered
-from evoframe.search.incumbents.subset_selection import clusters, in_unit_box, representatives
-from evoframe.tasks.outcomes import Costs, Outcomes
+from evoframe.arrays import Genomes, Indices, Reals
+from evoframe.search.fronts import Front
+from evoframe.search.incumbents.lowest import Decode, Incumbent
+from evoframe.search.incumbents.non_dominated import admit, drop_dominated
+from evoframe.search.incumbents.subset_selection import choose_representatives, find_clusters, scale_to_unit_box
+from evoframe.search.result import Best
+from evoframe.tasks.base import BaseTask, TaskTags
+from evoframe.tasks.outcomes import Outcomes
+from evoframe.tasks.spaces import Solutions
 
-_KEPT, _MOST = 8, 16  # Members after and before thinning, for each one that is reported.
+_KEPT, _MOST = 8, 16  # Members after and before pruning, for each one that is reported.
 _LEAST_SIZE = 50
-_MOST_SHADOWS = 4000
-_PROBES = 20
+_MOST_PRUNED = 4000
 
 
-class Archive(Leader):
+@dataclass(init=False, eq=False, kw_only=True)
+class Archive(Incumbent):
     """Its `genome` is the member with the lowest first cost or, while none is feasible, the least violation."""
 
-    def __init__(self, objectives: int, size: int) -> None:
-        super().__init__()
-        self.size = size
-        """The most members to report."""
+    point: Reals
+    """The costs of `genome`."""
+    ideal: Reals
+    """The lowest feasible cost in each objective."""
+    count: int
+    costs: Reals
+    """A column for each member, sorted by the first objective, and then room for more."""
+    slots: Indices
+    """The row of each member in `genomes`, and then the free rows."""
+    genomes: Genomes
+    pruned: Reals
+
+    history_entry = "ideal"
+
+    def __init__(self, task: BaseTask) -> None:
+        super().__init__(task)
+        self.point, self.ideal = np.full((2, task.objectives), np.inf)
         self.count = 0
-        self.point: Costs = np.full(objectives, np.inf)
-        """The costs of `genome`."""
-        self.ideal: Costs = np.full(objectives, np.inf)
-        """The lowest feasible cost in each objective."""
-        self._capacity = _MOST * max(size, _LEAST_SIZE)
-        self._costs = np.empty((objectives, self._capacity))  # A staircase, like the shadows.
-        self._slots = np.arange(self._capacity)  # Where their genomes lie, and then the free places.
-        self._genomes: Genomes = np.empty((0, 0))
-        self._shadows = np.empty((objectives, 0))
+        self.costs, self.pruned = np.empty((2, task.objectives, 0))
+        self.slots = np.arange(0)
+        self.genomes = np.empty((0, 0))
+        self._size = TaskTags.of(task).front_size or (120 if task.objectives == 3 else 100)
+        self._capacity = _MOST * max(self._size, _LEAST_SIZE)
         self._reported: Indices | None = None
 
-    def __copy__(self) -> Self:
-        twin = type(self)(len(self.ideal), self.size)
-        twin.restore(copy.deepcopy(self.saved()))
-        return twin
-
-    @property
-    def lowests(self) -> list[float]:
-        return self.ideal.tolist()  # type: ignore[no-any-return]
-
-    def consider(self, genomes: Genomes, outcomes: Outcomes) -> bool:
-        assert outcomes.details is not None
-        costs, violations, _ = outcomes.details
+    def update(self, genomes: Genomes, solutions: Solutions, outcomes: Outcomes) -> bool:
+        costs, violations, _ = outcomes
         if not self.count and violations.all():
-            return self._consider_infeasible(genomes, costs, violations)
-        if not len(self._genomes):
-            self._genomes = np.empty((self._capacity, genomes.shape[1]), genomes.dtype)
-        slots = np.full(len(genomes), -1)
-        done = 0
+            row = int(violations.argmin())
+            if has_gained := self.genome is None or violations.item(row) < self.violation:
+                self._lead_with(genomes[row], costs[row], violations.item(row))
+            return has_gained
+        taken, done = np.full(len(genomes), -1), 0
         while done < len(genomes):
             if self.count == self._capacity:
-                self._thin()
+                self._prune()
+            elif self.count == len(self.slots):
+                self._grow(genomes)
             self.count, done = admit(
-                costs, violations, done, self._costs, self._slots, self.count, self._shadows, self.ideal, slots
+                costs, violations, done, self.costs, self.slots, self.count, self.pruned, self.ideal, taken
             )
-        rows = (slots >= 0).nonzero()[0]
-        if is_gain := len(rows) > 0:
-            self._genomes[slots[rows]] = genomes.take(rows, 0)  # Of rows with one slot, NumPy keeps the last.
+        rows = (taken >= 0).nonzero()[0]
+        if len(rows):
+            self.genomes[taken[rows]] = genomes.take(rows, 0)  # Of rows with one slot, NumPy keeps the last.
             self._reported = None
-            self._lead_with(self._genomes[self._slots[0]], self._costs[:, 0], 0.0)
-            self.merit = self.lowest = self.cost
-        return is_gain
+            self._lead_with(self.genomes[self.slots[0]], self.costs[:, 0], 0.0)
+            self.lowest = self.cost
+        return len(rows) > 0
 
-    def members(self) -> tuple[Genomes, Costs]:
-        """Copies of those to report."""
+    def history_value(self, name: str) -> Any:
+        return self.ideal.tolist() if name == "ideal" else super().history_value(name)
+
+    def members(self) -> tuple[Genomes, Reals]:
+        """Return copies of the genomes and the costs of the members to report."""
         assert self.genome is not None
         if self._reported is None:
-            self._reported = representatives(self._costs.T[: self.count], self.size)
-        genomes = self._genomes[self._slots[self._reported]] if self.count else self.genome[None][:0]
-        return genomes, self._costs.T.take(self._reported, 0)
+            self._reported = choose_representatives(self.costs.T[: self.count], self._size)
+        genomes = self.genomes[self.slots[self._reported]] if self.count else self.genome[None][:0]
+        return genomes, self.costs.T.take(self._reported, 0)
 
-    def compromise(self) -> tuple[Genomes, Costs]:
-        """The reported member that falls least short in its worst objective, each over its range."""
-        assert self.genome is not None
-        if not self.count:
-            return self.genome, self.point.copy()
+    def report(self, decode: Decode, solved_at: int | None) -> tuple[Best, Front | None]:
+        """Report the front, and as the best the member whose worst objective, over its range, is least bad."""
+        if self.genome is None:
+            return super().report(decode, solved_at)
         genomes, costs = self.members()
-        row = in_unit_box(costs).max(axis=1).argmin()
-        return genomes[row], costs[row]
+        row = scale_to_unit_box(costs).max(axis=1).argmin() if self.count else None
+        genome, point = (self.genome.copy(), self.point.copy()) if row is None else (genomes[row], costs[row].copy())
+        best = Best(self.task, point.item(0), decode(genome[None])[0], genome, self.violation, None, solved_at, point)
+        return best, Front(self.task, costs, decode(genomes))
 
-    def probe(self) -> Costs | None:
-        return np.append(self.point, self.violation) if self.violation < math.inf else None
+    def evidence(self) -> tuple[Genomes, Reals] | None:
+        if self.genome is None or self.violation == math.inf:
+            return None
+        genomes, costs = self.members() if self.count else (self.genome[None], self.point[None])
+        return genomes, np.column_stack((costs, np.full(len(costs), self.violation)))
 
-    def further_probes(self) -> list[tuple[Genomes, Costs]]:
-        """Members from all along the front, since an edit may change only a stretch of it."""
-        places = np.linspace(0, self.count - 1, min(self.count, _PROBES)).astype(int)[1:]
-        return [(self._genomes[self._slots[place]], np.append(self._costs[:, place], 0)) for place in places]
-
-    def saved(self) -> dict[str, Any]:
-        members = {"genomes": self._genomes[self._slots[: self.count]], "costs": self._costs.T[: self.count].copy()}
-        return super().saved() | members | {"point": self.point, "ideal": self.ideal.copy(), "shadows": self._shadows}
-
-    def restore(self, saved: dict[str, Any]) -> None:
-        super().restore(saved)
-        self.point = saved["point"]
-        self.ideal = saved["ideal"].copy()
-        self._shadows = saved["shadows"].copy()
-        self.count = len(saved["costs"])
-        self._costs.T[: self.count] = saved["costs"]
-        self._slots = np.arange(self._capacity)
-        self._reported = None
-        if self.count:
-            self._genomes = np.empty((self._capacity, saved["genomes"].shape[1]), saved["genomes"].dtype)
-            self._genomes[: self.count] = saved["genomes"]
-
-    def _consider_infeasible(self, genomes: Genomes, costs: Costs, violations: Costs) -> bool:
-        row = violations.argmin()
-        is_gain = self.genome is None or violations.item(row) < self.violation
-        if is_gain:
-            self._lead_with(genomes[row], costs[row], violations.item(row))
-        return is_gain
-
-    def _lead_with(self, genome: Genomes, point: Costs, violation: float) -> None:
+    def _lead_with(self, genome: Genomes, point: Reals, violation: float) -> None:
         self.genome = genome.copy()
         self.point = point.copy()
         self.cost = point.item(0)
         self.violation = violation
 
-    def _thin(self) -> None:
-        kept, _ = clusters(self._costs.T, self._capacity * _KEPT // _MOST)
+    def _grow(self, like: Genomes) -> None:
+        more = min(max(self.count, _LEAST_SIZE), self._capacity - self.count)
+        self.costs = np.ascontiguousarray(np.hstack((self.costs, np.zeros((len(self.costs), more)))))
+        self.slots = np.append(self.slots, self.count + np.arange(more))
+        room = np.zeros((more, like.shape[1]), like.dtype)
+        self.genomes = np.concatenate((self.genomes, room)) if self.count else room
+
+    def _prune(self) -> None:
+        kept, _ = find_clusters(self.costs.T, self._capacity * _KEPT // _MOST)
         is_dropped = np.ones(self._capacity, np.bool_)
         is_dropped[kept] = False
         order = np.append(kept, np.flatnonzero(is_dropped))
-        self._costs = self._costs.take(order, 1)
-        self._slots = self._slots[order]
+        self.costs = self.costs.take(order, 1)
+        self.slots = self.slots[order]
         self._reported = None
         self.count = len(kept)
 
-        shadows = _needed(np.hstack((self._shadows, self._costs[:, self.count :])), self._costs, self.count)
-        if shadows.shape[1] > _MOST_SHADOWS:
-            _, nearest = clusters(shadows.T, _MOST_SHADOWS // 2)
+        pruned = self._keep_needed(np.hstack((self.pruned, self.costs[:, self.count :])))
+        if pruned.shape[1] > _MOST_PRUNED:
+            _, nearest = find_clusters(pruned.T, _MOST_PRUNED // 2)
             order = nearest.argsort(kind="stable")
             starts = np.flatnonzero(np.diff(nearest[order], prepend=-1))
-            shadows = _needed(np.minimum.reduceat(shadows.take(order, 1), starts, axis=1), self._costs, self.count)
-        self._shadows = shadows
+            pruned = self._keep_needed(np.minimum.reduceat(pruned.take(order, 1), starts, axis=1))
+        self.pruned = pruned
 
-
-def _needed(shadows: Costs, members: Costs, count: int) -> Costs:
-    """In order, the shadows that neither a member nor an earlier shadow covers."""
-    shadows = shadows.take(shadows[0].argsort(kind="stable"), 1)
-    return shadows[:, : drop_covered(shadows, members, count)].copy()  # type: ignore[no-any-return]
+    def _keep_needed(self, pruned: Reals) -> Reals:
+        """Sort pruned points, and drop any that a member or an earlier one weakly dominates."""
+        pruned = pruned.take(pruned[0].argsort(kind="stable"), 1)
+        return pruned[:, : drop_dominated(pruned, self.costs, self.count)].copy()  # type: ignore[no-any-return]

@@ -1,100 +1,122 @@
-"""Each task's best solution so far, by the task's own rule."""
+"""`Incumbent` keeps the solution with the lowest cost, and is the base of every other kind of best."""
 
+import copy
 import math
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from evoframe.parts.contracts import Genomes
-from evoframe.tasks.outcomes import Costs, Outcomes
+from evoframe.arrays import Genomes, Indices, Reals
+from evoframe.search.fronts import Front
+from evoframe.search.result import Best
+from evoframe.storage.records import restore, to_plain
+from evoframe.tasks.base import BaseTask
+from evoframe.tasks.outcomes import Outcomes, Values
+from evoframe.tasks.spaces import Solutions
+
+Decode = Callable[[Genomes], Solutions]
 
 
-class Leader:
-    """The solution with the lowest cost."""
+@dataclass(init=False, eq=False)
+class Incumbent:
+    """Keeps the feasible solution with the lowest cost or, while there is none, the one with the least violation.
 
-    def __init__(self) -> None:
-        self.genome: Genomes | None = None
-        self.cost = math.inf
-        self.merit = math.inf
-        """What it was chosen by."""
-        self.lowest = math.inf
-        """The lowest cost of any feasible solution."""
-        self.violation = 0.0
+    A checkpoint saves the fields. A subclass adds its own, and `choose_incumbent` says which tasks get it.
+    """
+
+    genome: Genomes | None = None
+    cost: float = math.inf
+    violation: float = 0.0
+    constraints: Reals | None = None
+    lowest: float = math.inf
+    """The lowest cost of any feasible solution, which the history shows as `best`."""
+
+    history_entry: ClassVar[str | None] = None
+    """The name of a further entry that this kind of best adds to the history."""
+
+    def __init__(self, task: BaseTask) -> None:
+        self.task = task
 
     @property
     def has_found_nothing(self) -> bool:
         return self.lowest == math.inf and self.violation in (0, math.inf)
 
-    @property
-    def lowests(self) -> list[float]:
-        """`lowest` for each objective."""
-        return [self.lowest]
-
-    def consider(self, genomes: Genomes, outcomes: Outcomes) -> bool:
-        """Whether one of these is a gain."""
-        row = outcomes.costs.argmin()
-        cost = outcomes.costs.item(row)
-        if self.genome is not None and cost >= self.cost:
+    def update(self, genomes: Genomes, solutions: Solutions, outcomes: Outcomes) -> bool:
+        """Take in a generation, and say whether it brought a gain."""
+        row, standing = outcomes.best()
+        if self.genome is not None and standing >= (self.violation, self.cost):
             return False
-        self.genome = genomes[row].copy()
-        self.cost = self.merit = self.lowest = cost
+        self._replace(genomes, outcomes, row)
+        self.lowest = math.inf if self.violation else self.cost
         return True
 
-    def probe(self) -> Costs | float | None:
-        """What evaluating `genome` again should give, as a row of `Outcomes.table`."""
-        return self.cost if self.cost < math.inf else None
+    def has_reached(self, cost: float) -> bool:
+        """Say whether a feasible solution is known to have this cost or a lower one."""
+        return self.lowest <= cost
 
-    def further_probes(self) -> list[tuple[Genomes, Costs]]:
-        """Other genomes that the result rests on, each with what evaluating it again should give."""
-        return []
+    def history_value(self, name: str) -> Any:
+        """Return this task's value for an entry that its own kind of best, or another task's, adds to the history."""
+        return self.violation if name == "violation" else [self.lowest] if name == "ideal" else self.lowest
 
-    def saved(self) -> dict[str, Any]:
-        return {
-            "genome": self.genome,
-            "cost": self.cost,
-            "merit": self.merit,
-            "lowest": self.lowest,
-            "violation": self.violation,
-        }
+    def report(self, decode: Decode, solved_at: int | None) -> tuple[Best, Front | None]:
+        if self.genome is None:
+            return Best(self.task, math.inf, None, None, math.inf if self.task.is_constrained else 0), None
+        solution = decode(self.genome[None])[0]
+        return Best(self.task, self.cost, solution, self.genome.copy(), self.violation, solved_at=solved_at), None
 
-    def restore(self, saved: dict[str, Any]) -> None:
-        self.genome = saved["genome"]
-        self.cost = saved["cost"]
-        self.merit = saved["merit"]
-        self.lowest = saved["lowest"]
-        self.violation = saved["violation"]
+    def evidence(self) -> tuple[Genomes, Reals] | None:
+        """Return the genomes that `report` rests on, and their rows of `Outcomes.table`, for a resumed run to check."""
+        if self.genome is None or self.has_found_nothing:
+            return None
+        constraints = () if self.constraints is None else self.constraints
+        return self.genome[None], np.array([[self.cost, self.violation, *constraints]])
 
+    def reevaluation_size(self, *, is_last: bool, more: int = 0) -> int:
+        """Return how many evaluations it wants for itself now or, with `is_last`, after `more` at the run's end."""
+        return 0
 
-class Validated(Leader):
-    """The solution with the lowest cost on held-out data."""
+    def begin_reevaluation(self, size: int) -> None:
+        """Hear that those evaluations are granted."""
 
-    def consider(self, genomes: Genomes, outcomes: Outcomes) -> bool:
-        costs, validation = outcomes.costs, outcomes.validation
-        assert validation is not None
-        self.lowest = min(self.lowest, costs.min().item())
-        row = np.lexsort((costs, validation))[0]
-        if self.genome is not None and (validation.item(row), costs.item(row)) >= (self.merit, self.cost):
-            return False
+    def reevaluation(self) -> tuple[Genomes, Indices] | None:
+        """Return the genomes that it wants evaluated next, and which draw each gets if solutions share their noise."""
+        return None
+
+    def finish_reevaluation(self, values: Values) -> bool:
+        """Take in the values of those genomes, and say whether they brought a gain."""
+        return False
+
+    def copy(self) -> Self:
+        return restore(copy.copy(self), copy.deepcopy(to_plain(self)))
+
+    def _replace(self, genomes: Genomes, outcomes: Outcomes, row: int) -> None:
         self.genome = genomes[row].copy()
-        self.cost = costs.item(row)
-        self.merit = validation.item(row)
+        self.cost = outcomes.objectives.item(row, 0)
+        if self.task.is_constrained:
+            self.violation = outcomes.violations.item(row)
+            self.constraints = outcomes.constraints[row].copy()
+
+
+@dataclass(init=False, eq=False)
+class ValidationIncumbent(Incumbent):
+    """Keeps the solution with the lowest cost on held-out data."""
+
+    validation: float = math.inf
+
+    history_entry = "validation"
+
+    def update(self, genomes: Genomes, solutions: Solutions, outcomes: Outcomes) -> bool:
+        held_out = self.task.sign * self.task.validate(solutions)  # type: ignore[attr-defined]
+        validation = np.where(np.isfinite(held_out) & (outcomes.violations == 0), held_out, np.inf)
+        self.lowest = min(self.lowest, outcomes.costs.min().item())
+        row, standing = Outcomes.of(outcomes.costs, validation).best()
+        if self.genome is not None and standing >= (self.validation, self.cost):
+            return False
+        self._replace(genomes, outcomes, row)
+        self.validation = standing[0]
         return True
 
-
-class Feasible(Leader):
-    """The feasible solution with the lowest cost or, while there is none, the one with the least violation."""
-
-    def consider(self, genomes: Genomes, outcomes: Outcomes) -> bool:
-        assert outcomes.details is not None
-        violations = outcomes.details.violations
-        row = np.lexsort((outcomes.costs, violations))[0]
-        if self.genome is not None and (violations.item(row), outcomes.costs.item(row)) >= (self.violation, self.cost):
-            return False
-        self.genome = genomes[row].copy()
-        self.cost = outcomes.costs.item(row)
-        self.violation = violations.item(row)
-        self.merit = self.lowest = self.cost if self.violation == 0 else math.inf
-        return True
-
-    def probe(self) -> Costs | None:
-        return np.array([self.cost, self.violation]) if self.violation < math.inf else None
+    def history_value(self, name: str) -> Any:
+        return self.validation if name == "validation" else super().history_value(name)

@@ -1,58 +1,56 @@
-"""Well-spread subsets of non-dominated points that are sorted by their first objective. No unit matters."""
+"""Chooses well-spread subsets of non-dominated points that are sorted by their first objective. No unit matters."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from evoframe.arrays import Floats, Indices, Mask, Reals
 from evoframe.jit import frozen, inlined, kernel
-from evoframe.parts.population import Indices
-from evoframe.tasks.outcomes import Costs
 
 _BULK, _FENCE, _WORTHWHILE_GAIN = 0.9, 1.25, 0.01
 _LLOYD_ROUNDS = 8
 
 
-def clusters(points: Costs, count: int) -> tuple[Indices, Indices]:
-    """The rows of at most `count` centres, in order, and for each point the row of a centre near it.
+def find_clusters(points: Reals, count: int) -> tuple[Indices, Indices]:
+    """Return the rows of at most `count` centres, in order, and for each point the row of a centre near it.
 
     The centres include the best point in each objective, if there is room.
     """
     if len(points) <= count:
         return np.arange(len(points)), np.arange(len(points))
-    scaled = in_unit_box(points)
-    return _along_a_curve(scaled, count) if points.shape[1] == 2 else _far_apart(scaled, count)
+    scaled = scale_to_unit_box(points)
+    return _cluster_along_curve(scaled, count) if points.shape[1] == 2 else _cluster_far_apart(scaled, count)
 
 
-def representatives(points: Costs, count: int) -> Indices:
-    """The rows, in order, of at most `count` points that stand for all. It takes more care than `clusters`."""
+def choose_representatives(points: Reals, count: int) -> Indices:
+    """Return the rows, in order, of at most `count` points that stand for all, with more care than `find_clusters`."""
     if len(points) <= count:
         return np.arange(len(points))
-    rows = np.flatnonzero(~_are_stragglers(points))
-    centres, _ = clusters(points[rows], count)
+    rows = np.flatnonzero(~_are_dominance_resistant(points))
+    centres, _ = find_clusters(points[rows], count)
     if points.shape[1] > 2 and len(rows) > count:
-        centres = _evened(in_unit_box(points[rows]), centres)
+        centres = _even_out(scale_to_unit_box(points[rows]), centres)
     return rows[centres]
 
 
-def in_unit_box(points: Costs) -> Costs:
+def scale_to_unit_box(points: Reals) -> Reals:
     columns = np.ascontiguousarray(points.T) / 2  # Halves cannot overflow.
     columns -= columns.min(axis=1, keepdims=True)
     spans = columns.max(axis=1, keepdims=True)
     return (columns / np.where(spans > 0, spans, 1)).T
 
 
-def _are_stragglers(points: Costs) -> NDArray[np.bool_]:
-    """Points far beyond the others in one objective, for next to no gain in any. They would distort the scale."""
-    scaled = in_unit_box(points)
+def _are_dominance_resistant(points: Reals) -> Mask:
+    """Mark points far beyond the others in one objective, for next to no gain in any. They would distort the scale."""
+    scaled = scale_to_unit_box(points)
     is_far = (scaled > _FENCE * np.quantile(scaled, _BULK, axis=0)).any(axis=1)
-    bulk, are_stragglers = scaled[~is_far], np.zeros(len(points), np.bool_)
+    bulk, are_resistant = scaled[~is_far], np.zeros(len(points), np.bool_)
     if len(bulk):
         margins = _WORTHWHILE_GAIN * np.ptp(bulk, axis=0)
-        are_stragglers[is_far] = [(bulk <= point + margins).all(axis=1).any() for point in scaled[is_far]]
-    return are_stragglers
+        are_resistant[is_far] = [(bulk <= point + margins).all(axis=1).any() for point in scaled[is_far]]
+    return are_resistant
 
 
-def _along_a_curve(points: Costs, count: int) -> tuple[Indices, Indices]:
-    """At even steps along it. A gap counts as one step, however wide it is."""
+def _cluster_along_curve(points: Reals, count: int) -> tuple[Indices, Indices]:
+    """Put the centres at even steps along a curve. A gap counts as one step, however wide it is."""
     gaps = np.hypot(*np.diff(points.T))
     ascending = np.sort(gaps)
     # With the k widest gaps as a step each, the others share the remaining steps. The least such step fits.
@@ -65,15 +63,15 @@ def _along_a_curve(points: Costs, count: int) -> tuple[Indices, Indices]:
     return centres, centres[np.searchsorted((along[centres[:-1]] + along[centres[1:]]) / 2, along)]
 
 
-def _far_apart(points: Costs, count: int) -> tuple[Indices, Indices]:
+def _cluster_far_apart(points: Reals, count: int) -> tuple[Indices, Indices]:
     nearest = np.zeros(len(points), np.intp)
     _choose_farthest(frozen(points.T, np.float32), points.argmin(axis=0), count, nearest)
     return np.unique(nearest), nearest
 
 
 @kernel(allocates=True)
-def _choose_farthest(columns: Costs, firsts: Indices, count: int, nearest: Indices) -> None:
-    """After `firsts`, each centre is the point that is farthest from those before it."""
+def _choose_farthest(columns: Reals, firsts: Indices, count: int, nearest: Indices) -> None:
+    """Choose as each centre after `firsts` the point that is farthest from those before it."""
     least = np.full(len(nearest), np.inf, np.float32)
     squares = np.empty(len(nearest), np.float32)
     for turn in range(count):
@@ -89,16 +87,16 @@ def _choose_farthest(columns: Costs, firsts: Indices, count: int, nearest: Indic
 
 
 @inlined
-def _argmax(squares: NDArray[np.float32]) -> int:
-    """Numbers that are not negative have the order of their bits, and a loop over integers vectorises."""
+def _argmax(squares: Floats) -> int:
+    # Numbers that are not negative have the order of their bits, and a loop over integers vectorises.
     bits, marked = squares.view(np.int32), 0
     for row in range(len(bits)):
         marked = max(marked, int(bits[row]) << 32 | row)
     return marked & 0xFFFFFFFF
 
 
-def _evened(points: Costs, centres: Indices) -> Indices:
-    """Lloyd's algorithm moves each centre to the middle of its cluster, unless it is the best in an objective."""
+def _even_out(points: Reals, centres: Indices) -> Indices:
+    """Move each centre to the middle of its cluster by Lloyd's algorithm, unless it is the best in an objective."""
     from scipy.cluster.vq import vq
 
     is_free = ~np.isin(centres, points.argmin(axis=0))

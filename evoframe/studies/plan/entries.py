@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from evoframe.errors import EvoframeError, PartError, check_number, name_of
-from evoframe.parts.contracts import wishes
+from evoframe.parts.contracts import get_tags
 from evoframe.parts.resolution import resolve
 from evoframe.studies.manifest import Variant
 from evoframe.studies.plan.settings import OPTIONS, as_cell, assignments, brief
@@ -138,7 +138,7 @@ def _with_setting(kind: str, spec: dict[str, Any], name: str, value: Any) -> dic
 def _control_of(item: Item) -> Item | None:
     label = item.variant.label
     try:
-        make = wishes(resolve("algorithm", item.part)[1]).control
+        make = get_tags(resolve("algorithm", item.part)[1]).control
         if make is None or (spec := make()) is None:
             return None
         control = Item(Variant("", ""), _as_spec("controls", spec) | item.options)

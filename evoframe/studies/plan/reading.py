@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from evoframe.errors import EvoframeError, check_choice, check_number
-from evoframe.parts.contracts import wishes
+from evoframe.parts.contracts import get_tags
 from evoframe.parts.resolution import resolve
-from evoframe.search.budget import DEFAULT_EVALUATIONS
+from evoframe.search.stopping import DEFAULT_EVALUATIONS
 from evoframe.studies.manifest import SINGLE_TASK, CaseManifest, Manifest, Variant, compared_pairs
 from evoframe.studies.plan.cases import Case, Problem
 from evoframe.studies.plan.entries import Item, read_items, with_controls
@@ -123,7 +123,7 @@ def _cases(problem: Item, algorithms: list[Item], options: dict[str, Any], folde
         try:
             if overruled := [name for name in problem.variant.swept if name in algorithm.options]:
                 raise EvoframeError(f"The problem sweeps {overruled[0]!r}, which the algorithm sets.")
-            wanted = dict(wishes(resolve("algorithm", algorithm.part)[1]).problem_settings)
+            wanted = dict(get_tags(resolve("algorithm", algorithm.part)[1]).problem_settings)
             tasks = made.setdefault(repr(wanted), _problem(problem.part, wanted, folder))
             cases.append(Case(problem_label, label, tasks, algorithm.part, chosen))
         except EvoframeError as error:

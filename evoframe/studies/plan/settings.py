@@ -1,4 +1,4 @@
-"""Settings in words, for labels and for the report."""
+"""Puts settings into words, for labels and for the report."""
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from evoframe.errors import name_of
-from evoframe.search.loop import Loop
+from evoframe.search.state import RunState
 from evoframe.storage.archives import is_plain
 from evoframe.storage.identity import OPAQUE, Identity
 
@@ -20,7 +20,7 @@ _LONGEST = 200
 
 
 def brief(value: Any) -> str:
-    """As it stands in a label."""
+    """Describe a value as it stands in a label."""
     if isinstance(value, Mapping) and "name" in value:
         return f"{brief(value['name'])}({', '.join(assignments(value))})"
     return str(value) if isinstance(value, PathLike) or is_plain(value) else name_of(value)
@@ -31,23 +31,23 @@ def assignments(spec: Mapping[str, Any]) -> list[str]:
 
 
 def as_cell(value: Any) -> Any:
-    """A swept value as a data frame and JSON can hold it."""
+    """Return a swept value as a data frame and JSON can hold it."""
     value = value.item() if isinstance(value, np.generic) else value
-    return value if isinstance(value, int | float) else _in_full(value)
+    return value if isinstance(value, int | float) else _describe(value)
 
 
-def of_run(loop: Loop, options: Mapping[str, Any]) -> dict[str, str]:
-    """The options, and every setting of every part that the run has started, defaults included."""
+def of_run(run: RunState, options: Mapping[str, Any]) -> dict[str, str]:
+    """Describe the options, and every setting of every part that the run has started, defaults included."""
     notes = _Notes()
-    notes.add("", {"population": loop.context.population} | dict(options))
-    for role, guard in loop.assembly.roles.items():
+    notes.add("", {"population": run.population} | dict(options))
+    for role, guard in run.context._roles.items():
         guard.identify(notes, role)
-    return _tidied(notes.prints)
+    return _tidy(notes.prints)
 
 
 def of_identity(prints: Mapping[str, str]) -> dict[str, str]:
-    """As `of_run`, from what a case is filed under. That has only a hash of a list or an object."""
-    return _tidied(
+    """Describe the settings that a case is filed under, which have only a hash of a list or an object."""
+    return _tidy(
         {
             key: "not recorded" if text.startswith(("#", OPAQUE)) else text.strip("'")
             for key, text in prints.items()
@@ -57,13 +57,13 @@ def of_identity(prints: Mapping[str, str]) -> dict[str, str]:
 
 
 class _Notes(Identity):
-    """It keeps values legible, where an identity would hash them."""
+    """Keeps values legible, where an identity would hash them."""
 
     def add(self, owner: str, values: Mapping[str, Any], *, optional: bool = False) -> None:
-        self.prints |= {f"{owner}'s {name}" if owner else name: _in_full(value) for name, value in values.items()}
+        self.prints |= {f"{owner}'s {name}" if owner else name: _describe(value) for name, value in values.items()}
 
 
-def _in_full(value: Any) -> str:
+def _describe(value: Any) -> str:
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     if isinstance(value, partial):
@@ -71,13 +71,13 @@ def _in_full(value: Any) -> str:
     if is_dataclass(value) and not isinstance(value, type):
         return brief({"name": name_of(value)} | {each.name: getattr(value, each.name, None) for each in fields(value)})
     if isinstance(value, list | tuple) and not is_plain(value):
-        return f"[{', '.join(map(_in_full, value))}]"
+        return f"[{', '.join(map(_describe, value))}]"
     text = " ".join(brief(value).split())
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."
 
 
-def _tidied(prints: Mapping[str, str]) -> dict[str, str]:
-    """Under names such as "crossover" and "crossover.eta". An algorithm's own settings have no prefix."""
+def _tidy(prints: Mapping[str, str]) -> dict[str, str]:
+    """Put settings under names such as "crossover" and "crossover.eta". An algorithm's own have no prefix."""
     settings = {}
     for key, text in prints.items():
         owner, _, name = key.rpartition("'s ")

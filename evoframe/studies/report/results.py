@@ -24,6 +24,7 @@ from evoframe.studies.report.table import Table
 from evoframe.studies.report.tabulating import result_tables
 from evoframe.studies.running.queue import Failure
 from evoframe.studies.running.store import Store, open_store
+from evoframe.tasks.base import TaskTags
 
 _LABELS = ["problem", "algorithm", "seed", "task", "task_name"]
 
@@ -78,7 +79,9 @@ class Study:
         with open_store(self.folder) as store:
             case = self._case(store, problem, algorithm, seed)
             saved = store.run(case.key, seed).solutions
-        return [task.load_solution(each) for task, each in zip(case.problem.tasks(seed), saved, strict=True)]
+        return [
+            TaskTags.of(task).load_solution(each) for task, each in zip(case.problem.tasks(seed), saved, strict=True)
+        ]
 
     def fronts(self, problem: str, algorithm: str, seed: int) -> list[Front | None]:
         """One run's, as in `Result.fronts`."""
@@ -86,7 +89,9 @@ class Study:
             case = self._case(store, problem, algorithm, seed)
             saved = store.fronts(case.key, seed)
         return [
-            Front(task, saved[number].costs, task.load_batch(saved[number].solutions)) if number in saved else None
+            Front(task, saved[number].costs, TaskTags.of(task).load_batch(saved[number].solutions))
+            if number in saved
+            else None
             for number, task in enumerate(case.problem.tasks(seed), 1)
         ]
 

@@ -1,4 +1,4 @@
-"""Where a study's runs happen."""
+"""Opens the pool that a study's runs happen on."""
 
 import time
 from collections import deque

@@ -14,15 +14,16 @@ from evoframe.search.evaluation.pools import Call, Pool, WorkerFailure
 from evoframe.search.evaluation.worker_check import check_worker
 from evoframe.studies.plan.cases import Case
 from evoframe.studies.plan.reading import Plan
-from evoframe.studies.running.runs import RunError, RunRecord, RunSpec, run_order, run_packed
+from evoframe.studies.running.runs import RunError, RunRecord, RunSpec, make_packed_run, make_run
 from evoframe.studies.running.store import Store
+from evoframe.tasks.base import TaskTags
 
 
 class Job(NamedTuple):
     case: Case
     seed: int
     is_isolated: bool = False
-    """Whether its evaluations get a process of their own, which they may kill."""
+    """True if its evaluations get a process of their own, which they may kill."""
 
 
 class Failure(NamedTuple):
@@ -34,7 +35,7 @@ class Failure(NamedTuple):
 
 
 def missing_jobs(plan: Plan, store: Store) -> list[Job]:
-    """By problem and then by seed, so that each split of a table is made once."""
+    """List the runs to make by problem and then by seed, so that each split of a table is made once."""
     jobs = []
     for _, group in groupby(plan.cases, lambda case: case.problem_label):
         stored = {case: store.digests(case.key) for case in group}
@@ -49,13 +50,12 @@ class Queue:
         self._advance = advance
         self._ended: deque[tuple[Job, RunRecord | RunError]] = deque()
         self._failures: list[Failure] = []
-        self._with_evidence: set[Case] = set()
         self._done = 0
 
     def run(self, jobs: list[Job]) -> list[Failure]:
         waiting = deque(jobs)
         try:
-            with closing(self._pool.results(waiting, self._call, self._file_ended)) as results:
+            with closing(self._pool.results(waiting, self._call, self._store_ended)) as results:
                 for job, result in results:
                     if not isinstance(result, WorkerFailure):
                         self._ended.append((job, result))
@@ -64,7 +64,7 @@ class Queue:
                     else:
                         self._ended.append((job, RunError(f"The run failed: {result.cause}.")))
         finally:
-            self._file_ended()
+            self._store_ended()
         return sorted(self._failures)
 
     def _call(self, job: Job) -> Call:
@@ -73,37 +73,36 @@ class Queue:
         options = case.options | {"jobs": 1} if job.is_isolated else case.options
         plugins = {name: plugin for name, plugin in registry().plugins.items() if name not in registry().installed}
         tasks = case.problem.tasks(job.seed)
-        order = RunSpec(name, case.algorithm, tasks, options, job.seed, case not in self._with_evidence, plugins)
+        spec = RunSpec(name, case.algorithm, tasks, options, job.seed, plugins)
         if self._pool.shares_memory:
-            return run_order, order
-        return run_packed, pack(order, name), uuid.uuid4().hex
+            return make_run, spec
+        return make_packed_run, pack(spec, name), uuid.uuid4().hex
 
-    def _file_ended(self) -> None:
+    def _store_ended(self) -> None:
         if not self._ended:
             return
-        trials = []
+        runs = []
         for job, result in self._ended:
-            checked = self._checked(job, result) if isinstance(result, RunRecord) else result
+            checked = self._check(job, result) if isinstance(result, RunRecord) else result
             if isinstance(checked, RunError):
                 self._failures.append(Failure(*job.case.labels, job.seed, *checked))
             else:
-                trials.append((job.case, job.seed, checked))
-                self._with_evidence.add(job.case)
-        self._store.add_runs(trials)
+                runs.append((job.case, job.seed, checked))
+        self._store.add_runs(runs)
         self._done += len(self._ended)
         self._ended.clear()
         self._advance(self._done)
 
-    def _checked(self, job: Job, trial: RunRecord) -> RunRecord | RunError:
-        """A run is stored only if this process gets the same costs for its samples."""
-        if self._pool.shares_memory or not trial.samples:
-            return trial
+    def _check(self, job: Job, run: RunRecord) -> RunRecord | RunError:
+        """Return the run if this process gets the same results for its samples, and else an error."""
+        if self._pool.shares_memory or not run.samples:
+            return run
         tasks = job.case.problem.tasks(job.seed)
-        seconds = trial.seconds / max(trial.evaluations, 1)
+        seconds = run.seconds / max(run.evaluations, 1)
         try:
-            for index, solutions, costs in trial.samples:
-                batch = tasks[index].load_batch(solutions)
-                check_worker(tasks[index], batch, costs, seconds=seconds, may_crash=job.case.expects_failures)
+            for index, solutions, table in run.samples:
+                batch = TaskTags.of(tasks[index]).load_batch(solutions)
+                check_worker(tasks[index], batch, table, seconds=seconds, may_crash=job.case.expects_failures)
         except EvoframeError as error:
             return RunError(str(error))
-        return trial
+        return run

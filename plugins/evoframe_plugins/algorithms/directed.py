@@ -1,4 +1,4 @@
-"""Directed transfer: parents pair within their tasks, and some children take a mate from a chosen source instead."""
+"""In directed transfer, parents pair within their tasks, and some children take a mate from a chosen source."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ import evoframe as ef
 
 @dataclass
 class DirectedTransfer:
-    """Steps for a recipe, from parts that its context has started. With an rmp of 0, the recipe is that of `ea`."""
+    """Makes a recipe's steps from parts that its context has started. With an rmp of 0, they are those of `ea`."""
 
     rmp: Any
     source: Any

@@ -81,10 +81,6 @@ class Folds:
         self.views = [np.flatnonzero(inputs == count) for count in np.unique(inputs)]
         self.state: dict[str, Any] = {"leaders": [], "born": []}
 
-    def upgrade(self, state: dict[str, Any], revision: int) -> dict[str, Any]:
-        """Revision 1 kept fewer leaders, in the same form."""
-        return state
-
     def ask(self, rng: np.random.Generator) -> ef.Proposal:
         candidates = self._breed(rng) if self.state["leaders"] else self._first_candidates(rng)
         self.state["born"] = [view for view, _ in candidates]

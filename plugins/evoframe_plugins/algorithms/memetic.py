@@ -74,10 +74,6 @@ class Memetic:
                 solutions = context.encoding.decode(genome[None], task)
                 self._validate(task, genome, self.tasks[task].evaluate(solutions).item())
 
-    def upgrade(self, state: dict[str, Any], revision: int) -> dict[str, Any]:
-        """Revision 1 has trained on the spare rows, so they can no longer pick."""
-        return state | {"picks": [None] * len(self.tasks)}
-
     def pick(self, task: int) -> tuple[ef.Genomes, float] | None:
         """The genome that was best on the task's spare rows, if it has any, and its cost on all training rows."""
         pick = self.state["picks"][task]

@@ -1,19 +1,19 @@
-"""Multifactorial differential evolution."""
+"""MFDE is multifactorial differential evolution."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 import numpy as np
 from deap.base import Toolbox
-from numpy.typing import NDArray
 
 import evoframe as ef
 from evoframe_plugins.algorithms.single_task import DE
+from evoframe_plugins.arrays import Reals
 
 
 @dataclass(kw_only=True)
 class MFDE(DE):
-    """MFDE (Feng and others, 2017): DE whose difference b - c comes from another task with probability rmp."""
+    """MFDE (Feng and others, 2017) is DE whose difference b - c comes from another task with probability rmp."""
 
     rmp: ef.Spec = 0.3
 
@@ -26,9 +26,7 @@ class MFDE(DE):
     def control(self) -> ef.Spec:
         return {"name": "de", **{each.name: getattr(self, each.name) for each in fields(DE)}}
 
-    def choose_donors(
-        self, rmp: Callable[..., NDArray[np.float64]], parents: ef.Population, rng: np.random.Generator
-    ) -> ef.Matings:
+    def choose_donors(self, rmp: Callable[..., Reals], parents: ef.Population, rng: np.random.Generator) -> ef.Matings:
         everyone, size = np.arange(len(parents)), self.context.population
         others = max(len(self.context.tasks) - 1, 1)
         strangers = (everyone + size * rng.integers(1, others + 1, len(parents))) % len(parents)

@@ -1,4 +1,4 @@
-"""Multifactorial evolution: tasks share one population, and sometimes mate across it."""
+"""In multifactorial evolution, tasks share one population, and sometimes mate across it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
@@ -6,32 +6,30 @@ from typing import Any, ClassVar
 
 import numpy as np
 from deap.base import Toolbox
-from numpy.typing import NDArray
 
 import evoframe as ef
 from evoframe_plugins.algorithms.directed import DirectedTransfer
-from evoframe_plugins.algorithms.single_task import SBX_WITH_GENE_SWAP
-from evoframe_plugins.arrays import Reals
+from evoframe_plugins.algorithms.single_task import sbx_with_gene_swap
+from evoframe_plugins.arrays import Indices, Mask, Reals
 
-Indices = NDArray[np.intp]
 Mate = Callable[[ef.Population, ef.Matings, np.random.Generator], ef.Genomes]
 
 
 @dataclass(kw_only=True)
 class MFEA(ef.Generational):
-    """MFEA (Gupta, Ong and Feng, 2016): parents of different tasks cross with probability rmp, or else only mutate."""
+    """In MFEA (Gupta, Ong and Feng, 2016), parents of different tasks cross with probability rmp, or only mutate."""
 
     rmp: ef.Spec = 0.3
     source: ef.Spec | None = None
-    """Whom a child learns from. With this or a mapping, transfer is directed, and no longer by random pairs."""
+    """The part that says whom a child learns from. With it or a mapping, transfer is directed, and not by pairs."""
     mapping: ef.Spec | None = None
-    """How a donor's genes are carried over to the child's task."""
+    """The part that carries a donor's genes over to the child's task."""
     remates: ClassVar[bool] = False
-    """Whether a parent whose mixed pair is not crossed gets a mate of its own task, instead of only mutating."""
+    """True if a parent whose mixed pair is not crossed gets a mate of its own task, instead of only mutating."""
 
     def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
         super().recipe(toolbox, context)
-        across = self.crossovers(toolbox, context)
+        across = self.register_crossovers(toolbox, context)
         rmp = context.rmp(self.rmp)
         if self.source is None and self.mapping is None:
             toolbox.register("pair", self.assortative_mating, rmp)
@@ -41,16 +39,16 @@ class MFEA(ef.Generational):
             mapping = context.mapping("identity" if self.mapping is None else self.mapping)
             DirectedTransfer(rmp, source, mapping, across, context.population).register(toolbox)
 
-    def crossovers(self, toolbox: Toolbox, context: ef.Context) -> Mate:
+    def register_crossovers(self, toolbox: Toolbox, context: ef.Context) -> Mate:
         """Register any further crossovers, and give the one for parents of different tasks."""
         return toolbox.mate.func  # type: ignore[no-any-return]
 
     def control(self) -> ef.Spec:
-        """`ea` with the same operators. With rmp 0 instead, most parents would only mutate."""
+        """Return `ea` with the same operators. With rmp 0 instead, most parents would only mutate."""
         return {"name": "ea", **self.settings_of(ef.Generational)}
 
     def settings_of(self, recipe: type[ef.Generational]) -> dict[str, Any]:
-        """Those of its settings that this recipe takes, with their values here."""
+        """Return those of its settings that this recipe takes, with their values here."""
         return {each.name: getattr(self, each.name) for each in fields(recipe)}
 
     def assortative_mating(
@@ -74,7 +72,7 @@ class MFEA(ef.Generational):
 @ef.kernel
 def _assort(
     shuffled: Indices,
-    crosses: NDArray[np.bool_],
+    crosses: Mask,
     rates: Reals,
     size: int,
     draws: Reals,
@@ -112,10 +110,10 @@ def _assort(
 
 @dataclass(kw_only=True)
 class MFEAUDA(MFEA):
-    """MFEA-UDA (Nguyễn Quốc Tuấn, 2019): MFEA for networks of different shapes, with DE and an adaptive rmp."""
+    """MFEA-UDA (Nguyễn Quốc Tuấn, 2019) is MFEA for networks of different shapes, with DE and an adaptive rmp."""
 
     encoding: ef.Spec | None = "uda"
-    crossover: ef.Spec = field(default_factory=SBX_WITH_GENE_SWAP.copy)
+    crossover: ef.Spec = field(default_factory=sbx_with_gene_swap)
     rmp: ef.Spec = "success-history"
     de: ef.Spec = "de"
     de_share: float = 0.1
@@ -125,8 +123,8 @@ class MFEAUDA(MFEA):
     def __post_init__(self) -> None:
         ef.check_number("de_share", self.de_share, 0, 1)
 
-    def crossovers(self, toolbox: Toolbox, context: ef.Context) -> Mate:
-        usual = super().crossovers(toolbox, context)
+    def register_crossovers(self, toolbox: Toolbox, context: ef.Context) -> Mate:
+        usual = super().register_crossovers(toolbox, context)
         if self.de_share:
             toolbox.register("mate", self.mixed_crossover, usual, context.crossover(self.de))
         return usual
@@ -147,16 +145,16 @@ class MFEAUDA(MFEA):
 
 @dataclass(kw_only=True)
 class MFEA2(MFEA):
-    """MFEA-II (Bali, Ong, Gupta and Tan, 2020): MFEA that learns each generation how much its tasks should mix."""
+    """MFEA-II (Bali, Ong, Gupta and Tan, 2020) is MFEA that learns each generation how much its tasks should mix."""
 
-    crossover: ef.Spec = field(default_factory=SBX_WITH_GENE_SWAP.copy)
+    crossover: ef.Spec = field(default_factory=sbx_with_gene_swap)
     rmp: ef.Spec = "mfea2"
-    across: ef.Spec = "sbx"
+    across: ef.Spec = ef.default("sbx")
     """The crossover for parents of different tasks."""
     remates: ClassVar[bool] = True
 
-    def crossovers(self, toolbox: Toolbox, context: ef.Context) -> Mate:
-        across = context.crossover(self.setting("across", context.encoding.abilities.crossover))
+    def register_crossovers(self, toolbox: Toolbox, context: ef.Context) -> Mate:
+        across = context.crossover(self.across)
         toolbox.register("mate", self.two_crossovers, toolbox.mate, across)
         return across
 

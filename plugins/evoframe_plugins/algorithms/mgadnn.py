@@ -28,7 +28,7 @@ class MGADNN(ef.Generational):
 
     def start(self, context: ef.Context) -> None:
         super().start(context)
-        if context.trainer and context.trainer.abilities.dropout is None:
+        if context.trainer and context.trainer.tags.dropout is None:
             context.trainer.part.dropout = self.dropout
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:

@@ -1,4 +1,4 @@
-"""MTDE-MKTA (Li and Gong, 2025), as its authors' MToP platform runs it."""
+"""This is MTDE-MKTA (Li and Gong, 2025), as its authors' MToP platform runs it."""
 
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar
@@ -21,7 +21,7 @@ _LEAST_POPULATION = 4
 
 @dataclass(kw_only=True)
 class MTDEMKTA(ef.Generational):
-    """MTDE-MKTA (Li and Gong, 2025): DE whose members adapt how, and how often, they borrow from other tasks."""
+    """MTDE-MKTA (Li and Gong, 2025) is DE whose members adapt how, and how often, they borrow from other tasks."""
 
     crossover: ef.Spec = None
     """It has its own, which the members adapt."""

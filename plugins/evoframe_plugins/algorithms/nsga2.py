@@ -1,4 +1,4 @@
-"""NSGA-II, and the multifactorial algorithms that are built on it."""
+"""These are NSGA-II, and the multifactorial algorithms that are built on it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -13,10 +13,10 @@ from evoframe_plugins.algorithms.mfea import MFEA, MFEA2
 
 @dataclass(kw_only=True)
 class NSGA2(ef.Generational):
-    """NSGA-II (Deb, Pratap, Agarwal and Meyarivan, 2002) for each task: tournaments, then survival by front."""
+    """Runs NSGA-II (Deb, Pratap, Agarwal and Meyarivan, 2002) on each task: tournaments, then survival by front."""
 
-    crossover: ef.Spec = "bounded-sbx"
-    mutation: ef.Spec | None = "bounded-polynomial"
+    crossover: ef.Spec = ef.default("bounded-sbx")
+    mutation: ef.Spec | None = ef.default("bounded-polynomial")
     selection: ef.Spec = "nsga2"
     cxpb: float = 0.9
 
@@ -24,14 +24,8 @@ class NSGA2(ef.Generational):
         super().recipe(toolbox, context)
         toolbox.register("pair", self.pair_winners)
 
-    def setting(self, name: str, suited: ef.Spec | None) -> ef.Spec:
-        value = getattr(self, name)
-        if suited is not None and value in ("bounded-sbx", "bounded-polynomial"):
-            return suited
-        return super().setting(name, suited)
-
     def pair_winners(self, parents: ef.Population, rng: np.random.Generator) -> ef.Matings:
-        """An odd one out mates with the next."""
+        """Pair the winners of binary tournaments. An odd one out mates with the next."""
         size = self.context.population
         winners = tournament_winners(parents.costs, size, draw_key(rng)).reshape(-1, size).T
         twins = winners[size % 2 :].reshape(2, -1)
@@ -40,7 +34,7 @@ class NSGA2(ef.Generational):
 
 @ef.kernel(allocates=True)
 def tournament_winners(costs: np.ndarray, size: int, key: int) -> np.ndarray:
-    """For each place, the better of two different members of its task."""
+    """Return, for each place, the better of two different members of its task."""
     winners = np.empty(len(costs), np.intp)
     for start in range(0, len(costs), size):
         for place in range(start, start + size):
@@ -53,11 +47,11 @@ def tournament_winners(costs: np.ndarray, size: int, key: int) -> np.ndarray:
 
 @dataclass(kw_only=True)
 class MOMFEA(MFEA, NSGA2):
-    """MO-MFEA (Gupta, Ong, Feng and Tan, 2017): MFEA's mating across tasks, with NSGA-II in each."""
+    """MO-MFEA (Gupta, Ong, Feng and Tan, 2017) mates across tasks as MFEA does, with NSGA-II in each."""
 
     # NSGA-II's defaults again, since those of the first base would win.
-    crossover: ef.Spec = "bounded-sbx"
-    mutation: ef.Spec | None = "bounded-polynomial"
+    crossover: ef.Spec = ef.default("bounded-sbx")
+    mutation: ef.Spec | None = ef.default("bounded-polynomial")
     selection: ef.Spec = "nsga2"
     cxpb: float = 0.9
     rmp: ef.Spec = 0.9
@@ -80,7 +74,7 @@ class MOMFEA(MFEA, NSGA2):
 
 @dataclass(kw_only=True)
 class MOMFEA2(MOMFEA, MFEA2):
-    """MO-MFEA-II (Bali, Gupta, Ong and Tan, 2021): MO-MFEA that learns how much its tasks should mix."""
+    """MO-MFEA-II (Bali, Gupta, Ong and Tan, 2021) is MO-MFEA that learns how much its tasks should mix."""
 
     rmp: ef.Spec = "mfea2"
-    across: ef.Spec = "bounded-sbx"
+    across: ef.Spec = ef.default("bounded-sbx")

@@ -1,85 +1,74 @@
-"""MGADNN's rivals: particle swarms, whales and ants. Each task has a swarm of its own."""
+"""Particle swarms, whales and ants are MGADNN's rivals. Each task has a swarm of its own."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.solvers.comparator import SUPPORTS, Judge, Scores, some_starts
+from evoframe_plugins.algorithms.per_task import PerTask
+from evoframe_plugins.solvers.comparator import Comparator
 
 Swarm = dict[str, Any]
-"""Each has "kept", the best positions that it remembers, and their "scores". It is empty until a cost is finite."""
+"""Its "kept" are the best positions that it remembers, and "scores" their costs and violations.
+
+It is empty until a cost is finite.
+"""
 
 
 @dataclass(kw_only=True)
-class _Swarms(ABC):
-    encoding: ef.Spec | None = None
-    constraint_rule: ef.Spec = "feasibility-first"
-    supports: ClassVar[frozenset[str]] = SUPPORTS
-    revision: ClassVar[int] = 2
+class _Swarms(PerTask):
+    @abstractmethod
+    def move(self, swarm: Swarm, comparator: Comparator, rng: np.random.Generator) -> ef.Genomes:
+        """Return the next positions, which may be out of bounds."""
 
     @abstractmethod
-    def move(self, swarm: Swarm, judge: Judge, rng: np.random.Generator) -> ef.Genomes:
-        """The next positions, which may be out of bounds."""
-
-    @abstractmethod
-    def remember(self, swarm: Swarm, judge: Judge, positions: ef.Genomes, scores: Scores) -> None:
-        """The swarm is empty the first time."""
+    def remember(self, swarm: Swarm, comparator: Comparator, positions: ef.Genomes, outcomes: ef.Outcomes) -> None:
+        """Take in the evaluated positions. The swarm is empty the first time."""
 
     def start(self, context: ef.Context) -> None:
         if context.encoding.lower.dtype.kind != "f":
             raise ef.EvoframeError("A swarm needs real genes. Try mfea or ea, with operators that suit the encoding.")
-        self.context = context
-        self.judges = [Judge(context, task) for task in range(len(context.tasks))]
+        super().start(context)
         self.state: dict[str, Any] = {"swarms": [{} for _ in context.tasks]}
 
-    def ask(self, rng: np.random.Generator) -> ef.Proposal:
-        encoding = self.context.encoding
-        batches = [self._positions(swarm, judge, rng) for swarm, judge in self._swarms()]
-        skills = np.arange(len(batches)).repeat(list(map(len, batches)))
-        return ef.Proposal(np.concatenate(batches).clip(encoding.lower, encoding.upper), skills)
+    def propose(self, rng: np.random.Generator) -> list[ef.Genomes]:
+        encoding, batches = self.context.encoding, []
+        for swarm, comparator in zip(self.state["swarms"], self.comparators, strict=True):
+            if not swarm:
+                starts = self.starts_of(comparator.task)
+                positions = np.concatenate((starts, encoding.sample(self.context.population, rng)[len(starts) :]))
+            elif comparator.is_noisy:
+                positions = np.concatenate((self.move(swarm, comparator, rng), swarm["kept"]))
+            else:
+                positions = self.move(swarm, comparator, rng)
+            batches.append(positions.clip(encoding.lower, encoding.upper))
+        return batches
 
-    def _positions(self, swarm: Swarm, judge: Judge, rng: np.random.Generator) -> ef.Genomes:
-        if not swarm:
-            starts = some_starts(self.context, judge.task)
-            return np.concatenate((starts, self.context.encoding.sample(self.context.population, rng)[len(starts) :]))
-        positions = self.move(swarm, judge, rng)
-        return np.concatenate((positions, swarm["kept"])) if judge.is_noisy else positions
-
-    def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
+    def learn(self, told: list[ef.Population], rng: np.random.Generator) -> None:
         size = self.context.population
-        for (swarm, judge), members in zip(self._swarms(), evaluated.split(len(self.judges)), strict=True):
-            scores = Scores.of(members)
+        for swarm, comparator, members in zip(self.state["swarms"], self.comparators, told, strict=True):
+            costs, violations = members.outcomes.costs, members.violations
             if len(members) > size:
-                swarm["scores"] = scores.take(slice(size, None))
-            if swarm or scores.violations.min() < np.inf:  # Until then, nothing says where to look.
-                self.remember(swarm, judge, members.genomes[:size], scores.take(slice(size)))
-
-    def _swarms(self) -> list[tuple[Swarm, Judge]]:
-        return list(zip(self.state["swarms"], self.judges, strict=True))
-
-    def upgrade(self, state: dict[str, Any], revision: int) -> dict[str, Any]:
-        """In revision 1, each kind of swarm had its own names for what it kept."""
-        for swarm in state["swarms"]:
-            for kept, costs in ("own_best", "own_costs"), ("best", "cost"), ("archive", "costs"):
-                if kept in swarm:
-                    swarm["kept"], values = np.atleast_2d(swarm.pop(kept)), np.atleast_1d(swarm.pop(costs))
-                    swarm["scores"] = values, np.where(values < np.inf, 0.0, np.inf)
-        return state
+                swarm["scores"] = costs[size:], violations[size:]
+            if swarm or violations.min() < np.inf:  # Until then, nothing says where to look.
+                self.remember(
+                    swarm, comparator, members.genomes[:size], ef.Outcomes.of(costs[:size], violations[:size])
+                )
 
 
-def _keep_best(swarm: Swarm, judge: Judge, positions: ef.Genomes, scores: Scores, count: int) -> None:
+def _keep_best(swarm: Swarm, comparator: Comparator, positions: ef.Genomes, outcomes: ef.Outcomes, count: int) -> None:
     if swarm:
-        positions, scores = np.concatenate((swarm["kept"], positions)), Scores(*swarm["scores"]).followed_by(scores)
-    best = judge.order(scores)[:count]
-    swarm |= {"kept": positions[best], "scores": scores.take(best)}
+        positions = np.concatenate((swarm["kept"], positions))
+        outcomes = ef.Outcomes.join(ef.Outcomes.of(*swarm["scores"]), outcomes)
+    best = comparator.order(outcomes)[:count]
+    swarm |= {"kept": positions[best], "scores": (outcomes.costs[best], outcomes.violations[best])}
 
 
 @dataclass(kw_only=True)
 class PSO(_Swarms):
-    """Particle swarm optimisation with a global best, and Clerc and Kennedy's constriction values."""
+    """Runs particle swarm optimisation with a global best, and Clerc and Kennedy's constriction values."""
 
     inertia: float = 0.7298
     attraction: float = 1.49618
@@ -88,19 +77,20 @@ class PSO(_Swarms):
         ef.check_number("inertia", self.inertia, 0, 1)
         ef.check_number("attraction", self.attraction, 0, 4)
 
-    def move(self, swarm: Swarm, judge: Judge, rng: np.random.Generator) -> ef.Genomes:
+    def move(self, swarm: Swarm, comparator: Comparator, rng: np.random.Generator) -> ef.Genomes:
         x, own_best = swarm["positions"], swarm["kept"]
-        leader = own_best[judge.order(Scores(*swarm["scores"]))[0]]
+        leader = own_best[comparator.order(ef.Outcomes.of(*swarm["scores"]))[0]]
         r1, r2 = rng.random((2, *x.shape), x.dtype)
         pull = r1 * (own_best - x) + r2 * (leader - x)
         return x + self.inertia * swarm["velocities"] + self.attraction * pull  # type: ignore[no-any-return]
 
-    def remember(self, swarm: Swarm, judge: Judge, positions: ef.Genomes, scores: Scores) -> None:
+    def remember(self, swarm: Swarm, comparator: Comparator, positions: ef.Genomes, outcomes: ef.Outcomes) -> None:
+        scores = outcomes.costs, outcomes.violations
         if not swarm:
             swarm |= {"positions": positions, "kept": positions, "scores": scores}
-        # The move actually made, so that a wall takes the speed off a particle.
+        # The move actually made, so that a bound takes the speed off a particle.
         swarm |= {"velocities": positions - swarm["positions"], "positions": positions}
-        old, new = judge.duel(Scores(*swarm["scores"]), scores)
+        old, new = comparator.compare_pairs(ef.Outcomes.of(*swarm["scores"]), outcomes)
         is_better = new < old
         swarm["kept"] = np.where(is_better[:, None], positions, swarm["kept"])
         swarm["scores"] = tuple(np.where(is_better, scores, swarm["scores"]))
@@ -108,7 +98,7 @@ class PSO(_Swarms):
 
 @dataclass(kw_only=True)
 class WOA(_Swarms):
-    """The whale optimisation algorithm (Mirjalili and Lewis, 2016). It needs evaluations or generations."""
+    """Runs the whale optimisation algorithm (Mirjalili and Lewis, 2016). It needs evaluations or generations."""
 
     def start(self, context: ef.Context) -> None:
         super().start(context)
@@ -116,7 +106,7 @@ class WOA(_Swarms):
             raise ef.EvoframeError("woa follows a schedule, so it needs a budget of evaluations or generations.")
         self.state["horizon"] = max(horizon, 1)
 
-    def move(self, swarm: Swarm, judge: Judge, rng: np.random.Generator) -> ef.Genomes:
+    def move(self, swarm: Swarm, comparator: Comparator, rng: np.random.Generator) -> ef.Genomes:
         # WOA scales positions about the origin, which for a network must be the weight 0 and not the gene 0.
         centre = (self.context.encoding.lower + self.context.encoding.upper) / 2
         x, best = swarm["positions"] - centre, swarm["kept"][0] - centre
@@ -127,25 +117,25 @@ class WOA(_Swarms):
         spiral = best + np.abs(best - x) * (np.exp(turn) * np.cos(2 * np.pi * turn))
         return centre + np.where(p >= 0.5, spiral, leader - A * np.abs(C * leader - x))  # type: ignore[no-any-return]
 
-    def remember(self, swarm: Swarm, judge: Judge, positions: ef.Genomes, scores: Scores) -> None:
-        _keep_best(swarm, judge, positions, scores, 1)
+    def remember(self, swarm: Swarm, comparator: Comparator, positions: ef.Genomes, outcomes: ef.Outcomes) -> None:
+        _keep_best(swarm, comparator, positions, outcomes, 1)
         swarm |= {"positions": positions, "step": swarm.get("step", -1) + 1}
 
 
 @dataclass(kw_only=True)
 class ACO(_Swarms):
-    """Continuous ant colony optimisation, ACO_R (Socha and Dorigo, 2008), with an archive of one population."""
+    """Runs continuous ant colony optimisation, ACO_R (Socha and Dorigo, 2008), with an archive of one population."""
 
     locality: float = 0.1
-    """q: the smaller, the more the ants follow the very best."""
+    """The paper's q. The smaller it is, the more the ants follow the very best."""
     spread: float = 0.85
-    """ξ: a step's deviation, as a share of the mean distance to the rest of the archive."""
+    """The paper's ξ: a step's deviation, as a share of the mean distance to the rest of the archive."""
 
     def __post_init__(self) -> None:
         ef.check_number("locality", self.locality, 1e-6)
         ef.check_number("spread", self.spread, 0, 100)
 
-    def move(self, swarm: Swarm, judge: Judge, rng: np.random.Generator) -> ef.Genomes:
+    def move(self, swarm: Swarm, comparator: Comparator, rng: np.random.Generator) -> ef.Genomes:
         archive, size = swarm["kept"], len(swarm["kept"])
         weights = np.exp(-((np.arange(size) / (self.locality * size)) ** 2) / 2)
         guides, chosen = np.unique(rng.choice(size, size, p=weights / weights.sum()), return_inverse=True)
@@ -153,5 +143,5 @@ class ACO(_Swarms):
         ants: ef.Genomes = archive[guides[chosen]]
         return ants + self.spread * distances[chosen] * rng.standard_normal(archive.shape, archive.dtype)  # type: ignore[no-any-return]
 
-    def remember(self, swarm: Swarm, judge: Judge, positions: ef.Genomes, scores: Scores) -> None:
-        _keep_best(swarm, judge, positions, scores, len(positions))
+    def remember(self, swarm: Swarm, comparator: Comparator, positions: ef.Genomes, outcomes: ef.Outcomes) -> None:
+        _keep_best(swarm, comparator, positions, outcomes, len(positions))

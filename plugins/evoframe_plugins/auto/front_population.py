@@ -1,4 +1,4 @@
-"""The population of `mo-auto`: MTDE-MKTA, with two more ways to make a child."""
+"""The population of `mo-auto` is MTDE-MKTA, with two more ways to make a child."""
 
 from dataclasses import dataclass
 
@@ -16,18 +16,18 @@ _NEIGHBOURS = 10
 
 
 @dataclass(kw_only=True)
-class Colony(MTDEMKTA):
+class FrontPopulation(MTDEMKTA):
     """A child comes from MTDE-MKTA's DE, from NSGA-II's operators, or from DE among neighbours on the front."""
 
     def recipe(self, toolbox: Toolbox, context: ef.Context) -> None:
         super().recipe(toolbox, context)
         self.survivors: dict[int, np.ndarray] = {}
-        """Just after `tell`, each task's, as rows of its parents and then its children."""
+        """Each task's survivors of the last `tell`, as rows of its parents and then its children."""
         self._sbx = context.crossover("bounded-sbx")
         self._polynomial = context.mutation("bounded-polynomial")
 
     def restrict(self, tasks: list[int]) -> None:
-        """Of the children that were just asked for, only these tasks' will be told."""
+        """Expect to be told only these tasks' children, of those that were just asked for."""
         matings = ef.Matings(*self.state["matings"])
         rows = np.flatnonzero(np.isin(matings.parent // self.context.population, tasks))
         rate = None if matings.rate is None else matings.rate[rows]
@@ -45,18 +45,18 @@ class Colony(MTDEMKTA):
     def trial_vectors(self, parents: ef.Population, matings: ef.Matings, rng: np.random.Generator) -> ef.Genomes:
         children, draws = super().trial_vectors(parents, matings, rng), self.state["kinds"]
         if len(genetic := np.flatnonzero(draws < _GENETIC_SHARE)):
-            children[genetic] = self._genetic(parents, genetic, rng)
+            children[genetic] = self._breed_as_nsga2(parents, genetic, rng)
         if len(local := np.flatnonzero((draws >= _GENETIC_SHARE) & (draws < _GENETIC_SHARE + _LOCAL_SHARE))):
-            children[local] = self._local(parents, local, rng)
+            children[local] = self._step_among_neighbours(parents, local, rng)
         return children
 
-    def _genetic(self, parents: ef.Population, rows: np.ndarray, rng: np.random.Generator) -> ef.Genomes:
+    def _breed_as_nsga2(self, parents: ef.Population, rows: np.ndarray, rng: np.random.Generator) -> ef.Genomes:
         size = self.context.population
         pairs = [tournament_winners(parents.costs, size, draw_key(rng))[rows] for _ in range(2)]
         return self._polynomial(self._sbx(parents, ef.Matings.of(singles=np.array(pairs)), rng), rng)
 
-    def _local(self, parents: ef.Population, rows: np.ndarray, rng: np.random.Generator) -> ef.Genomes:
-        """x + F (b - c) in all genes at once, which follows a front that is oblique to the axes, or a constraint."""
+    def _step_among_neighbours(self, parents: ef.Population, rows: np.ndarray, rng: np.random.Generator) -> ef.Genomes:
+        """Step to x + F (b - c) in all genes at once, which follows an oblique front, or a constraint."""
         size, encoding = self.context.population, self.context.encoding
         tables = parents.objectives.reshape(len(self.context.tasks), size, -1)
         scaled = np.array([in_unit_box(np.array(table.T, order="C")) for table in tables])

@@ -1,137 +1,174 @@
-"""Several solvers on one task, and the rule by which they share its budget."""
+"""A portfolio runs several solvers on one task, and shares the task's budget among them."""
 
+import math
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.arrays import Reals
-from evoframe_plugins.solvers.comparator import Scores
-from evoframe_plugins.solvers.stateful import nothing
+from evoframe_plugins.arrays import Reals, empty
 
-_LEADER_SHARE = 8  # More, for each unit of its own claim up to 1.
+_FAVOURED_SHARE = 8  # More, for each unit of its own claim up to 1.
 _LOOKAHEAD = 20  # Evaluations. A solver whose share is tiny waits until it is owed about this many.
 _LEAST_BLIND_BATCH = 10
 _FIRST_SPREAD = 0.2
+_OPEN_BUDGET = 50_000  # Evaluations to plan for when only time or a target limits the run.
+_USUAL_GENERATION = 20  # Its evaluations, when the budget counts generations.
 
 
 @dataclass(kw_only=True)
-class Ledger:
+class Portfolio:
+    """Holds the state of the schedule. The solvers are parts of the run, and each saves its own."""
+
+    briefing: ef.Solver.Briefing
     is_running: list[bool]
-    """For each solver, whether it is in the middle of an attempt."""
+    """False for each solver that must begin, or restart, before it is asked."""
     owed: list[float]
-    """For each solver, how many evaluations it is behind its share."""
-    leader: int | None = None
-    """The solver whose present attempt has made the team's latest gain."""
+    """The evaluations by which each solver is behind its share."""
+    favoured: int | None = None
+    """The solver that made the latest gain, until it restarts."""
     is_settled: bool = False
-    """Whether a leader has searched to the end of an attempt."""
-    points: Reals = field(default_factory=nothing)
+    """True once a favoured solver has searched until it gave up."""
+    points: Reals = field(default_factory=empty)
     """The last generation."""
     turns: list[tuple[int, int]] = field(default_factory=list)
     """The solvers whose points it starts with, each with their number."""
-    guests: int = 0
-    """How many points from outside the team it ends with."""
+    migrants: int = 0
+    """The number of points from outside the portfolio that it ends with."""
 
+    @classmethod
+    def of(cls, solvers: Sequence[ef.Solver], briefing: ef.Solver.Briefing) -> "Portfolio":
+        return cls(briefing=briefing, is_running=[False] * len(solvers), owed=[0.0] * len(solvers))
 
-@dataclass
-class Team:
-    solvers: list[ef.Solver]
-    briefing: ef.Solver.Briefing
-    ledger: Ledger
+    def ask(self, solvers: Sequence[ef.Solver], migrants: Reals, rng: np.random.Generator) -> Reals:
+        self.turns, self.migrants = [], len(migrants)
+        batches = self._take_turns(solvers, rng) if self.briefing.violation < np.inf else [self._draw_blindly(rng)]
+        self.points = np.concatenate((*batches, migrants))
+        return self.points
 
-    def ask(self, guests: Reals, rng: np.random.Generator) -> Reals:
-        ledger = self.ledger
-        ledger.turns, ledger.guests = [], len(guests)
-        batches = self._take_turns(rng) if self.briefing.violation < np.inf else [self._blind(rng)]
-        ledger.points = np.concatenate((*batches, guests))
-        return ledger.points
+    def tell(self, solvers: Sequence[ef.Solver], told: ef.Population, rng: np.random.Generator) -> int | None:
+        """Hear the generation. If a migrant is the new best point, return its place among the migrants."""
+        briefing, size = self.briefing, len(told.costs)
+        briefing.spent += size
+        row = self._take_best(told.outcomes)
+        first_migrant = size - self.migrants
+        migrant = None if row is None or row < first_migrant else row - first_migrant
+        briefing.accepted_migrants += migrant is not None
 
-    def _take_turns(self, rng: np.random.Generator) -> list[Reals]:
-        """The rule: each solver has the share that it claims, the leader has more, and whoever is owed most goes first.
+        start = 0
+        for at, count in self.turns:
+            if row is not None and start <= row < start + count:
+                self.favoured = at
+            own = told if count == size else told.take(np.arange(start, start + count))
+            start += count
+            self.is_running[at] = bool(solvers[at].tell(briefing, own, rng))
+            if self.favoured == at and not self.is_running[at]:
+                self.favoured = None
+                self.is_settled |= briefing.spent > 2 * briefing.genes + 10
+        return migrant
 
-        Others follow until there are points for all the workers.
+    def _take_turns(self, solvers: Sequence[ef.Solver], rng: np.random.Generator) -> list[Reals]:
+        """Ask whichever solver is owed most, and then others until there are points for all the workers.
+
+        Each solver has the share that it claims, and the favoured one has more.
         """
-        briefing, ledger = self.briefing, self.ledger
-        claims = [solver.share(briefing) for solver in self.solvers]
-        if ledger.leader is not None and claims[ledger.leader]:
-            claims[ledger.leader] += _LEADER_SHARE * min(claims[ledger.leader], 1)
+        briefing = self.briefing
+        claims = [solver.share(briefing) for solver in solvers]
+        if self.favoured is not None and claims[self.favoured]:
+            claims[self.favoured] += _FAVOURED_SHARE * min(claims[self.favoured], 1)
         if not any(claims):
             return [briefing.draw(briefing.batch, rng)]
         total = sum(claims)
         shares = [claim / total for claim in claims]
         queue = [at for at, share in enumerate(shares) if share]
-        queue.sort(key=lambda at: ledger.owed[at] + _LOOKAHEAD * shares[at], reverse=True)
+        queue.sort(key=lambda at: self.owed[at] + _LOOKAHEAD * shares[at], reverse=True)
 
         batches: list[Reals] = []
         for at in queue:
-            points = self._ask_solver(at, rng)
+            if not self.is_running[at]:
+                solvers[at].begin(briefing, rng)
+                self.is_running[at] = True
+            points = solvers[at].ask(briefing, rng)
             batches.append(points)
-            ledger.turns.append((at, len(points)))
-            ledger.owed = [owed + share * len(points) for owed, share in zip(ledger.owed, shares, strict=True)]
-            ledger.owed[at] -= len(points)
+            self.turns.append((at, len(points)))
+            self.owed = [owed + share * len(points) for owed, share in zip(self.owed, shares, strict=True)]
+            self.owed[at] -= len(points)
             if sum(map(len, batches)) >= briefing.batch:
                 break
         return batches
 
-    def _ask_solver(self, at: int, rng: np.random.Generator) -> Reals:
-        solver = self.solvers[at]
-        if not self.ledger.is_running[at]:
-            solver.begin(self.briefing, rng)
-            self.ledger.is_running[at] = True
-        points = solver.ask(self.briefing, rng)
-        if np.shape(points)[1:] != (self.briefing.genes,) or not len(points):
-            raise ef.EvoframeError(
-                f"The solver {type(solver).__name__} must ask for an array shaped (n, {self.briefing.genes}), "
-                f"with at least one row, not {points!r:.80}."
-            )
-        return points
-
-    def _blind(self, rng: np.random.Generator) -> Reals:
-        """Until a point has an outcome that is finite, nothing says where to look."""
+    def _draw_blindly(self, rng: np.random.Generator) -> Reals:
+        """Draw random points, since nothing says where to look until one has an outcome that is finite."""
         briefing = self.briefing
         if briefing.spent:
             return rng.random((max(briefing.batch, _LEAST_BLIND_BATCH), briefing.genes))
-        if self.ledger.guests:
-            return briefing.draw(max(briefing.batch - self.ledger.guests, 0), rng)
+        if self.migrants:
+            return briefing.draw(max(briefing.batch - self.migrants, 0), rng)
         points = briefing.draw(briefing.batch, rng)
         # The first is near the middle and not on it, where many test functions would give their optimum away.
         points[0] = 0.5 + _FIRST_SPREAD * (points[0] - 0.5)
         return points
 
-    def settle_charge(self) -> int:
-        charge, self.briefing.charge = self.briefing.charge, 0
-        self.briefing.spent += charge
-        return charge
-
-    def tell(self, told: ef.Population, rng: np.random.Generator) -> int | None:
-        """If one of the guests is the team's new best point, return its place among them."""
-        briefing, ledger = self.briefing, self.ledger
-        briefing.spent += len(told)
-        row = self._take_best(told)
-        first_guest = len(told) - ledger.guests
-        guest = None if row is None or row < first_guest else row - first_guest
-        briefing.arrivals += guest is not None
-
-        start = 0
-        for at, count in ledger.turns:
-            if row is not None and start <= row < start + count:
-                ledger.leader = at
-            own = told if count == len(told) else told.take(np.arange(start, start + count))
-            start += count
-            ledger.is_running[at] = bool(self.solvers[at].tell(briefing, own, rng))
-            if ledger.leader == at and not ledger.is_running[at]:
-                ledger.leader = None
-                ledger.is_settled |= briefing.spent > 2 * briefing.genes + 10
-        return guest
-
-    def _take_best(self, told: ef.Population) -> int | None:
+    def _take_best(self, outcomes: ef.Outcomes) -> int | None:
         """Keep the generation's best point if it is the best so far. Return its row, unless it gains only rounding."""
         briefing = self.briefing
-        costs, violations = Scores.of(told)
-        row = int(np.lexsort((costs, violations))[0])
-        violation, cost = violations.item(row), costs.item(row)
+        row, (violation, cost) = outcomes.best()
         record = (np.inf, np.inf) if briefing.is_noisy else (briefing.violation, briefing.cost)
         if violation == np.inf or (violation, cost) >= record:
             return None
-        briefing.best, briefing.violation, briefing.cost = self.ledger.points[row], violation, cost
+        briefing.best, briefing.violation, briefing.cost = self.points[row], violation, cost
         return row if (violation, cost + 1e-11 * abs(cost)) < record else None
+
+
+def start_solvers(
+    context: ef.Context, index: int, specs: Sequence[ef.Spec]
+) -> tuple[list[ef.Solver], ef.Solver.Briefing]:
+    """Start a task's solvers, and write the briefing that they start with."""
+    solvers = [context.part("solver", spec) for spec in specs]
+    task, genes = context.tasks[index], int(context.encoding.reads[index].sum())
+    batch = least_batch(context)
+    horizon = context.horizon(batch)
+    grid, has_gradient = np.zeros(genes), False
+    if isinstance(task, ef.Task) and task.default_encoding == "box" and task.dimension == genes:
+        grid = task.integers / (task.upper - task.lower + 1)
+        has_gradient = bool(task.gradient and task.objective) and not grid.any() and not task.is_constrained
+    elif layout := context.encoding.tags.layout:
+        grid = layout(index).grid
+    briefing = ef.Solver.Briefing(
+        task=index,
+        grid=grid,
+        has_gradient=has_gradient,
+        is_noisy=bool(task.noisy),
+        is_constrained=task.is_constrained,
+        is_precise=context.encoding.lower.dtype == np.float64,
+        batch=batch,
+        budget=_OPEN_BUDGET if horizon is None else max(horizon + 1, 1) * batch,
+        best=np.full(genes, 0.5),
+    )
+    if not any(solver.share(briefing) > 0 for solver in solvers):
+        raise ef.EvoframeError(f"None of these solvers suits task {task.name!r}. Add 'cma-es'.")
+    return solvers, briefing
+
+
+def counts_evaluations(context: ef.Context) -> bool:
+    """Say whether the budget of evaluations would end a run of tiny generations, and not that of generations."""
+    evaluations, generations, *_ = context.budget
+    return evaluations is not None and (generations is None or evaluations // 2 <= generations)
+
+
+def least_batch(context: ef.Context) -> int:
+    """Return the smallest generation. A budget of generations would be wasted on generations of one point."""
+    return 1 if counts_evaluations(context) or context.budget.generations is None else _USUAL_GENERATION
+
+
+def starting_width(context: ef.Context, index: int, rng: np.random.Generator) -> float:
+    """Return the width to start in. A network starts narrower than the cube, as large weights saturate its units."""
+    encoding, solutions = context.encoding, context.tasks[index].start_from(10, rng)
+    if solutions is not None:
+        with suppress(ef.EvoframeError):  # They do not fit between the bounds, so the cube is not too wide.
+            genomes = encoding.encode(solutions, encoding.sample(10, rng), index)
+            deviations = (genomes.std(axis=0) / (encoding.upper - encoding.lower))[encoding.reads[index]]
+            return min(math.sqrt(12) * float(np.median(deviations)), 1) or 1
+    return 1

@@ -124,8 +124,9 @@ def _architecture(task: Any) -> ef.Architecture:
     with suppress(AttributeError):
         if isinstance(task.architecture, ef.Architecture):
             return task.architecture
+    kind = getattr(task, "description", "a task of its own kind")
     raise ef.EvoframeError(
-        f"The UDA encoding is for a network of a given architecture, and task {task.name!r} is {task.description}. "
+        f"The UDA encoding is for a network of a given architecture, and task {task.name!r} is {kind}. "
         "The algorithms mfea-uda and memetic use that encoding. Others, such as auto, mfea and ea, take any kind."
     )
 

@@ -5,8 +5,7 @@ from typing import Any
 import evoframe as ef
 from evoframe_plugins.solvers.bayesian.option_search import OptionSearch
 from evoframe_plugins.solvers.cma.solver import CmaSolver
-from evoframe_plugins.solvers.coordinate_search import CoordinateSearch
-from evoframe_plugins.solvers.loose_coordinates import LooseCoordinateSearch
+from evoframe_plugins.solvers.coordinate_search import CoordinateSearch, LooseCoordinateSearch
 from evoframe_plugins.solvers.quasi_newton.bfgs import QuasiNewton
 from evoframe_plugins.solvers.quasi_newton.l_bfgs import LimitedMemory
 from evoframe_plugins.solvers.shade_solver import ShadeSolver

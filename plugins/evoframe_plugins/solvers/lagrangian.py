@@ -1,4 +1,4 @@
-"""An augmented Lagrangian, which lets CMA-ES sit on a constraint with samples on both sides of it."""
+"""An augmented Lagrangian lets CMA-ES sit on a constraint with samples on both sides of it."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,13 @@ import evoframe as ef
 from evoframe_plugins.arrays import Reals
 
 _STIFFNESS = 1.5
-_PACE = 0.2  # Of γ.
+_PACE = 0.2  # The learning rate of γ.
 _MOST_PUSH = 3  # Spreads of g that γ answers to in one generation.
 
 
 @dataclass(kw_only=True)
 class Lagrangian:
-    """L = f + Σ (γ h + ω h² / 2), where h = max(g, -γ / ω) for each constraint g ≤ 0.
+    """The merit is L = f + Σ (γ h + ω h² / 2), where h = max(g, -γ / ω) for each constraint g ≤ 0.
 
     Ours: ω is set from each generation's spreads, so that it needs no scale of its own.
     """
@@ -22,7 +22,7 @@ class Lagrangian:
     gamma: Reals | None = None
 
     def merits(self, f: Reals, g: Reals) -> Reals:
-        """L for each point of a generation, which γ then learns from. A point that failed gets +inf."""
+        """Return L for each point of a generation, which γ then learns from. A point that failed gets +inf."""
         is_usable = (np.abs(f) < 1e100) & (np.abs(g) < 1e100).all(axis=1)
         merits = np.full(len(f), np.inf)
         if is_usable.any():
@@ -38,6 +38,6 @@ class Lagrangian:
 
 
 def own_constraints(told: ef.Population) -> Reals:
-    """Without the columns that only other tasks have."""
+    """Return the constraints without the columns that only other tasks have."""
     g = told.constraints
     return g.compress(~np.isnan(g[0]), axis=1) if g.size else g

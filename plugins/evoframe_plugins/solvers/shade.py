@@ -1,4 +1,4 @@
-"""SHADE (Tanabe and Fukunaga, 2013). The equations S1 to S7 are in the manual's page on algorithms."""
+"""This is SHADE (Tanabe and Fukunaga, 2013). The equations S1 to S7 are in the manual's page on algorithms."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 import evoframe as ef
 from evoframe.networks.kernels import bits32, draw_key, subkey, uniform
 from evoframe_plugins.arrays import Reals
-from evoframe_plugins.solvers.comparator import Judge, Scores
+from evoframe_plugins.solvers.comparator import Comparator
 
 LEAST_POPULATION = 4
 _SPREAD = 0.1  # Of F and CR around their cells.
@@ -20,12 +20,12 @@ _CELL, _CAUCHY, _RADIUS, _ANGLE, _P, _A, _B, _FORCED = range(8)  # A child's uni
 
 @dataclass(kw_only=True)
 class Shade:
-    """Differential evolution in the unit cube, which remembers the F and CR that succeeded."""
+    """Runs differential evolution in the unit cube, and remembers the F and CR that succeeded."""
 
     pool: Reals
     """The members, and then an archive of replaced parents."""
     filled: int
-    """How many of the pool's rows are in use."""
+    """The number of the pool's rows that are in use."""
     costs: Reals
     violations: Reals
     M_F: Reals
@@ -37,7 +37,7 @@ class Shade:
     F: Reals
     CR: Reals
     won: NDArray[np.bool_]
-    """Which of the last children beat their parents."""
+    """True for each of the last children that beat its parent."""
 
     @classmethod
     def empty(cls, size: int, genes: int, cells: int = 100) -> Self:
@@ -60,12 +60,12 @@ class Shade:
         return self.pool[: len(self.costs)]
 
     @property
-    def scores(self) -> Scores:
-        return Scores(self.costs, self.violations)
+    def outcomes(self) -> ef.Outcomes:
+        return ef.Outcomes.of(self.costs, self.violations)
 
-    def ask(self, judge: Judge, rng: np.random.Generator, bases: Reals | None = None) -> Reals:
-        """A child for each member and, with noise, the members again. `bases` stand in for them as the x of S3."""
-        ranking = judge.order(self.scores) if self.filled else None
+    def ask(self, comparator: Comparator, rng: np.random.Generator, bases: Reals | None = None) -> Reals:
+        """Make a child for each member, and with noise add the members again. `bases` stand in as the x of S3."""
+        ranking = comparator.order(self.outcomes) if self.filled else None
         if ranking is None or self.violations[ranking[0]] == np.inf:  # Nothing says yet where to look.
             self.u = rng.random(self.members.shape)
             return self.u
@@ -74,21 +74,21 @@ class Shade:
         self.u = np.empty(self.members.shape)
         x = self.members if bases is None else bases
         _vary(x, self.pool[: self.filled], ranking, self.F, self.CR, key, self.u)
-        return np.concatenate((self.u, self.members)) if judge.is_noisy else self.u
+        return np.concatenate((self.u, self.members)) if comparator.is_noisy else self.u
 
-    def tell(self, judge: Judge, children: Scores, rng: np.random.Generator) -> None:
+    def tell(self, comparator: Comparator, children: ef.Outcomes, rng: np.random.Generator) -> None:
         size = len(self.costs)
         if not self.filled:
             self.members[:] = self.u
-            self.costs[:], self.violations[:] = children
+            self.costs[:], self.violations[:] = children.costs, children.violations
             self.filled = size
             return
         if len(children.costs) > size:
             children, again = children.take(slice(size)), children.take(slice(size, None))
             if again.violations.min() < np.inf:
-                self.costs, self.violations = again
+                self.costs, self.violations = again.costs.copy(), again.violations.copy()
 
-        old, new = map(ef.frozen, judge.duel(self.scores, children))
+        old, new = map(ef.frozen, comparator.compare_pairs(self.outcomes, children))
         if _remember(old, new, self.F, self.CR, self.M_F, self.M_CR, self.k):
             self.k = (self.k + 1) % len(self.M_F)
         self.won = new < old
@@ -97,11 +97,11 @@ class Shade:
         np.copyto(self.costs, children.costs, where=is_replaced)
         np.copyto(self.violations, children.violations, where=is_replaced)
 
-    def shrink(self, judge: Judge, size: int) -> None:
+    def shrink(self, comparator: Comparator, size: int) -> None:
         """Keep the best. The others join the archive."""
-        ranking = judge.order(self.scores)
+        ranking = comparator.order(self.outcomes)
         self.members[:] = self.members[ranking]
-        self.costs, self.violations = self.scores.take(ranking[:size])
+        self.costs, self.violations = self.costs[ranking[:size]], self.violations[ranking[:size]]
         self.F, self.CR = np.zeros((2, size))
         self.pool = self.pool[: size + len(ranking)]
         self.filled = min(self.filled, len(self.pool))

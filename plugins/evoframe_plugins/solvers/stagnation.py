@@ -1,4 +1,4 @@
-"""When a population has nothing more to give. Only differences of costs count, but for the limit of float64."""
+"""Detects that a population has nothing more to give. Only differences of costs count, but for rounding."""
 
 from dataclasses import dataclass, field
 
@@ -12,13 +12,13 @@ _OUT_OF_REACH = 4  # Times its recent gain.
 
 
 @dataclass(kw_only=True)
-class Trail:
+class StagnationCheck:
     levels: list[float] = field(default_factory=list)
-    """An attempt's lowest cost after each generation or, until it has a feasible point, its lowest violation."""
+    """The lowest cost after each generation since the restart or, until a point is feasible, the lowest violation."""
     is_feasible: bool = False
 
     def has_stalled(self, costs: Reals, violations: Reals, patience: int, briefing: ef.Solver.Briefing) -> bool:
-        """Add a generation. Has the attempt converged, long gained nothing, or settled far above the team's best?"""
+        """Add a generation, and say whether the search has converged, long gained nothing, or settled far behind."""
         feasible = costs[violations == 0]
         if len(feasible) and not self.is_feasible:
             self.levels, self.is_feasible = [], True

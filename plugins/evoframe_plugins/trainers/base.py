@@ -67,7 +67,12 @@ class GradientTrainer(OnThreads):
         return [Job(partial(self._train_function, task, *member), None) for member in members]
 
     def _network_job(self, task: Any, solution: Any, allowance: float, key: int, memory: Memory) -> Job:
-        work = _SLOWER * allowance * len(task.train) * len(task.parameters(solution))
+        work = (
+            _SLOWER
+            * allowance
+            * len(task.train)
+            * len(solution.weights if isinstance(solution, ef.Network) else solution)
+        )
         return Job(partial(self._train_network, task, solution, allowance, key, memory), work)
 
     def _train_function(self, task: Any, solution: Any, allowance: float, key: int, memory: Memory) -> Trained:

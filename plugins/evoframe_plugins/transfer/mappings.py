@@ -24,7 +24,7 @@ class MeanShift:
     """Moves the donor by the gap between the two tasks' mean genomes."""
 
     def start(self, context: ef.Context) -> None:
-        if context.encoding.lower.dtype.kind != "f" or context.encoding.abilities.bits:
+        if context.encoding.lower.dtype.kind != "f" or context.encoding.tags.bits:
             raise ef.EvoframeError("Only real genes can be shifted or aligned, so use the mapping 'identity' here.")
         self.shape = len(context.tasks), context.population, -1
 

@@ -1,11 +1,10 @@
-"""A Gaussian process over numbers and unordered choices (Rasmussen and Williams, 2006, chapter 2)."""
+"""This Gaussian process models numbers and unordered choices (Rasmussen and Williams, 2006, chapter 2)."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from evoframe_plugins.arrays import Reals
+from evoframe_plugins.arrays import Indices, Reals
 
 _NUGGET = 1e-4
 _STEPS, _STEP_SIZE = 6, 0.25
@@ -14,14 +13,14 @@ _PRIOR = 0.3  # The weight that draws each log scale towards the mean of its kin
 
 class Designs(NamedTuple):
     numbers: Reals
-    options: NDArray[np.intp]
-    """For each design, the place of its option in each choice."""
+    options: Indices
+    """The place of each design's option in each choice."""
 
-    def take(self, rows: NDArray[np.intp]) -> "Designs":
+    def take(self, rows: Indices) -> "Designs":
         return Designs(self.numbers[rows], self.options[rows])
 
     def gaps(self, others: "Designs") -> Reals:
-        """Shaped (own, others, variables): the squared difference of two numbers, and 1 where two options differ."""
+        """Return squared differences of numbers, and 1 where options differ, shaped (own, others, variables)."""
         squares = (self.numbers[:, None] - others.numbers) ** 2
         return np.concatenate((squares, self.options[:, None] != others.options), axis=2)
 
@@ -38,7 +37,7 @@ class GaussianProcess:
         self._condition()
 
     def learn_scales(self) -> None:
-        """A few steps up the marginal likelihood, whose slope is ½ tr((ααᵀ/s² - K⁻¹) ∂K/∂θ) (equation 5.9)."""
+        """Take a few steps up the marginal likelihood, whose slope is ½ tr((ααᵀ/s² - K⁻¹) ∂K/∂θ) (equation 5.9)."""
         kinds = np.split(np.arange(len(self.log_scales)), [self.designs.numbers.shape[1]])
         for _ in range(_STEPS):
             weights = (np.outer(self._alpha, self._alpha) / self._variance - self._inverse) * _matern_slope(self._r)
@@ -49,7 +48,7 @@ class GaussianProcess:
             self._condition()
 
     def predict(self, designs: Designs) -> tuple[Reals, Reals]:
-        """The mean and the deviation at each (equations 2.25 and 2.26)."""
+        """Return the mean and the standard deviation at each design (equations 2.25 and 2.26)."""
         k = _matern(np.sqrt(5 * designs.gaps(self.designs) @ np.exp(self.log_scales)))
         unexplained = np.maximum(1 - np.vecdot(k @ self._inverse, k), 0)
         return self._centre + k @ self._alpha, np.sqrt(self._variance * unexplained)
@@ -62,10 +61,10 @@ class GaussianProcess:
 
 
 def _matern(r: Reals) -> Reals:
-    """Of √5 times the distance."""
+    """Return the kernel, given √5 times the distance."""
     return (1 + r + r**2 / 3) * np.exp(-r)
 
 
 def _matern_slope(r: Reals) -> Reals:
-    """By the squared distance."""
+    """Return the kernel's derivative by the squared distance."""
     return -5 / 6 * (1 + r) * np.exp(-r)

@@ -1,16 +1,16 @@
-"""A smooth map of all space onto the unit cube, so that an optimum on a wall looks like any other."""
+"""Maps all space smoothly onto the unit cube, as pycma's BoundTransform does, so that a bound looks like a valley."""
 
 import numpy as np
 
 import evoframe as ef
 from evoframe_plugins.arrays import Reals
 
-_BEND = 0.03  # Farther than this from a wall, a point stays where it is.
+_BEND = 0.03  # Farther than this from a bound, a point stays where it is.
 
 
 @ef.kernel(allocates=True)
-def folded(points: Reals) -> Reals:
-    """Space is mirrored a little beyond each wall, and a parabola rounds off the crease."""
+def to_cube(points: Reals) -> Reals:
+    """Mirror space a little beyond each bound, and round off the crease with a parabola."""
     inside, width = points.copy(), 1 + 2 * _BEND
     for row in range(len(points)):
         for gene in range(points.shape[1]):
@@ -22,8 +22,8 @@ def folded(points: Reals) -> Reals:
     return inside
 
 
-def unfolded(inside: Reals) -> Reals:
-    """Points that fold onto these."""
+def from_cube(inside: Reals) -> Reals:
+    """Return points that `to_cube` maps onto these."""
     gap = np.minimum(inside, 1 - inside)
     moved = 2 * np.sqrt(_BEND * gap) - _BEND
     return np.where(gap >= _BEND, inside, np.where(inside < 0.5, moved, 1 - moved))

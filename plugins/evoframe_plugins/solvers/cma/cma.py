@@ -1,4 +1,4 @@
-"""CMA-ES without bounds. Symbols and equation numbers are those of Hansen's tutorial (arXiv:1604.00772)."""
+"""This is CMA-ES without bounds. Symbols and equation numbers are those of Hansen's tutorial (arXiv:1604.00772)."""
 
 import math
 from dataclasses import dataclass, field
@@ -6,13 +6,9 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 import evoframe as ef
-from evoframe_plugins.arrays import Reals
-from evoframe_plugins.solvers.stateful import nothing
-
-Rows = NDArray[np.intp]
+from evoframe_plugins.arrays import Indices, Reals, empty
 
 _DRIFT = 0.05  # The share of C that may change before it is decomposed again, which is most of the work.
 SMALLEST_STEP, _LARGEST_STEP = 1e-18, 1.0
@@ -32,7 +28,7 @@ class Constants(NamedTuple):
 
 
 def constants(n: int, size: int, is_active: bool, pace_1: float = 1, pace_mu: float = 1) -> Constants:
-    """The tutorial's defaults. The paces multiply the two learning rates of C."""
+    """Return the tutorial's defaults. The paces multiply the two learning rates of C."""
     mu = size // 2
     raw = math.log(mu + 0.5) - np.log(np.arange(1, size + 1))  # (49)
     best, worst = raw[:mu], raw[mu:]
@@ -57,12 +53,12 @@ def constants(n: int, size: int, is_active: bool, pace_1: float = 1, pace_mu: fl
 
 @dataclass(kw_only=True)
 class Cma:
-    """The normal distribution m + σ B D z, for C = B D² Bᵀ, and its last samples."""
+    """Holds the normal distribution m + σ B D z, for C = B D² Bᵀ, and its last samples."""
 
     size: int
-    """λ"""
-    is_eager: bool
-    """Samples come in mirrored pairs, the worse half shrinks C along itself, and c_μ is doubled."""
+    """The population's size, λ."""
+    is_active: bool
+    """If so, samples come in mirrored pairs, the worse half shrinks C along itself, and c_μ is doubled."""
     m: Reals
     sigma: float
     C: Reals
@@ -71,16 +67,16 @@ class Cma:
     p_sigma: Reals
     p_c: Reals
     g: int = 0
-    z: Reals = field(default_factory=nothing)
-    y: Reals = field(default_factory=nothing)
-    x: Reals = field(default_factory=nothing)
+    z: Reals = field(default_factory=empty)
+    y: Reals = field(default_factory=empty)
+    x: Reals = field(default_factory=empty)
 
     @classmethod
-    def around(cls, m: Reals, sigma: float, size: int, is_eager: bool = False) -> Self:
+    def around(cls, m: Reals, sigma: float, size: int, is_active: bool = False) -> Self:
         n = len(m)
         C, B = cls.identity(n), cls.identity(n)
         p_sigma, p_c = np.zeros((2, n))
-        return cls(size=size, is_eager=is_eager, m=m, sigma=sigma, C=C, B=B, D=np.ones(n), p_sigma=p_sigma, p_c=p_c)
+        return cls(size=size, is_active=is_active, m=m, sigma=sigma, C=C, B=B, D=np.ones(n), p_sigma=p_sigma, p_c=p_c)
 
     @staticmethod
     def identity(n: int) -> Reals:
@@ -88,7 +84,7 @@ class Cma:
 
     @cached_property
     def constants(self) -> Constants:
-        return constants(len(self.m), self.size, is_active=self.is_eager, pace_mu=2 if self.is_eager else 1)
+        return constants(len(self.m), self.size, is_active=self.is_active, pace_mu=2 if self.is_active else 1)
 
     @property
     def spread(self) -> float:
@@ -97,19 +93,19 @@ class Cma:
 
     @property
     def deviations(self) -> Reals:
-        """Of each gene, in units of σ."""
+        """Each gene's standard deviation, in units of σ."""
         return np.sqrt(self.C.diagonal())
 
     def rotate(self, z: Reals) -> Reals:
-        """B z"""
+        """Return B z."""
         return z.dot(self.B.T)  # type: ignore[no-any-return]
 
     def colour(self, z: Reals) -> Reals:
-        """B D z"""
+        """Return B D z."""
         return self.rotate(z * self.D)
 
     def whiten(self, y: Reals) -> Reals:
-        """D⁻¹ Bᵀ y"""
+        """Return D⁻¹ Bᵀ y."""
         return y.dot(self.B) / self.D  # type: ignore[no-any-return]
 
     def reshape(self, J: Reals) -> None:
@@ -121,7 +117,7 @@ class Cma:
         self.decompose()
 
     def sample(self, rng: np.random.Generator) -> None:
-        mirrored = self.constants.mu if self.is_eager else 0
+        mirrored = self.constants.mu if self.is_active else 0
         self.z = np.empty((self.size, len(self.m)))
         rng.standard_normal(out=self.z[mirrored:])  # (38)
         np.negative(self.z[self.size - mirrored :], out=self.z[:mirrored])
@@ -138,8 +134,8 @@ class Cma:
         self.y = np.concatenate((self.y, self.colour(z)))
         self.x = np.concatenate((self.x, x))
 
-    def update(self, ranking: Rows) -> None:
-        """`ranking` has the samples' rows, best first."""
+    def update(self, ranking: Indices) -> None:
+        """Update the distribution from the samples' rows, best first."""
         mu, w, mu_eff, c_sigma, d_sigma, c_c, c_1, c_mu, chi_n = self.constants
         n = len(self.m)
         z = self.z.take(ranking[: len(w)], 0)
@@ -158,7 +154,7 @@ class Cma:
         self.p_c = (1 - c_c) * self.p_c + h_sigma * math.sqrt(c_c * (2 - c_c) * mu_eff) * y_w  # (45)
 
         w_o = w.copy()
-        if self.is_eager:
+        if self.is_active:
             w_o[mu:] *= n / np.maximum((z[mu:] * z[mu:]).sum(axis=1), 1e-300)  # (46)
         delta = (1 - h_sigma) * c_c * (2 - c_c)
         self.adapt(1 + c_1 * delta - c_1 - c_mu * w.sum(), w_o, y)
@@ -187,7 +183,7 @@ class Cma:
 
 @ef.kernel
 def _adapt(C: Reals, kept: float, c_1: float, p_c: Reals, c_mu: float, rank_mu: Reals) -> None:
-    """In one pass, where NumPy would make four arrays."""
+    """Update C in one pass, where NumPy would make four arrays."""
     for i in range(len(C)):
         for j in range(len(C)):
             C[i, j] = kept * C[i, j] + c_1 * p_c[i] * p_c[j] + c_mu * rank_mu[i, j]  # (47)

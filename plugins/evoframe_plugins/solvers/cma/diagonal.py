@@ -1,4 +1,4 @@
-"""Separable CMA-ES (Ros and Hansen, 2008), whose time and memory are linear in the number of genes."""
+"""Separable CMA-ES (Ros and Hansen, 2008) takes time and memory that are linear in the number of genes."""
 
 from functools import cached_property
 
@@ -18,7 +18,7 @@ class DiagonalCma(Cma):
     @cached_property
     def constants(self) -> Constants:
         pace = (len(self.m) + 2) / 3
-        return constants(len(self.m), self.size, self.is_eager, pace, pace)
+        return constants(len(self.m), self.size, self.is_active, pace, pace)
 
     @property
     def deviations(self) -> Reals:

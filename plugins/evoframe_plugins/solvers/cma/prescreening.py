@@ -1,15 +1,13 @@
-"""Evaluates a generation of CMA-ES only until a model of the costs can be trusted to rank the rest."""
+"""Evaluates a generation of CMA-ES only until a model can be trusted to rank the rest, as lq-CMA-ES does."""
 
 import math
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 
-from evoframe_plugins.arrays import Reals
-from evoframe_plugins.solvers.cma.cma import Cma, Rows
+from evoframe_plugins.arrays import Indices, Reals, empty
+from evoframe_plugins.solvers.cma.cma import Cma
 from evoframe_plugins.solvers.cma.quadratic_model import Quadratic, agreement, full_size
-from evoframe_plugins.solvers.stateful import State, nothing
 
 _TRUSTED = 0.85  # Kendall's τ between the model and the latest evaluations.
 _LATEST = 15
@@ -17,24 +15,15 @@ _MEMORY = 2  # Evaluations for each term of a full quadratic.
 
 
 @dataclass(kw_only=True)
-class Screening:
-    points: Reals = field(default_factory=nothing)
+class SurrogatePrescreening:
+    points: Reals = field(default_factory=empty)
     """The generation."""
-    costs: Reals = field(default_factory=nothing)
-    waiting: Rows = field(default_factory=lambda: np.empty(0, np.intp))
+    costs: Reals = field(default_factory=empty)
+    waiting: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     """The rows that have no cost yet, most promising first."""
     known: Reals | None = None
     """The latest evaluations, oldest first: a point and then its cost. None if no model is wanted."""
     model: Quadratic | None = None
-
-    @classmethod
-    def of(cls, state: State) -> Self:
-        fields: State = state | {"model": state["model"] and Quadratic(*state["model"])}
-        return cls(**fields)
-
-    @property
-    def is_open(self) -> bool:
-        return len(self.waiting) > 0
 
     def open(self, points: Reals, is_modelled: bool) -> None:
         if not is_modelled:
@@ -46,13 +35,13 @@ class Screening:
         self.waiting = self.model(points).argsort(kind="stable") if self.model else np.arange(len(points))
 
     def ask(self, batch: int) -> Reals:
-        """With a model, as many points as have been evaluated already, in whole batches."""
+        """Return the next points: with a model, as many as have been evaluated already, in whole batches."""
         done = len(self.points) - len(self.waiting)
         count = math.ceil(max(done, 1) / batch) * batch if self.model else len(self.waiting)
         return self.points.take(self.waiting[:count], 0)
 
     def tell(self, costs: Reals, cma: Cma) -> None:
-        """Once it is no longer open, `costs` has those of the whole generation, real or modelled."""
+        """Hear their costs. Once none is waiting, `costs` has those of the whole generation, real or modelled."""
         rows, self.waiting = self.waiting[: len(costs)], self.waiting[len(costs) :]
         self.costs[rows] = costs
         if self.known is None:
@@ -63,7 +52,7 @@ class Screening:
         whitening = (cma.B / (cma.sigma * cma.D)) @ cma.B.T
         fitted = Quadratic.fit(self.known[:, :-1], self.known[:, -1], self.points.mean(axis=0), whitening)
         self.model = fitted if is_usable.all() else None
-        if not (self.model and self.is_open):
+        if not (self.model and len(self.waiting)):
             return
         predicted = self.model(self.points)
         latest = self.known[-max(_LATEST, len(self.points) - len(self.waiting)) :]

@@ -1,4 +1,4 @@
-"""The gradients that a quasi-Newton step needs: the user's, or else finite differences."""
+"""A quasi-Newton step needs gradients: the user's, or else finite differences."""
 
 import math
 
@@ -13,28 +13,28 @@ _MOST_CONJUGATE_GENES = 100
 _MOST_DENSE_GENES = 100
 
 
-def along_axes(x: Reals) -> Reals:
-    """A tiny move of each gene, away from the nearer wall."""
+def move_along_axes(x: Reals) -> Reals:
+    """Return a tiny move of each gene, away from the nearer bound."""
     return np.diag(np.where(x < 0.5, _AXIS_STEP, -_AXIS_STEP))
 
 
-def along_columns(x: Reals, J: Reals, cost: float) -> Reals:
-    """Tiny moves along the columns of J, if the cube has room for them.
+def move_along_columns(x: Reals, J: Reals, cost: float) -> Reals:
+    """Return tiny moves along the columns of J, if the cube has room for them.
 
     The curvature is about 1 along each, so one length balances rounding and truncation in all directions.
     """
     if len(x) > _MOST_CONJUGATE_GENES:
-        return along_axes(x)
+        return move_along_axes(x)
     moves = J.T * (2 * math.sqrt(EPSILON * abs(cost)))
     lengths = np.abs(moves).max(axis=1, keepdims=True)
     if not lengths.all():
-        return along_axes(x)
+        return move_along_axes(x)
     moves *= np.clip(lengths, 1e-12, 1e-5) / lengths
-    return moves if (np.abs(x + moves - 0.5) <= 0.5).all() else along_axes(x)
+    return moves if (np.abs(x + moves - 0.5) <= 0.5).all() else move_along_axes(x)
 
 
-def explaining(moves: Reals, rises: Reals) -> Reals:
-    """The slopes that give these rises, a column for each function."""
+def solve_gradient(moves: Reals, rises: Reals) -> Reals:
+    """Return the slopes that give these rises, a column for each function."""
     if np.count_nonzero(moves) == np.count_nonzero(moves.diagonal()):
         return rises / moves.diagonal()[:, None]
     try:
@@ -43,8 +43,8 @@ def explaining(moves: Reals, rises: Reals) -> Reals:
         return np.full_like(rises, np.nan)
 
 
-def from_user(task: ef.BaseTask, x: Reals, briefing: ef.Solver.Briefing) -> Reals:
-    """The task's own gradient, as one column. It is charged as a trainer's is."""
+def call_users_gradient(task: ef.BaseTask, x: Reals, briefing: ef.Solver.Briefing) -> Reals:
+    """Return the task's own gradient, as one column. It is charged as a trainer's is."""
     assert isinstance(task, ef.Task)
     widths, slopes = task.upper - task.lower, np.empty(len(x))
     objective, solution, _ = task.descent(task.lower + x * widths, math.inf)
@@ -54,5 +54,5 @@ def from_user(task: ef.BaseTask, x: Reals, briefing: ef.Solver.Briefing) -> Real
 
 
 def suits_limited_memory(briefing: ef.Solver.Briefing) -> bool:
-    """With the user's gradient a step takes few evaluations, and a large matrix would take nearly all its time."""
+    # With the user's gradient a step takes few evaluations, and a large matrix would take nearly all its time.
     return briefing.has_gradient and not briefing.is_noisy and briefing.genes > _MOST_DENSE_GENES

@@ -1,4 +1,4 @@
-"""A search along one direction, which asks for its steps in batches."""
+"""A line search follows one direction, and asks for its steps in batches."""
 
 from dataclasses import dataclass, field
 
@@ -17,10 +17,10 @@ class LineSearch:
 
     slope: float
     is_exact: bool
-    """Whether to look on after a step has gained enough."""
+    """True if it looks on after a step has gained enough."""
     steps: list[float]
     merits: list[float]
-    """At each of the steps. The first step is 0."""
+    """The merit at each of the steps. The first step is 0."""
     rounds: int = 0
     trials: list[float] = field(default_factory=list)
 
@@ -38,7 +38,7 @@ class LineSearch:
         self.trials = [step * 1.5 ** ((1 + at) // 2 * (-1) ** at) for at in range(min(batch, 8))]
 
     def tell(self, merits: list[float], batch: int) -> bool:
-        """Whether there are more trials."""
+        """Hear the trials' merits, and say whether there are more trials."""
         self.steps += self.trials
         self.merits += merits
         self.rounds += 1
@@ -50,7 +50,7 @@ class LineSearch:
         return self.rounds < _MOST_ROUNDS
 
     def _next_step(self) -> float:
-        """The bottom of a parabola through the lowest point and its neighbours, kept within reason."""
+        """Return the bottom of a parabola through the lowest point and its neighbours, kept within reason."""
         order = sorted(range(len(self.steps)), key=self.steps.__getitem__)
         a = [self.steps[at] for at in order]
         f = [self.merits[at] for at in order]

@@ -1,0 +1,54 @@
+"""Makes a run's `Result`, at its end or at any moment before."""
+
+import copy
+from typing import Any
+
+from deap.tools import Logbook
+
+from evoframe.parts.contracts import get_tags
+from evoframe.search.batch import FAILED, PENDING
+from evoframe.search.incumbents.lowest import Incumbent
+from evoframe.search.listeners import describe_standing
+from evoframe.search.result import Result, Transfers
+from evoframe.search.state import RunState
+
+
+def current_incumbents(run: RunState) -> list[Incumbent]:
+    """Return the incumbents as they would be with what has finished of the generation under way."""
+    batches = zip(run.task_runs, run.batch.tasks, strict=True)
+    return [each.incumbent_with(batch) if run.batch.proposal else each.incumbent for each, batch in batches]
+
+
+def make_result(run: RunState, history: list[Any], stopped: str | None, *, with_batch: bool) -> Result | None:
+    """Return the result so far, or None if there is none. `with_batch` counts the finished part of `run.batch` too."""
+    parts = run.batch.tasks if with_batch else []
+    incumbents = current_incumbents(run) if with_batch else [each.incumbent for each in run.task_runs]
+    if not history and all(incumbent.genome is None for incumbent in incumbents):
+        return None
+    logbook = Logbook()
+    logbook.extend(history)
+    finished = sum(len(part.genomes) - len(part.rows(PENDING)) for part in parts)
+    if history and finished:
+        logbook[-1] = logbook[-1] | describe_standing(run, incumbents, run.spent.evaluations + finished)
+    failures = [each.failures for each in run.task_runs]
+    for index, part in enumerate(parts):
+        failures[index] += len(part.rows(FAILED))
+
+    pick, reports = get_tags(run.algorithm.part).pick, []
+    for index, (task_run, incumbent) in enumerate(zip(run.task_runs, incumbents, strict=True)):
+        if pick and (picked := pick(index)):
+            incumbent = copy.copy(incumbent)
+            incumbent.genome, incumbent.cost = picked
+        reports.append(incumbent.report(task_run.decode, task_run.solved_at))
+    return Result(
+        algorithm=run.name,
+        best=[best for best, _ in reports],
+        history=logbook,
+        seed=run.seed,
+        seconds=run.spent.seconds,
+        stopped=stopped,
+        parts={role: guard.part for role, guard in run.context._roles.items()},
+        transfers=Transfers(*run.records.transfers.copy()),
+        failures=failures,
+        fronts=[front for _, front in reports],
+    )
