@@ -15,6 +15,7 @@ from evoframe.networks.committee import Committee
 from evoframe.networks.kernels.threads import map_on_threads
 from evoframe.networks.network import Network, as_labels, as_probabilities
 from evoframe.storage.archives import read_archive, write_archive
+from evoframe.storage.model_migrations import upgrade_model
 from evoframe.tables.cells import Spelling
 from evoframe.tables.features import Features
 from evoframe.tables.frames import as_pandas, columns_named, unmasked
@@ -25,7 +26,6 @@ VERSION = 2
 
 _CHUNK_CELLS = 160_000  # A chunk's inputs stay in the cache.
 _ROW_MULTIPLE = 64  # A chunk fills whole tiles on any CPU.
-_MOST_LEVELS_IN_VERSION_1 = 100
 
 
 @dataclass(eq=False, repr=False)
@@ -141,7 +141,7 @@ class Model:
 
 def load_model(path: str | PathLike[str]) -> Model:
     """Read a file that `evoframe fit` or an estimator's `save` wrote. It runs no code from the file."""
-    return read_archive(Path(path), FORMAT, VERSION, _build, _upgrade)
+    return read_archive(Path(path), FORMAT, VERSION, _build, upgrade_model)
 
 
 def _build(contents: dict[str, Any]) -> Model:
@@ -155,16 +155,3 @@ def _build(contents: dict[str, Any]) -> Model:
     if isinstance(contents["classes"], list):
         parts["classes"] = np.array(contents["classes"], object)
     return Model(**contents | parts)
-
-
-def _upgrade(contents: dict[str, Any], version: int) -> dict[str, Any]:
-    """In version 1 every level had an input, and times were in UTC. What version 2 added is absent by default."""
-    contents["spelling"] = Spelling(*contents["spelling"])._replace(signs=None)
-    features = contents["features"]
-    counts = [len(column["levels"]) for column in features["columns"]]
-    features["marked"] = np.repeat(np.arange(len(counts)), counts)
-    features["marks"] = np.concatenate([np.arange(count, dtype=np.float64) for count in counts])
-    for column, count in zip(features["columns"], counts, strict=True):
-        column["is_open"] = count in (0, _MOST_LEVELS_IN_VERSION_1)
-        column["zone"] = "UTC" if column["kind"] == "date" else None
-    return contents
