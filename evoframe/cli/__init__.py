@@ -1,4 +1,4 @@
-"""The command line. Results go to standard output, and all else to standard error."""
+"""Assembles the command line. Results go to standard output, and all else to standard error."""
 
 import atexit
 import gc
@@ -11,10 +11,8 @@ from typing import Annotated
 
 import typer
 
-from evoframe.cli.export import export
-from evoframe.cli.fit import fit
+from evoframe.cli.models import export, fit, predict
 from evoframe.cli.plugins import plugins
-from evoframe.cli.predict import predict
 from evoframe.cli.run import run
 from evoframe.cli.study import study
 from evoframe.errors import EvaluationError, EvoframeError, PartError

@@ -1,4 +1,4 @@
-"""What the commands write: tables and JSON on standard output, and notes on standard error."""
+"""Prints tables and JSON on standard output, and notes on standard error."""
 
 import json
 import sys
@@ -46,12 +46,12 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: C
 
 def print_records(records: Sequence[Mapping[str, Any]]) -> None:
     columns = {name: value for record in records for name, value in record.items()}
-    rows = [[_cell(name, record.get(name, "")) for name in columns] for record in records]
+    rows = [[_format_cell(name, record.get(name, "")) for name in columns] for record in records]
     numeric = [position for position, value in enumerate(columns.values()) if isinstance(value, float)]
     print_table([name.replace("_", " ") for name in columns], rows, numeric)
 
 
-def _cell(column: str, value: object) -> str:
+def _format_cell(column: str, value: object) -> str:
     if isinstance(value, float):
         return f"{value:.1%}" if column.endswith("accuracy") else f"{value:#.4g}"
     return str(value)

@@ -1,8 +1,7 @@
-"""`evoframe plugins`."""
+"""Defines `evoframe plugins` and its subcommands."""
 
-import dataclasses
-import inspect
 import re
+import shlex
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -53,8 +52,6 @@ def new(
     kind: Annotated[str, typer.Option(help="Such as rmp, source, mapping, mutation or algorithm.")] = "rmp",
 ) -> None:
     """Write an installable package with a working part, its tests and a study."""
-    import shlex
-
     from evoframe.cli.scaffold import COMMANDS, write_package
 
     part_file = write_package(name, kind)
@@ -112,14 +109,8 @@ def _entries(kind: str | None) -> list["Entry"]:
 
     if kind is not None:
         check_choice("kind", kind, KINDS)
-    kinds = [kind] if kind else list(KINDS)
-    return [entry for each in kinds for entry in registry().entries(each).values()]
+    return [entry for each in ([kind] if kind else KINDS) for entry in registry().entries(each).values()]
 
 
 def _defaults(entry: "Entry") -> dict[str, Any]:
-    fields = dataclasses.fields(entry.factory) if dataclasses.is_dataclass(entry.factory) else ()
-    made = {field.name: field.default_factory() for field in fields if field.default_factory is not dataclasses.MISSING}
-    return {
-        each.name: made.get(each.name, None if each.default is inspect.Parameter.empty else each.default)
-        for each in entry.parameters
-    }
+    return {each.name: None if each.default is each.empty else entry.default(each) for each in entry.parameters}

@@ -1,4 +1,4 @@
-"""`evoframe run`."""
+"""Defines `evoframe run`."""
 
 import tomllib
 from pathlib import Path
@@ -69,18 +69,18 @@ def run(
         check_choice("picture format", plot.suffix.lower(), (".png", ".pdf", ".svg"))
     if animate:
         check_choice("animation format", animate.suffix.lower(), [".gif"])
-    presets: dict[str, Any] = {"hidden": [_widths(text) for text in hidden]} if hidden else {}
+    presets: dict[str, Any] = {"hidden": [_parse_widths(text) for text in hidden]} if hidden else {}
     if algorithm and not hidden:
         presets = dict(wishes(registry().find("algorithm", algorithm).factory).problem_settings)
     if is_table(problem):
         presets["verbose"] = True
-    tasks = _problem(problem).create(presets | _assignments(problem_settings or []))
+    tasks = _find_problem(problem).create(presets | _parse_settings(problem_settings or []))
     check_number("--task", task, 1, len(tasks), whole=True)
     shown = tasks[task - 1]
     if (save or animate) and not isinstance(shown, ef.PolicyTask):
         raise EvoframeError(f"--save and --animate are for policies, and task {shown.name!r} is {shown.description}.")
     name = algorithm or _usual_algorithm(tasks[0])
-    chosen = _assignments(settings or [])
+    chosen = _parse_settings(settings or [])
     misplaced = sorted(_OPTIONS_OF_THE_RUN & set(chosen))
     if misplaced:
         raise EvoframeError(f"{misplaced[0]} is not a setting of the algorithm. Use --{misplaced[0]}.")
@@ -119,8 +119,8 @@ def run(
         raise typer.Exit(1)
 
 
-def _problem(name: str) -> "Entry":
-    """An environment that has no problem of its name stands for the task of finding its policy."""
+def _find_problem(name: str) -> "Entry":
+    """Find the problem. An environment that has no problem of its name stands for finding its policy."""
     from evoframe.networks.policies.building import is_environment
     from evoframe.parts.registry import Entry, registry
     from evoframe.tables.problems import find_problem
@@ -136,15 +136,15 @@ def _usual_algorithm(task: Any) -> str:
     return _USUAL_ALGORITHM.get(task.default_encoding, "mfea")
 
 
-def _widths(text: str) -> tuple[int, ...]:
+def _parse_widths(text: str) -> tuple[int, ...]:
     try:
         return tuple(int(width) for width in text.split(",") if width.strip())
     except ValueError:
         raise EvoframeError(f"--hidden takes widths with commas between them, such as 6,2, not {text!r}.") from None
 
 
-def _assignments(texts: list[str]) -> dict[str, Any]:
-    """Values are TOML, so that `crossover={name="sbx", eta=15}` works. Anything else is text."""
+def _parse_settings(texts: list[str]) -> dict[str, Any]:
+    """Parse NAME=VALUE pairs. A value is TOML, so that `crossover={name="sbx", eta=15}` works, or else text."""
     settings: dict[str, Any] = {}
     for text in texts:
         name, equals, value = (piece.strip() for piece in text.partition("="))

@@ -1,4 +1,4 @@
-"""The package that `evoframe plugins new` writes."""
+"""Writes the package for `evoframe plugins new`."""
 
 import keyword
 import re
@@ -13,7 +13,7 @@ from evoframe.storage.files import atomic_write
 
 
 class _Study(NamedTuple):
-    """One that shows a new part beside a built-in one. Each field is TOML."""
+    """Describes a study that compares a new part with a built-in one. Each field is TOML."""
 
     problem: str
     algorithms: str
@@ -92,7 +92,7 @@ COMMANDS = 'pip install -e ".[test]"', "pytest", "evoframe study study.toml --ou
 
 
 def write_package(folder: Path, kind: str) -> Path:
-    """The folder's name is the part's. Return the file to edit."""
+    """Write a package whose part has the folder's name, and return the file to edit."""
     check_choice("kind", kind, KINDS)
     name = folder.name.lower().replace("_", "-").removeprefix("evoframe-")
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name):

@@ -1,4 +1,4 @@
-"""`evoframe study`."""
+"""Defines `evoframe study`."""
 
 import sys
 from pathlib import Path

@@ -1,7 +1,8 @@
-"""`EvoClassifier` and `EvoRegressor`."""
+"""Defines `EvoClassifier` and `EvoRegressor`."""
 
 import warnings
 from collections.abc import Collection
+from dataclasses import KW_ONLY, dataclass, replace
 from os import PathLike
 from typing import Any, NamedTuple, Self
 
@@ -13,23 +14,23 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from evoframe.arrays import Floats, Reals
 from evoframe.errors import EvoframeError, EvoframeWarning, check_choice
 from evoframe.estimators import trend
 from evoframe.estimators.fitting import search_networks
 from evoframe.estimators.model import Model
-from evoframe.estimators.tuning import Aim, score_named
+from evoframe.estimators.tuning import Metric, find_score
 from evoframe.networks.building import Hidden
 from evoframe.networks.committee import Committee
 from evoframe.networks.rows import as_numbers
 from evoframe.networks.scores import positive_class
 from evoframe.parts.contracts import Spec
 from evoframe.tables.cells import Spelling
-from evoframe.tables.columns import understand
-from evoframe.tables.frames import as_pandas, unmasked
-from evoframe.tables.preparation import prepare
-from evoframe.tables.raw import Column, Raw, raw_cells, training_spellings
-from evoframe.tables.splitting import bundle_rows
-from evoframe.tables.target import MAX_CLASSES
+from evoframe.tables.columns import Column, TypedFrame, parse_cells, training_spellings
+from evoframe.tables.features import MAX_CLASSES
+from evoframe.tables.frames import as_pandas, unmask
+from evoframe.tables.preparation import TrainingData
+from evoframe.tables.splitting import group_rows
 
 _BUDGET = ("population", "evaluations", "generations", "seconds", "progress")
 _ARRAYS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
@@ -40,42 +41,29 @@ class _Cells(NamedTuple):
     named: bool
     typed: pd.DataFrame
     columns: list[Column]
-    raw: Raw
+    parsed: Reals
     spelling: Spelling
     level_spellings: dict[str, list[str]]
 
 
+@dataclass(eq=False, repr=False)
 class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
-    def __init__(
-        self,
-        algorithm: Spec = "folds",
-        *,
-        hidden: Hidden | None = None,
-        activation: str | None = None,
-        population: int | None = None,
-        evaluations: float | None = None,
-        generations: int | None = None,
-        seconds: float | None = None,
-        keep: Collection[str] = (),
-        scoring: str | None = None,
-        progress: bool = False,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.algorithm = algorithm
-        self.hidden = hidden
-        self.activation = activation
-        self.population = population
-        self.evaluations = evaluations
-        self.generations = generations
-        self.seconds = seconds
-        self.keep = keep
-        self.scoring = scoring
-        self.progress = progress
-        self.random_state = random_state
+    algorithm: Spec = "folds"
+    _: KW_ONLY
+    hidden: Hidden | None = None
+    activation: str | None = None
+    population: int | None = None
+    evaluations: float | None = None
+    generations: int | None = None
+    seconds: float | None = None
+    keep: Collection[str] = ()
+    scoring: str | None = None
+    progress: bool = False
+    random_state: int | np.random.RandomState | None = None
 
     def predict(self, X: Any) -> NDArray[Any]:
         outputs = self._outputs(X)
-        return self.model_.decide(outputs)
+        return self.model_.to_predictions(outputs)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one file, for `ef.load_model` and the command line."""
@@ -87,7 +75,7 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _outputs(self, X: Any) -> NDArray[np.float32]:
+    def _outputs(self, X: Any) -> Floats:
         if "model_" not in vars(self):  # Quicker than scikit-learn's check, which then gives the error.
             check_is_fitted(self, "model_")
         is_floats = type(X) is np.ndarray and X.dtype.kind == "f"
@@ -96,15 +84,15 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         frame = as_pandas(X)
         if frame is not None:
             return self.model_.outputs(frame)
-        X = unmasked(X)
+        X = unmask(X)
         return self.model_.outputs(X if self.model_.named else validate_data(self, X, reset=False, **_ARRAYS))
 
-    def _target(self, X: Any, y: Any) -> NDArray[Any]:
+    def _check_target(self, X: Any, y: Any) -> NDArray[Any]:
         if y is None:
             raise EvoframeError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if isinstance(y, pd.Series) and y.dtype.kind in "biuO" and not y.hasnans:
             y = y.astype(object).infer_objects()  # scikit-learn would turn nullable integers and booleans into floats.
-        y = column_or_1d(unmasked(y), warn=True)
+        y = column_or_1d(unmask(y), warn=True)
         check_consistent_length(X, y)
         missing = pd.isna(y)
         if missing.any():
@@ -115,37 +103,37 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
             raise EvoframeError("Input y contains infinity.")
         return y  # type: ignore[no-any-return]
 
-    def _cells(self, X: Any) -> _Cells:
+    def _read_cells(self, X: Any) -> _Cells:
         frame = as_pandas(X)
         if frame is not None:
-            return self._frame_cells(frame)
-        raw = validate_data(self, unmasked(X), ensure_min_samples=2, **_ARRAYS)
-        names = [str(position + 1) for position in range(raw.shape[1])]
+            return self._read_frame(frame)
+        parsed = validate_data(self, unmask(X), ensure_min_samples=2, **_ARRAYS)
+        names = [str(position + 1) for position in range(parsed.shape[1])]
         columns = [Column(name, "number") for name in names]
         self.ignored_: dict[str, str] = {}
-        return _Cells(names, False, pd.DataFrame(raw, copy=False), columns, raw, Spelling(), {})
+        return _Cells(names, False, pd.DataFrame(parsed, copy=False), columns, parsed, Spelling(), {})
 
-    def _frame_cells(self, frame: pd.DataFrame) -> _Cells:
+    def _read_frame(self, frame: pd.DataFrame) -> _Cells:
         names = list(frame.columns)
         if frame.columns.has_duplicates or len(frame) < 2:
             raise EvoframeError("X needs at least 2 samples, and a different name for each column.")
         validate_data(self, frame, skip_check_array=True)
-        keep = self._kept(names)
-        understood = understand(frame, Spelling(), keep=keep)
-        typed = understood.frame
-        self.ignored_ = understood.ignored
+        keep = self._check_keep(names)
+        inferred = TypedFrame(frame, Spelling(), keep=keep)
+        typed = inferred.frame
+        self.ignored_ = inferred.ignored
         if not typed.shape[1]:
             raise EvoframeError(f"X has no column to learn from: {self.ignored_}. See the argument keep.")
         dropped = [f"{name!r} ({reason})" for name, reason in self.ignored_.items() if name not in keep]
         if dropped:
-            understood.notes.append(f"These columns were left out: {', '.join(dropped)}. See the argument keep.")
-        for note in understood.notes:
+            inferred.notes.append(f"These columns were left out: {', '.join(dropped)}. See the argument keep.")
+        for note in inferred.notes:
             warnings.warn(note, EvoframeWarning, stacklevel=4)
-        columns = [Column.of(name, typed[name]) for name in typed.columns]
-        raw = raw_cells(columns, typed, Spelling())
-        return _Cells(names, True, typed, columns, raw, understood.spelling, training_spellings(columns, frame))
+        columns = [Column.fit(name, typed[name]) for name in typed.columns]
+        parsed = parse_cells(columns, typed, Spelling())
+        return _Cells(names, True, typed, columns, parsed, inferred.spelling, training_spellings(columns, frame))
 
-    def _kept(self, names: list[str]) -> list[str]:
+    def _check_keep(self, names: list[str]) -> list[str]:
         if isinstance(self.keep, str) and self.keep == "all":
             return names
         keep = [self.keep] if isinstance(self.keep, str) else list(self.keep)
@@ -153,52 +141,42 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
             check_choice("column to keep", name, names)
         return keep
 
-    def _aim(self, y: NDArray[Any], weights: NDArray[np.float64], classes: NDArray[Any] | None) -> Aim | None:
+    def _make_metric(self, y: NDArray[Any], weights: Reals, classes: NDArray[Any] | None) -> Metric | None:
         if self.scoring is None:
             return None
-        return Aim(score_named(self.scoring, classes is None), weights, positive_class(classes, y[weights > 0]))
+        return Metric(find_score(self.scoring, classes is None), weights, positive_class(classes, y[weights > 0]))
 
     def _fit(
         self,
         cells: _Cells,
         y: NDArray[Any],
-        weights: NDArray[np.float64],
+        weights: Reals,
         groups: ArrayLike | None,
         classes: NDArray[Any] | None,
-        aim: Aim | None,
+        metric: Metric | None,
     ) -> Self:
         # Without a random_state, scikit-learn would draw from NumPy's global generator.
         source = np.random.RandomState() if self.random_state is None else check_random_state(self.random_state)
         seed = int(source.randint(2**31))
-        bundles = bundle_rows(cells.typed, y, _row_groups(groups, len(y)))
-        prepared = prepare(cells.columns, cells.raw, y, weights, bundles, np.random.default_rng([seed, 1]))
-        targets = prepared.targets(y)
+        group_ids = group_rows(cells.typed, y, _check_groups(groups, len(y)))
+        training = TrainingData(cells.columns, cells.parsed, y, weights, group_ids, [seed, 1])
         slopes = None
         if classes is None:
-            prepared.features = trend.bounded(prepared)
-            slopes = trend.fit_slopes(prepared, targets)
+            training.features = replace(training.features, bounds=trend.fit_bounds(training))
+            slopes = trend.fit_slopes(training)
 
-        views = prepared.features.views()
+        budget = {name: value for name, value in self.get_params(deep=False).items() if name in _BUDGET}
         networks, result = search_networks(
-            map(prepared.inputs, views),
-            targets,
-            prepared.weights,
-            bundles,
-            self.algorithm,
-            self.hidden,
-            self.activation,
-            seed,
-            aim,
-            **{name: value for name, value in self.get_params(deep=False).items() if name in _BUDGET},
+            training, group_ids, self.algorithm, self.hidden, self.activation, seed, metric, **budget
         )
         widest = max(network.architecture.sizes[0] for network in networks)
-        features = next(view for view in views if view.count == widest)
+        features = next(view for view in training.features.views() if view.count == widest)
         self.model_ = Model(
             features=features,
-            committee=Committee(networks, features.ladders),
+            committee=Committee(networks, features.ramp_floors),
             classes=classes,
-            target_centre=prepared.centre,
-            target_scale=prepared.scale,
+            target_centre=training.centre,
+            target_scale=training.scale,
             names=cells.names,
             named=cells.named,
             spelling=cells.spelling,
@@ -211,16 +189,16 @@ class _EvoEstimator(BaseEstimator):  # type: ignore[misc]
         return self
 
 
-def _row_groups(groups: ArrayLike | None, rows: int) -> pd.Series | None:
+def _check_groups(groups: ArrayLike | None, rows: int) -> pd.Series | None:
     if groups is None:
         return None
-    labels = np.asarray(unmasked(groups), object)
+    labels = np.asarray(unmask(groups), object)
     if labels.shape != (rows,) or pd.isna(labels).any():
         raise EvoframeError(f"groups must be {rows:,} labels, one for each row, with none missing.")
     return pd.Series(labels)
 
 
-def _row_weights(sample_weight: ArrayLike | None, rows: int) -> NDArray[np.float64]:
+def _check_weights(sample_weight: ArrayLike | None, rows: int) -> Reals:
     weights = np.ones(rows) if sample_weight is None else as_numbers("sample_weight", sample_weight, np.float64)
     if weights.shape != (rows,) or weights.min() < 0 or np.count_nonzero(weights) < 2:
         raise EvoframeError(
@@ -230,20 +208,21 @@ def _row_weights(sample_weight: ArrayLike | None, rows: int) -> NDArray[np.float
 
 
 class EvoRegressor(RegressorMixin, _EvoEstimator):  # type: ignore[misc]
-    """Small networks for an amount, tuned by evolution. The arguments are those of `EvoClassifier`."""
+    """Predicts a number with small networks that evolution tunes. The arguments are those of `EvoClassifier`."""
 
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
-        """Rows with the same label in `groups`, such as one patient's, stay in one fold."""
-        cells = self._cells(X)
-        amounts = check_array(self._target(cells.raw, y), ensure_2d=False, dtype=np.float64, input_name="y")
-        weights = _row_weights(sample_weight, len(amounts))
-        return self._fit(cells, amounts, weights, groups, None, self._aim(amounts, weights, None))
+        """Fit the model. Rows with the same label in `groups`, such as one patient's, stay in one fold."""
+        cells = self._read_cells(X)
+        targets = check_array(self._check_target(cells.parsed, y), ensure_2d=False, dtype=np.float64, input_name="y")
+        weights = _check_weights(sample_weight, len(targets))
+        return self._fit(cells, targets, weights, groups, None, self._make_metric(targets, weights, None))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class EvoClassifier(ClassifierMixin, _EvoEstimator):  # type: ignore[misc]
-    """Small networks for a class, tuned by evolution. X is an array of numbers, or any data frame.
+    """Predicts a class with small networks that evolution tunes. X is an array of numbers, or any data frame.
 
     Args:
         algorithm: Any registered algorithm, as a name or a dict of "name" and settings.
@@ -252,65 +231,36 @@ class EvoClassifier(ClassifierMixin, _EvoEstimator):  # type: ignore[misc]
         population, evaluations, generations: As in `ef.run`. For `folds`, the defaults follow the table's size.
         seconds: Stop searching after this long, once the present generation ends.
         keep: Columns to use even if they look like ids or free text, or "all".
-        scoring: Tune the trained networks for "f1", "balanced-accuracy", "accuracy" or "auc", or for "mae" of amounts.
+        scoring: Tune the trained networks for "f1", "balanced-accuracy", "accuracy" or "auc", or for "mae" of numbers.
         class_weight: "balanced", or a dict from labels to weights.
 
     Attributes:
         model_: What `save` writes. Its `committee.networks` are the networks that vote.
-        architectures_: Theirs, the best first.
+        architectures_: Those networks' architectures, the best first.
         history_: The search's logbook.
         stopped_: Why the search ended. After Ctrl-C it is "interrupted", and the model is the best so far.
         ignored_: The columns left out, each with the reason.
     """
 
-    def __init__(
-        self,
-        algorithm: Spec = "folds",
-        *,
-        hidden: Hidden | None = None,
-        activation: str | None = None,
-        population: int | None = None,
-        evaluations: float | None = None,
-        generations: int | None = None,
-        seconds: float | None = None,
-        keep: Collection[str] = (),
-        scoring: str | None = None,
-        class_weight: str | dict[Any, float] | None = None,
-        progress: bool = False,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        super().__init__(
-            algorithm,
-            hidden=hidden,
-            activation=activation,
-            population=population,
-            evaluations=evaluations,
-            generations=generations,
-            seconds=seconds,
-            keep=keep,
-            scoring=scoring,
-            progress=progress,
-            random_state=random_state,
-        )
-        self.class_weight = class_weight
+    class_weight: str | dict[Any, float] | None = None
 
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
-        """Rows with the same label in `groups`, such as one patient's, stay in one fold."""
-        cells = self._cells(X)
-        labels = self._target(cells.raw, y)
+        """Fit the model. Rows with the same label in `groups`, such as one patient's, stay in one fold."""
+        cells = self._read_cells(X)
+        labels = self._check_target(cells.parsed, y)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         if not 2 <= len(classes) <= MAX_CLASSES:
             found = "1 class" if len(classes) == 1 else f"{len(classes):,} classes"
             raise EvoframeError(f"y has {found}, and needs from 2 to {MAX_CLASSES:,}.")
-        given = _row_weights(sample_weight, len(codes))
-        weights = _row_weights(given * compute_sample_weight(self.class_weight, labels), len(codes))
-        self._fit(cells, codes, weights, groups, classes, self._aim(labels, given, classes))
+        given = _check_weights(sample_weight, len(codes))
+        weights = _check_weights(given * compute_sample_weight(self.class_weight, labels), len(codes))
+        self._fit(cells, codes, weights, groups, classes, self._make_metric(labels, given, classes))
         self.classes_ = classes
         return self
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Reals:
         outputs = self._outputs(X)
-        return self.model_.probabilities(outputs)
+        return self.model_.to_probabilities(outputs)

@@ -1,56 +1,54 @@
-"""Amounts beyond the training range. There the networks see the range's edge, and a straight line does the rest."""
-
-from dataclasses import replace
+"""Extrapolates a regression. Beyond the training range the networks see its edge, and a line does the rest."""
 
 import numpy as np
 
+from evoframe.arrays import Reals
 from evoframe.jit import frozen, kernel
-from evoframe.tables.extremes import usual_range
-from evoframe.tables.features import Features, Floats
-from evoframe.tables.preparation import Prepared
+from evoframe.tables.features import Features
+from evoframe.tables.outliers import usual_range
+from evoframe.tables.preparation import TrainingData
 
 REACH = 1.5
-"""The line is followed for this many times the training range, so that a wild cell does limited harm."""
+"""The line is followed for this many times the training range, so that an outlier does limited harm."""
 
-_MOST_SLIPS = 2
-_MOST_ROWS = 5000  # That the line is fitted to.
+_MOST_TYPOS = 2
+_MOST_ROWS = 5000  # The line is fitted to a sample of this size.
 _PENALTIES = np.logspace(-2, 4, 13)
 
 
-def bounded(prepared: Prepared) -> Features:
-    """The features, with each number held within its training range."""
-    scores = prepared.features.standard_scores(prepared.raw[prepared.weights > 0])
-    bounds = np.array([_bounds(column) for column in scores]).reshape(-1, 2).T
-    return replace(prepared.features, bounds=bounds)
+def fit_bounds(training: TrainingData) -> Reals:
+    """Return the lowest and the highest standard score of each scaled column in training."""
+    scores = training.features.standard_scores(training.parsed[training.weights > 0])
+    return np.array([_find_range(column) for column in scores]).reshape(-1, 2).T
 
 
-def _bounds(scores: Floats) -> tuple[float, float]:
-    """A slip or two do not widen the range. More far values do, so that the networks can tell them from the rest."""
+def _find_range(scores: Reals) -> tuple[float, float]:
+    """Return the range without an outlier or two. More of them count, so that the networks can tell them apart."""
     low, high = usual_range(scores)
-    if np.count_nonzero(scores < low) > _MOST_SLIPS:
+    if np.count_nonzero(scores < low) > _MOST_TYPOS:
         low = scores.min()
-    if np.count_nonzero(scores > high) > _MOST_SLIPS:
+    if np.count_nonzero(scores > high) > _MOST_TYPOS:
         high = scores.max()
     return low, high
 
 
-def fit_slopes(prepared: Prepared, targets: Floats) -> Floats:
-    """Those of the scaled columns in a ridge regression on all plain inputs."""
+def fit_slopes(training: TrainingData) -> Reals:
+    """Return the scaled columns' coefficients in a ridge regression on all plain inputs."""
     from sklearn.linear_model import RidgeCV
 
-    features = prepared.features
+    features = training.features
     assert features.bounds is not None
-    rows = np.flatnonzero(prepared.weights)
+    rows = np.flatnonzero(training.weights)
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
-    scores = features.standard_scores(prepared.raw[rows]).T.clip(*features.bounds)
-    others = prepared.inputs(features.views()[0])[rows, len(features.scaled) :]
-    weights = prepared.weights[rows] / prepared.weights[rows].mean()
-    line = RidgeCV(_PENALTIES).fit(np.hstack([scores, others]), targets[rows], weights)
+    scores = features.standard_scores(training.parsed[rows]).T.clip(*features.bounds)
+    others = training.inputs(features.views()[0])[rows, len(features.scaled) :]
+    weights = training.weights[rows] / training.weights[rows].mean()
+    line = RidgeCV(_PENALTIES).fit(np.hstack([scores, others]), training.targets[rows], weights)
     return np.asarray(line.coef_[: len(features.scaled)])
 
 
-def continuation(features: Features, slopes: Floats, scores: Floats) -> Floats:
-    """What each row gains from the part of its standard scores that lies beyond the bounds."""
+def extrapolate(features: Features, slopes: Reals, scores: Reals) -> Reals:
+    """Return what each row gains from the part of its standard scores that lies beyond the bounds."""
     assert features.bounds is not None
     gains = np.zeros(scores.shape[1])
     _add_gains(scores, frozen(features.bounds), frozen(slopes.reshape(len(scores))), gains)
@@ -58,10 +56,10 @@ def continuation(features: Features, slopes: Floats, scores: Floats) -> Floats:
 
 
 @kernel
-def _add_gains(scores: Floats, bounds: Floats, slopes: Floats, gains: Floats) -> None:
-    for place in range(len(scores)):
-        low, high = bounds[0, place], bounds[1, place]
+def _add_gains(scores: Reals, bounds: Reals, slopes: Reals, gains: Reals) -> None:
+    for column in range(len(scores)):
+        low, high = bounds[0, column], bounds[1, column]
         reach = REACH * (high - low)
         for row in range(len(gains)):
-            beyond = scores[place, row] - min(max(scores[place, row], low), high)
-            gains[row] += slopes[place] * min(max(beyond, -reach), reach)
+            beyond = scores[column, row] - min(max(scores[column, row], low), high)
+            gains[row] += slopes[column] * min(max(beyond, -reach), reach)

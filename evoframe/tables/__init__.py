@@ -1,1 +1,1 @@
-"""Reading a user's file, and turning its columns into numbers."""
+"""Reads a user's file, and turns its columns into numbers."""

@@ -1,4 +1,4 @@
-"""Weka's Attribute-Relation File Format. SciPy's reader refuses strings, accents, weights and sparse rows."""
+"""Reads Weka's Attribute-Relation File Format. SciPy's reader refuses strings, accents, weights and sparse rows."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from evoframe.arrays import Reals
 from evoframe.errors import EvoframeError
-from evoframe.tables.grids import MAX_COLUMNS, lines_of
+from evoframe.tables.grids import MAX_COLUMNS, iter_lines
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|%.*|[{}]|[^\s,{}%'"][^\s,{}%]*|['"]""")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[0-3][0-7]{2}|.)")
@@ -19,7 +19,7 @@ _ISO_DATE = "yyyy-MM-dd'T'HH:mm:ss"
 _DATE_FIELDS = {"yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j", "EEEE": "%A"}
 _DATE_FIELDS |= {"E": "%a", "H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "S": "%f"}
 _DATE_FIELDS |= {"Z": "%z", "X": "%z", "z": "%Z"}
-_MOST_CELLS = 500_000_000  # Of sparse rows, written out. A dense file within the size limit has no more.
+_MOST_CELLS = 500_000_000  # Limits sparse rows to the cells that the largest dense file could hold.
 
 Line = tuple[int, list[str]]
 """A line's number and its tokens, still in their quotes."""
@@ -32,9 +32,9 @@ class _Attribute(NamedTuple):
     """A nominal attribute's values, or a date's format."""
 
 
-def read_arff(text: str) -> tuple[pd.DataFrame, NDArray[np.float64] | None]:
-    """The rows, typed as declared and indexed by their lines, and their weights if any has one."""
-    lines = _token_lines(text)
+def read_arff(text: str) -> tuple[pd.DataFrame, Reals | None]:
+    """Return the rows, typed as declared and indexed by their lines, and their weights if any has one."""
+    lines = _tokenise(text)
     attributes = _read_header(lines)
     if len(attributes) * text.count("{") > _MOST_CELLS:
         raise EvoframeError(f"The sparse rows hold more than the limit of {_MOST_CELLS:,} cells.")
@@ -42,16 +42,18 @@ def read_arff(text: str) -> tuple[pd.DataFrame, NDArray[np.float64] | None]:
     weights = []
     for line, tokens in lines:
         has_weight = len(tokens) > 3 and (tokens[-3], tokens[-1]) == ("{", "}")
-        weights.append(_weight(line, tokens[-2]) if has_weight else 1.0)
-        rows[line] = _row(line, tokens[:-3] if has_weight else tokens, attributes)
+        weights.append(_parse_weight(line, tokens[-2]) if has_weight else 1.0)
+        rows[line] = _parse_row(line, tokens[:-3] if has_weight else tokens, attributes)
     cells = pd.DataFrame(list(rows.values()), list(rows), range(len(attributes)), object)
-    frame = pd.DataFrame({each.name: _typed(each, cells[position]) for position, each in enumerate(attributes)})
+    frame = pd.DataFrame(
+        {each.name: _convert_column(each, cells[position]) for position, each in enumerate(attributes)}
+    )
     is_weighted = any(weight != 1 for weight in weights)
     return frame, np.array(weights) if is_weighted else None
 
 
-def _token_lines(text: str) -> Iterator[Line]:
-    for line, content in enumerate(lines_of(text), 1):
+def _tokenise(text: str) -> Iterator[Line]:
+    for line, content in enumerate(iter_lines(text), 1):
         tokens = [token for token in _TOKEN.findall(content) if not token.startswith("%")]
         if "'" in tokens or '"' in tokens:
             raise EvoframeError(f"Line {line} leaves a quote open.")
@@ -59,7 +61,7 @@ def _token_lines(text: str) -> Iterator[Line]:
             yield line, tokens
 
 
-def _unquoted(token: str) -> str:
+def _unquote(token: str) -> str:
     def character(escape: re.Match[str]) -> str:
         code = escape[1]
         if len(code) == 1:
@@ -78,7 +80,7 @@ def _read_header(lines: Iterator[Line]) -> list[_Attribute]:
             continue
         while "{" in tokens and "}" not in tokens and (more := next(lines, None)):
             tokens += more[1]
-        attribute = _attribute(line, tokens)
+        attribute = _parse_attribute(line, tokens)
         if attribute.name in attributes:
             raise EvoframeError(f"Line {line} declares {attribute.name!r} a second time.")
         if len(attributes) == MAX_COLUMNS:
@@ -87,55 +89,55 @@ def _read_header(lines: Iterator[Line]) -> list[_Attribute]:
     raise EvoframeError("An ARFF file needs @attribute lines, and then @data.")
 
 
-def _attribute(line: int, tokens: list[str]) -> _Attribute:
+def _parse_attribute(line: int, tokens: list[str]) -> _Attribute:
     match tokens:
         case [name, "{", *values] if "}" in values:
-            levels = dict.fromkeys(map(_unquoted, values[: values.index("}")]))
-            return _Attribute(_unquoted(name), "nominal", list(levels))
+            levels = dict.fromkeys(map(_unquote, values[: values.index("}")]))
+            return _Attribute(_unquote(name), "nominal", list(levels))
         case [name, kind, *_] if kind.lower().startswith(("numeric", "real", "integer")):  # A range may follow.
-            return _Attribute(_unquoted(name), "number", [])
+            return _Attribute(_unquote(name), "number", [])
         case [name, kind, *details] if kind.lower() in ("string", "date"):
-            return _Attribute(_unquoted(name), kind.lower(), list(map(_unquoted, details)))
+            return _Attribute(_unquote(name), kind.lower(), list(map(_unquote, details)))
     raise EvoframeError(f"Line {line} must declare a numeric, nominal, string or date attribute: {' '.join(tokens)!r}.")
 
 
-def _weight(line: int, token: str) -> float:
+def _parse_weight(line: int, token: str) -> float:
     weight = float(pd.to_numeric(token, errors="coerce"))
     if not 0 <= weight < np.inf:
         raise EvoframeError(f"Line {line} has the weight {token!r}, which must be a number and not negative.")
     return weight
 
 
-def _row(line: int, tokens: list[str], attributes: list[_Attribute]) -> list[str | None]:
+def _parse_row(line: int, tokens: list[str], attributes: list[_Attribute]) -> list[str | None]:
     if tokens[0] == "{":
-        return _sparse_row(line, tokens[1:-1], attributes)
+        return _parse_sparse_row(line, tokens[1:-1], attributes)
     if len(tokens) != len(attributes):
         raise EvoframeError(f"Line {line} has {len(tokens)} values where the header declares {len(attributes)}.")
-    return [_cell(token) for token in tokens]
+    return [_parse_cell(token) for token in tokens]
 
 
-def _sparse_row(line: int, tokens: list[str], attributes: list[_Attribute]) -> list[str | None]:
-    """A value that is left out is 0, which for a nominal attribute is its first value."""
+def _parse_sparse_row(line: int, tokens: list[str], attributes: list[_Attribute]) -> list[str | None]:
+    """Parse a row of indices and values. A value that is left out is 0, or a nominal attribute's first value."""
     row: list[str | None] = [each.details[0] if each.kind == "nominal" else "0" for each in attributes]
-    places = tokens[::2]
-    if len(tokens) % 2 or not all(place.isdecimal() and int(place) < len(row) for place in places):
+    indices = tokens[::2]
+    if len(tokens) % 2 or not all(index.isdecimal() and int(index) < len(row) for index in indices):
         raise EvoframeError(f"Line {line} must pair each value with an attribute's number, from 0 to {len(row) - 1}.")
-    for place, token in zip(places, tokens[1::2], strict=True):
-        row[int(place)] = _cell(token)
+    for index, token in zip(indices, tokens[1::2], strict=True):
+        row[int(index)] = _parse_cell(token)
     return row
 
 
-def _cell(token: str) -> str | None:
-    return None if token == "?" else _unquoted(token)
+def _parse_cell(token: str) -> str | None:
+    return None if token == "?" else _unquote(token)
 
 
-def _typed(attribute: _Attribute, cells: pd.Series) -> pd.Series:
+def _convert_column(attribute: _Attribute, cells: pd.Series) -> pd.Series:
     column: Any
     if attribute.kind == "number":
         column = pd.to_numeric(cells, errors="coerce")
     elif attribute.kind == "date":
-        layout = _date_layout(attribute.details[0] if attribute.details else _ISO_DATE)
-        column = pd.to_datetime(cells, format=layout, errors="coerce", utc="%z" in layout.lower())
+        date_format = _convert_date_format(attribute.details[0] if attribute.details else _ISO_DATE)
+        column = pd.to_datetime(cells, format=date_format, errors="coerce", utc="%z" in date_format.lower())
     elif attribute.kind == "nominal":
         column = cells.where(cells.isin(attribute.details)).astype(pd.CategoricalDtype(attribute.details))
     else:  # Strings that never repeat are no categories.
@@ -149,7 +151,7 @@ def _typed(attribute: _Attribute, cells: pd.Series) -> pd.Series:
     return pd.Series(column)
 
 
-def _date_layout(pattern: str) -> str:
+def _convert_date_format(pattern: str) -> str:
     def field(match: re.Match[str]) -> str:
         if match[1] is not None:
             return match[1] or "'"

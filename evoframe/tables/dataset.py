@@ -1,32 +1,39 @@
-"""A user's file as features and a target."""
+"""Loads a user's file as features and a target, and guesses whether that is a class or a number."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from evoframe.arrays import Indices, Mask, Reals
 from evoframe.errors import EvoframeError, check_choice
-from evoframe.tables.cells import Spelling, category_key, distinct_texts, missing_texts
-from evoframe.tables.columns import kind_of, understand
-from evoframe.tables.identifiers import Source, counter_notes, is_id_name
-from evoframe.tables.preparation import Prepared, prepare
-from evoframe.tables.raw import Column, Raw, raw_cells
-from evoframe.tables.reading import Layout, read_table
-from evoframe.tables.splitting import Indices, Split, bundle_rows, is_time_name, split_rows
-from evoframe.tables.target import read_target
-from evoframe.tables.times import mostly_dates
+from evoframe.tables import cells
+from evoframe.tables.cells import FEW_VALUES, Spelling, category_key, distinct_texts, missing_texts
+from evoframe.tables.columns import Column, TypedFrame, kind_of, parse_cells
+from evoframe.tables.features import MAX_CLASSES
+from evoframe.tables.identifiers import FileContext, counter_notes, is_id_name
+from evoframe.tables.layout import Layout
+from evoframe.tables.preparation import TrainingData
+from evoframe.tables.reading import read_table
+from evoframe.tables.splitting import Split, group_rows, is_time_name, split_rows
+from evoframe.tables.times import Texts, are_mostly_dates
+
+_ABBREVIATION = re.compile(r"(?!(YES|NO|TRUE|FALSE)$)[A-Z]{2,5}")
 
 
 @dataclass
 class Dataset:
+    """Holds a file's typed features and its target, and what was found out in reading them."""
+
     X: pd.DataFrame
     y: NDArray[Any]
-    """Labels as the file spells them, or numbers."""
+    """The labels as the file spells them, or the numbers to predict."""
     target: str
     task: str
     header: bool
@@ -37,27 +44,27 @@ class Dataset:
     spelling: Spelling
     cells: pd.DataFrame
     """The columns of `X` as the file has them."""
-    weights: NDArray[np.float64]
+    weights: Reals
     groups: pd.Series | None
     unused_times: pd.DataFrame
-    """Columns that are left out, and still tell which rows are the latest."""
+    """The columns that are left out, and still tell which rows are the latest."""
 
     def describe(self, path: Path) -> str:
-        """What was understood, for the user to check."""
+        """Say how the file was understood, for the user to check."""
         header = "with a header" if self.header else "no header, so columns go by number"
         target = f"Target: {self.target!r}, {self.task}"
         if self.task == "classification":
             classes = sorted(set(self.y))
-            target += f" with {len(classes)} classes: {_some(classes)}"
+            target += f" with {len(classes)} classes: {_list_some(classes)}"
         lines = [f"{path}: {len(self.y):,} rows, {header}", target]
         for kind, title in {"number": "Numbers", "category": "Categories", "date": "Dates"}.items():
             if names := [name for name in self.X.columns if kind_of(self.X[name]) == kind]:
-                lines.append(f"{title}: {_some(names)}")
+                lines.append(f"{title}: {_list_some(names)}")
         lines += [f"Ignored {name!r}: {reason}" for name, reason in self.ignored.items()]
         return "\n".join(lines)
 
     def split(self, test_share: float, seed: int, rows: Indices | None = None) -> Split:
-        """Of all rows, or of these."""
+        """Split these rows, or by default all, into training and test rows."""
         rows = np.arange(len(self.y)) if rows is None else rows
         train, test, method = self.split_among(rows, test_share, seed)
         if not (self.weights[rows[train]].any() and self.weights[rows[test]].any()):
@@ -65,26 +72,26 @@ class Dataset:
         return Split(rows[train], rows[test], method)
 
     def split_among(self, rows: Indices, test_share: float, seed: int) -> Split:
-        """As places in `rows`. A side may be empty."""
+        """Split these rows, and return positions in `rows`. A side may be empty."""
         unused = self.unused_times.iloc[rows]
         return split_rows(self.X.iloc[rows], self.y[rows], self.groups_of(rows), test_share, seed, unused)
 
-    def prepare(self, train: Indices, seed: int) -> tuple[Prepared, Raw]:
-        """These rows, prepared for training, and all rows as raw numbers."""
+    def prepare(self, train: Indices, seed: int) -> tuple[TrainingData, Reals]:
+        """Return these rows prepared for training, and the parsed cells of all rows."""
         X, y = self.X.iloc[train], self.y[train]
-        columns = [Column.of(name, X[name]) for name in X.columns]
-        raw = raw_cells(columns, self.X, Spelling())
-        bundles = bundle_rows(X, y, self.groups_of(train))
-        return prepare(columns, raw[train], y, self.weights[train], bundles, np.random.default_rng(seed)), raw
+        columns = [Column.fit(name, X[name]) for name in X.columns]
+        parsed = parse_cells(columns, self.X, Spelling())
+        group_ids = group_rows(X, y, self.groups_of(train))
+        return TrainingData(columns, parsed[train], y, self.weights[train], group_ids, seed), parsed
 
     def groups_of(self, rows: Indices | slice) -> pd.Series | None:
-        """None also if they are all in one group, which could not be split further."""
+        """Return the rows' group labels, or None if there are fewer than two groups to split."""
         if self.groups is None or self.groups.iloc[rows].nunique() < 2:
             return None
         return self.groups.iloc[rows]
 
 
-def _some(names: list[str], most: int = 12) -> str:
+def _list_some(names: list[str], most: int = 12) -> str:
     listed = ", ".join(names[:most])
     return listed if len(names) <= most else f"{listed} and {len(names) - most:,} more"
 
@@ -100,42 +107,38 @@ def load_dataset(
     group: str | int | None = None,
     labels: Sequence[str] = (),
 ) -> Dataset:
-    """Columns are given by name or by position from 1. The target is by default the last."""
+    """Read a file. Columns are given by name or by position from 1, and the target is by default the last."""
     if task is not None:
         check_choice("task", task, ("classification", "regression"))
     table = read_table(path, layout)
     names = list(table.frame.columns)
     if target is None and is_id_name(names[-1]):
         raise EvoframeError(f"The last column, {names[-1]!r}, looks like an id. Name the target with --target.")
-    target = names[-1] if target is None else find_column(names, target)
+    target = names[-1] if target is None else _find_column(names, target)
     keep = _find_columns(names, keep)
     categories = _find_columns(names, categories)
     ignored = dict.fromkeys(_find_columns(names, ignore), "asked to")
     if group is not None:
-        group = find_column(names, group)
+        group = _find_column(names, group)
         if group == target:
             raise EvoframeError(f"{group!r} is the target, and cannot also be the group.")
         if group not in keep:
             ignored[group] = "it names the groups"
 
-    outcome = read_target(table.frame[target], task, table.spelling, np.atleast_1d(labels).tolist())
+    outcome = _read_target(table.frame[target], task, table.spelling, np.atleast_1d(labels).tolist())
     frame = table.frame[outcome.is_labelled]
-    understood = understand(
-        frame[[name for name in names if name != target and name not in ignored]],
-        table.spelling,
-        keep=keep,
-        categories=categories,
-        source=Source(table.header, outcome.y, np.flatnonzero(outcome.is_labelled)),
-    )
-    ignored |= understood.ignored
-    if not understood.frame.shape[1]:
+    features = frame[[name for name in names if name != target and name not in ignored]]
+    context = FileContext(table.header, outcome.y, np.flatnonzero(outcome.is_labelled))
+    inferred = TypedFrame(features, table.spelling, keep, categories, context)
+    ignored |= inferred.ignored
+    if not inferred.frame.shape[1]:
         reasons = "".join(f" {name!r}: {reason}." for name, reason in ignored.items())
         raise EvoframeError(f"{path} has no column to learn {target!r} from.{reasons} See --keep and --separator.")
-    notes = table.notes + outcome.notes + understood.notes + counter_notes(understood.frame, keep)
+    notes = table.notes + outcome.notes + inferred.notes + counter_notes(inferred.frame, keep)
     if group is None:
-        notes += _subject_notes(frame)
+        notes += _suggest_groups(frame)
     return Dataset(
-        X=understood.frame,
+        X=inferred.frame,
         y=outcome.y,
         target=target,
         task=outcome.task,
@@ -143,15 +146,15 @@ def load_dataset(
         names=names,
         ignored=ignored,
         notes=notes,
-        spelling=understood.spelling,
-        cells=frame[understood.frame.columns],
+        spelling=inferred.spelling,
+        cells=frame[inferred.frame.columns],
         weights=np.ones(len(frame)) if table.weights is None else table.weights[outcome.is_labelled],
-        groups=None if group is None else _groups(frame[str(group)]),
-        unused_times=_times(frame[[name for name in ignored if name != target]], table.spelling),
+        groups=None if group is None else _read_groups(frame[str(group)]),
+        unused_times=_read_times(frame[[name for name in ignored if name != target]], table.spelling),
     )
 
 
-def find_column(names: list[str], wanted: str | int) -> str:
+def _find_column(names: list[str], wanted: str | int) -> str:
     text = str(wanted).strip()
     alike = [name for name in names if name.strip().casefold() == text.casefold()]
     if text in names:
@@ -165,25 +168,20 @@ def find_column(names: list[str], wanted: str | int) -> str:
 
 
 def _find_columns(names: list[str], wanted: Sequence[str]) -> list[str]:
-    return [find_column(names, each) for each in np.atleast_1d(wanted)]
+    return [_find_column(names, each) for each in np.atleast_1d(wanted)]
 
 
-def _times(frame: pd.DataFrame, spelling: Spelling) -> pd.DataFrame:
+def _read_times(frame: pd.DataFrame, spelling: Spelling) -> pd.DataFrame:
     columns: dict[str, pd.Series] = {}
     for name in frame.columns:
-        if is_time_name(name) or _holds_dates(frame[name]):
+        if is_time_name(name) or are_mostly_dates(distinct_texts(frame[name].head(1000))[1]):
             with suppress(EvoframeError):  # A column that cannot be read may be why the user left it out.
-                columns |= dict(understand(frame[[name]], spelling, keep=[name]).frame)
+                columns |= dict(TypedFrame(frame[[name]], spelling, keep=[name]).frame)
     return pd.DataFrame(columns, index=frame.index)
 
 
-def _holds_dates(column: pd.Series) -> bool:
-    _, texts = distinct_texts(column.head(1000))
-    return mostly_dates(texts)
-
-
-def _groups(column: pd.Series) -> pd.Series:
-    """A row that names no group is a group of its own."""
+def _read_groups(column: pd.Series) -> pd.Series:
+    """Number the groups. A row that names no group is a group of its own."""
     codes, texts = distinct_texts(column, missing_texts(column))
     merged = pd.factorize(np.array([category_key(text).casefold() for text in texts], object))[0]
     if len(set(merged)) < 2:
@@ -192,10 +190,89 @@ def _groups(column: pd.Series) -> pd.Series:
     return pd.Series(np.where(codes < 0, alone, np.append(merged, -1)[codes]), name=column.name)
 
 
-def _subject_notes(frame: pd.DataFrame) -> list[str]:
-    """The table cannot tell whether new rows will come from the same subjects, so the user must."""
+def _suggest_groups(frame: pd.DataFrame) -> list[str]:
+    """Suggest --group for repeated ids. Only the user knows whether new rows will come from the same subjects."""
     return [
         f"Rows share values of {name!r}. If new rows will have new ones, pass --group {name} for an honest score."
         for name in frame.columns
         if is_id_name(name) and 1 < frame[name].nunique() < 0.9 * len(frame)
     ]
+
+
+class _Target(NamedTuple):
+    task: str
+    y: NDArray[Any]
+    """Each labelled row's label as the file spells it, or its number."""
+    is_labelled: Mask
+    notes: list[str]
+
+
+def _read_target(column: pd.Series, task: str | None, spelling: Spelling, labels: Collection[str] = ()) -> _Target:
+    """Read the column. The texts in `labels` are classes although they look like missing cells."""
+    name = str(column.name)
+    missing = _missing_labels(column, task) - {label.strip().lower() for label in labels}
+    codes, texts = distinct_texts(column, missing)
+    is_labelled = codes >= 0
+    notes = [] if is_labelled.all() else [_describe_unlabelled(name, column[~is_labelled])]
+    column, codes = column[is_labelled], codes[is_labelled]
+    if len(codes) < 4:
+        raise EvoframeError(f"The table has {len(codes)} rows with a value for {name!r}, and a model needs at least 4.")
+
+    is_nominal = isinstance(column.dtype, pd.CategoricalDtype) or cells.are_padded_codes(texts)
+    if task == "classification" or (task is None and is_nominal):
+        return _Target("classification", _read_labels(name, texts, codes), is_labelled, notes)
+    numbers = cells.parse_numbers(name, texts, cells.learn_spelling(spelling, name, texts))
+    if task is None and not _is_regression(numbers, codes):
+        return _Target("classification", _read_labels(name, texts, codes), is_labelled, notes)
+    is_word = np.isnan(numbers[codes])
+    if is_word.any():
+        row = int(is_word.argmax())
+        raise EvoframeError(
+            f"The target {name!r} should hold numbers, and has {texts[codes[row]]!r} in line {column.index[row]}. "
+            "Mend or empty that cell, or pass --task classification."
+        )
+    _refuse_constant(name, numbers, texts)
+    return _Target("regression", numbers[codes], is_labelled, notes)
+
+
+def _missing_labels(column: pd.Series, task: str | None) -> frozenset[str]:
+    """Return the texts that mean "no label". Among abbreviations such as EU and APAC, NA is one more."""
+    others = distinct_texts(column)[1]
+    if task != "regression" and len(others) and all(map(_ABBREVIATION.fullmatch, others)):
+        return missing_texts(column) - {"na"}
+    return missing_texts(column)
+
+
+def _describe_unlabelled(name: str, unlabelled: pd.Series) -> str:
+    note = f"Left out {len(unlabelled):,} rows that have no {name!r}."
+    words = distinct_texts(unlabelled, frozenset({"", "?"}))[1]
+    if len(words):
+        note += f" If {words[0]!r} is a class, pass --label {words[0]}."
+    return note
+
+
+def _is_regression(numbers: Reals, codes: Indices) -> bool:
+    distinct = np.unique(numbers[~np.isnan(numbers)])
+    if len(distinct) <= 2 or np.isnan(numbers[codes]).mean() >= 0.5:
+        return False
+    return len(distinct) > min(FEW_VALUES, len(codes) / 2) or bool((distinct % 1).any())
+
+
+def _read_labels(name: str, texts: Texts, codes: Indices) -> NDArray[Any]:
+    labels = cells.merge_spellings(texts, codes)
+    _refuse_constant(name, labels, texts)
+    count = len(set(labels))
+    if count > MAX_CLASSES or count > max(FEW_VALUES, len(codes) / 2):
+        what = "dates" if are_mostly_dates(texts) else "different labels"
+        raise EvoframeError(
+            f"The target {name!r} has {count:,} {what} in {len(codes):,} rows, too many for classes. "
+            "Choose another with --target."
+        )
+    return labels[codes]
+
+
+def _refuse_constant(name: str, values: NDArray[Any], texts: Texts) -> None:
+    if len(set(values)) < 2:
+        raise EvoframeError(
+            f"The target {name!r} has one class or value only, {texts[0]!r}. Choose another with --target."
+        )

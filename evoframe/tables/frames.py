@@ -1,4 +1,4 @@
-"""Data frames of any library as pandas frames, and their columns by name."""
+"""Converts data frames of any library to pandas, and selects their columns by name."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from evoframe.errors import EvoframeError
 
 
 def as_pandas(X: Any) -> pd.DataFrame | None:
-    """With text for names, or None if it is no data frame."""
+    """Return a pandas frame with text for its names, or None if `X` is no data frame."""
     if isinstance(X, np.ndarray):
         return None
     if isinstance(X, pd.DataFrame):
@@ -25,8 +25,8 @@ def as_pandas(X: Any) -> pd.DataFrame | None:
     return pd.DataFrame({column.name: _as_series(column) for column in frame.iter_columns()})
 
 
-def unmasked(values: Any) -> Any:
-    """A masked array, or a list of masked rows, with a missing cell for each masked one. Anything else as it is."""
+def unmask(values: Any) -> Any:
+    """Replace the masked cells of a masked array, or of a list of them, with missing ones. Pass anything else on."""
     if isinstance(values, list | tuple) and any(isinstance(row, np.ma.MaskedArray) for row in values):
         values = np.ma.stack(values)
     if not isinstance(values, np.ma.MaskedArray):
@@ -54,16 +54,16 @@ def _as_series(column: nw.Series[Any]) -> pd.Series:
     return pd.Series(column.to_list(), dtype="category" if isinstance(kind, nw.Categorical | nw.Enum) else object)
 
 
-def columns_named(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """These columns, by their exact names or else by names that differ only in padding and case."""
+def select_columns(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Select columns by their exact names, or else by names that differ only in padding and case."""
     wanted = set(names)
-    places: dict[str, list[int]] = {}
-    loose_places: dict[str, list[int]] = {}
-    for place, name in enumerate(frame.columns):
-        places.setdefault(name, []).append(place)
+    positions: dict[str, list[int]] = {}
+    loose_positions: dict[str, list[int]] = {}
+    for position, name in enumerate(frame.columns):
+        positions.setdefault(name, []).append(position)
         if name not in wanted:
-            loose_places.setdefault(name.strip().casefold(), []).append(place)
-    found = {name: places.get(name) or loose_places.get(name.strip().casefold(), []) for name in names}
+            loose_positions.setdefault(name.strip().casefold(), []).append(position)
+    found = {name: positions.get(name) or loose_positions.get(name.strip().casefold(), []) for name in names}
     if missing := [name for name in names if not found[name]]:
         raise EvoframeError(f"The model needs columns that are missing here: {', '.join(map(repr, missing))}.")
     if twice := [name for name in names if len(found[name]) > 1]:

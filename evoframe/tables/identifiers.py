@@ -1,4 +1,4 @@
-"""Columns that could teach a model nothing, or only the order of the file. Each rule asks for proof."""
+"""Finds ids, row numbers and constant columns, which could teach a model only the order of the file."""
 
 import re
 from collections.abc import Collection
@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
-from evoframe.tables.cells import FEW
+from evoframe.arrays import Indices, Reals
+from evoframe.tables.cells import FEW_VALUES
 from evoframe.tables.splitting import strata
 
 _OWNERS = (
@@ -24,23 +25,23 @@ _COUNTER_NAME = re.compile(
     rf"|^(#|unnamed: \d+|(row[\W_]?)?index|obs|{_OWNERS})$"
 )
 _STEP_NAME = re.compile(r"(?i:(^|[\W_])(t|time|second|minute|hour|day|week|month|year|age|step|period)s?($|[\W_]))|^x$")
-_MOST_SHARED = 0.05  # Of the rows of an id column, as where two people have one name.
+_MOST_SHARED = 0.05  # The share of rows that may share an id, as where two people have one name.
 _ROWS_A_LEVEL = 3
 _LONG_NUMBER = 100_000
 _FIRST_NUMBERS = (0, 1, 100, 101, 1000, 1001)
 _LAST_YEAR = 2100
 _FEWEST_ROWS = 6  # Fewer prove nothing.
-_WORDS_OF_FREE_TEXT = 4  # In a cell, on average.
+_WORDS_OF_FREE_TEXT = 4  # The fewest words in a cell of free text, on average.
 _SIGNIFICANT = 1e-3
 
 
-class Source(NamedTuple):
-    """What only a file tells about its columns. Whoever built a data frame chose those."""
+class FileContext(NamedTuple):
+    """Holds the evidence that is used only for a file. Whoever built a data frame chose its columns."""
 
     header: bool
     y: NDArray[Any]
-    places: NDArray[np.intp]
-    """Of the rows in the file, from 0. Those without a target leave gaps."""
+    positions: Indices
+    """The rows' positions in the file, from 0. Rows without a target leave gaps."""
 
 
 def is_id_name(name: str) -> bool:
@@ -54,28 +55,26 @@ def why_constant(column: pd.Series) -> str | None:
 
 
 def is_numbered_category(name: str, column: pd.Series) -> bool:
-    """Such as store_id, whose numbers stand for a few stores and are no amounts."""
-    return is_id_name(name) and _is_whole(column) and FEW < column.nunique() <= column.count() / _ROWS_A_LEVEL
+    """Return whether the numbers stand for a few things and are no quantities, as with store_id."""
+    return is_id_name(name) and _is_whole(column) and FEW_VALUES < column.nunique() <= column.count() / _ROWS_A_LEVEL
 
 
-def why_identifying(name: str, column: pd.Series, source: Source | None) -> str | None:
-    """Why the column would only tell rows apart, which in a sorted file gives the class away."""
+def why_identifying(name: str, column: pd.Series, context: FileContext | None) -> str | None:
+    """Say why the column only tells rows apart, if it does. In a sorted file, that would give the class away."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return None
     present = column.dropna()
     distinct = present.nunique()
     is_unique = distinct >= _FEWEST_ROWS and distinct >= 0.9 * len(present)
-    names_rows = is_id_name(name) and (is_unique or distinct > max(FEW, len(present) / _ROWS_A_LEVEL))
+    names_rows = is_id_name(name) and (is_unique or distinct > max(FEW_VALUES, len(present) / _ROWS_A_LEVEL))
     if types.is_object_dtype(column):
         if is_unique and present.duplicated(keep=False).mean() <= _MOST_SHARED:
             words = present.head(1000).str.count(" ").mean() + 1
             return "free text" if words >= _WORDS_OF_FREE_TEXT else "an id"
     elif not _is_whole(column):
         return None
-    elif is_unique:
-        reason = _why_numbering(name, column.to_numpy(np.float64, na_value=np.nan), source)
-        if reason:
-            return reason
+    elif is_unique and (reason := _why_numbering(name, column.to_numpy(np.float64, na_value=np.nan), context)):
+        return reason
     return "an id" if names_rows else None
 
 
@@ -86,24 +85,24 @@ def _is_whole(column: pd.Series) -> bool:
     return bool(np.isfinite(values).all() and not (values % 1).any())
 
 
-def _why_numbering(name: str, cells: NDArray[np.float64], source: Source | None) -> str | None:
-    """For whole numbers that nearly all differ."""
+def _why_numbering(name: str, cells: Reals, context: FileContext | None) -> str | None:
+    """Say why whole numbers that nearly all differ are row numbers or an id, if there is proof."""
     present = ~np.isnan(cells)
     values = cells[present]
     steps = np.diff(values)
     is_dense = np.ptp(values) < 1.1 * len(values)
-    is_unnamed = source is not None and name == "1"
-    if _COUNTER_NAME.search(name) or (source and is_unnamed and source.header):
+    is_unnamed = context is not None and name == "1"
+    if _COUNTER_NAME.search(name) or (context and is_unnamed and context.header):
         return "row numbers" if is_dense or (steps > 0).all() else "an id"
     if _BARE_NUMBER_NAME.fullmatch(name) and is_dense:
         return "row numbers"
-    if source is None:
+    if context is None:
         return None
     if is_id_name(name):
         return "row numbers" if is_dense else "an id"
-    y = source.y[present]
-    if _counts_rows(values, source.places[present]) and not _STEP_NAME.search(name):
-        # A dose from 1 to 60 moves an amount. A file sorted by its target only seems to.
+    y = context.y[present]
+    if _is_row_count(values, context.positions[present]) and not _STEP_NAME.search(name):
+        # A dose from 1 to 60 moves a numeric target. A file sorted by its target only seems to.
         is_measure = y.dtype.kind == "f" and _is_related(values, y) and not _is_sorted(y)
         return None if is_measure else "row numbers"
     if is_unnamed and np.median(values) >= _LONG_NUMBER and not _is_related(values, y):
@@ -111,37 +110,37 @@ def _why_numbering(name: str, cells: NDArray[np.float64], source: Source | None)
     return None
 
 
-def _counts_rows(values: NDArray[np.float64], places: NDArray[np.intp]) -> bool:
-    """From a number at which counters start. A count from 273 or 1950 could as well be a sweep, or years."""
-    for counted in np.arange(len(values)), places:
-        start = values[0] - counted[0]
-        if (values == start + counted).all() and (start in _FIRST_NUMBERS or start > _LAST_YEAR):
+def _is_row_count(values: Reals, positions: Indices) -> bool:
+    """Return whether the values count the rows from a usual start. From 273 or 1950, they could be measurements."""
+    for numbers in np.arange(len(values)), positions:
+        start = values[0] - numbers[0]
+        if (values == start + numbers).all() and (start in _FIRST_NUMBERS or start > _LAST_YEAR):
             return True
     return False
 
 
 def counter_notes(features: pd.DataFrame, keep: Collection[str]) -> list[str]:
-    """For the features that could be row numbers, although that is not proven."""
+    """Return a note for each feature that could be row numbers, although that is not proven."""
     return [
         f"Column {name!r} rises by 1 from row to row. If it only numbers the rows, pass --ignore {name}."
         for name, column in features.items()
-        if name not in keep and not _STEP_NAME.search(str(name)) and _rises_by_one(column)
+        if name not in keep and not _STEP_NAME.search(str(name)) and _is_consecutive(column)
     ]
 
 
-def _rises_by_one(column: pd.Series) -> bool:
+def _is_consecutive(column: pd.Series) -> bool:
     if len(column) < _FEWEST_ROWS or not _is_whole(column):
         return False
     return bool((np.diff(column.to_numpy(np.float64, na_value=np.nan)) == 1).all())
 
 
-def _is_sorted(y: NDArray[np.float64]) -> bool:
+def _is_sorted(y: Reals) -> bool:
     steps = np.diff(y)
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _is_related(values: NDArray[np.float64], y: NDArray[Any]) -> bool:
-    """Whether the values differ between the target's classes or ranges, by the Kruskal-Wallis test."""
+def _is_related(values: Reals, y: NDArray[Any]) -> bool:
+    """Return whether the values differ between the target's classes or ranges, by the Kruskal-Wallis test."""
     from scipy.stats import kruskal
 
     samples = [group.to_numpy() for _, group in pd.Series(values).groupby(strata(y))]

@@ -1,97 +1,90 @@
-"""Training rows as a network takes them. The estimators and `table_tasks` both prepare their tables here."""
+"""Prepares training rows for a network. The estimators and `table_tasks` both use it."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evoframe.arrays import Floats, Indices, Reals
 from evoframe.errors import EvoframeError, EvoframeWarning
-from evoframe.tables.effects import fit_effects
-from evoframe.tables.extremes import wild_targets
-from evoframe.tables.features import MAX_FEATURES, Features, Floats
-from evoframe.tables.raw import MANY_LEVELS, Column, Raw
-from evoframe.tables.scaling import FARTHEST
-from evoframe.tables.splitting import Indices
+from evoframe.tables.columns import MANY_LEVELS, Column
+from evoframe.tables.features import MAX_FEATURES, Features
+from evoframe.tables.kernels import MAX_SCORE
+from evoframe.tables.outliers import find_target_outliers
+from evoframe.tables.splitting import assign_folds
+from evoframe.tables.target_encoding import fit_target_encoding
 
 _CHUNK_CELLS = 10**6
+_ENCODING_FOLDS = 10
 
 
-@dataclass
-class Prepared:
-    features: Features
-    raw: Raw
-    weights: Floats
-    """Those given, with 0 for a row whose target is wild."""
-    crossed: Floats
-    """Each row's effects, as the rows of other folds show them."""
-    centre: float = 0.0
-    scale: float = 1.0
+class TrainingData:
+    """Holds training rows, with the features and the target's scale that were fitted to them.
 
-    def inputs(self, view: Features) -> NDArray[np.float32]:
-        """For training, so not quite `view.transform`: a row's effects do not know its own target."""
-        inputs = _transformed(view, self.raw)
-        inputs[:, view.plain_count - self.crossed.shape[1] : view.plain_count] = self.crossed
+    Floats in `y` are regression targets, and anything else is labels. A row of weight 0 has no say, and a row whose
+    target is an outlier gets that weight.
+    """
+
+    def __init__(
+        self, columns: list[Column], parsed: Reals, y: NDArray[Any], weights: Reals, group_ids: Indices, seed: Any
+    ) -> None:
+        rng = np.random.default_rng(seed)
+        self.features = Features.fit(columns, parsed if weights.all() else parsed[weights > 0])
+        self.parsed = parsed
+        self.weights = weights.copy()
+        self.centre, self.scale = 0.0, 1.0
+        self._out_of_fold = np.empty((len(y), 0))
+        if y.dtype.kind == "f":
+            self._fit_target_scale(y, rng)
+        self.targets = self.scale_targets(y)
+        encoded = np.flatnonzero([len(column.levels) > MANY_LEVELS for column in columns])
+        if len(encoded):
+            self._fit_encodings(encoded, assign_folds(self.targets, group_ids, _ENCODING_FOLDS, rng))
+        count = self.features.count
+        if not 0 < count <= MAX_FEATURES:
+            raise EvoframeError(f"The columns give {count:,} inputs, and a model needs from 1 to {MAX_FEATURES:,}.")
+
+    def inputs(self, view: Features) -> Floats:
+        """Return the rows as `view.transform` would, but with out-of-fold target encodings."""
+        inputs = self._transform(view)
+        inputs[:, view.plain_count - self._out_of_fold.shape[1] : view.plain_count] = self._out_of_fold
         return inputs
 
-    def targets(self, y: NDArray[Any]) -> NDArray[Any]:
-        """Labels as they are, and amounts standardised."""
+    def scale_targets(self, y: NDArray[Any]) -> NDArray[Any]:
+        """Standardise regression targets, and return labels as they are."""
         if y.dtype.kind != "f":
             return y
-        return np.asarray((y - self.centre) / self.scale).clip(-FARTHEST, FARTHEST)
+        return np.asarray((y - self.centre) / self.scale).clip(-MAX_SCORE, MAX_SCORE)
 
+    def _fit_target_scale(self, y: Reals, rng: np.random.Generator) -> None:
+        rows = np.flatnonzero(self.weights)
+        outliers = rows[find_target_outliers(self.parsed[rows], y[rows], int(rng.integers(2**31)))]
+        self.weights[outliers] = 0
+        usual = y[self.weights > 0]
+        self.centre, self.scale = float(usual.mean()), float(usual.std()) or 1.0
+        if len(outliers):
+            message = (
+                f"The target lies from {usual.min():g} to {usual.max():g}, but is far from that in {len(outliers):,} "
+                f"rows, as with {y[outliers[0]]:g}. No column explains it, so those rows were left out of training."
+            )
+            warnings.warn(message, EvoframeWarning, stacklevel=2)
 
-def prepare(
-    columns: list[Column], raw: Raw, y: NDArray[Any], weights: Floats, bundles: Indices, rng: np.random.Generator
-) -> Prepared:
-    """Floats in `y` are amounts, and anything else is labels. A row of weight 0 has no say."""
-    features = Features.fit(columns, raw if weights.all() else raw[weights > 0])
-    prepared = Prepared(features, raw, weights, np.empty((len(y), 0)))
-    if y.dtype.kind == "f":
-        _standardise_amounts(prepared, y, rng)
-    wide = [index for index, column in enumerate(columns) if len(column.levels) > MANY_LEVELS]
-    if wide:
-        _add_effects(prepared, np.array(wide), prepared.targets(y), bundles, rng)
-    count = prepared.features.count
-    if not 0 < count <= MAX_FEATURES:
-        raise EvoframeError(f"The columns give {count:,} inputs, and a model needs from 1 to {MAX_FEATURES:,}.")
-    return prepared
+    def _fit_encodings(self, encoded: Indices, folds: Indices) -> None:
+        plain = self.features.views()[0]
+        kept = ~np.isin(plain.indicated, encoded)
+        rest = replace(plain, indicated=plain.indicated[kept], indicator_values=plain.indicator_values[kept])
+        others = self._transform(rest)
+        features = replace(self.features, target_encoded=encoded)
+        counts = [len(features.columns[index].levels) for index in encoded]
+        levels = features.level_indices(self.parsed.T)
+        tables, self._out_of_fold = fit_target_encoding(levels, counts, others, self.targets, self.weights, folds)
+        self.features = replace(features, encodings=tables)
 
-
-def _standardise_amounts(prepared: Prepared, y: Floats, rng: np.random.Generator) -> None:
-    rows = np.flatnonzero(prepared.weights)
-    wild = rows[wild_targets(prepared.raw[rows], y[rows], int(rng.integers(2**31)))]
-    prepared.weights = prepared.weights.copy()
-    prepared.weights[wild] = 0
-    usual = y[prepared.weights > 0]
-    prepared.centre = float(usual.mean())
-    prepared.scale = float(usual.std()) or 1.0
-    if len(wild):
-        warnings.warn(
-            f"The target lies from {usual.min():g} to {usual.max():g}, but is far from that in {len(wild):,} rows, "
-            f"as with {y[wild[0]]:g}. No column explains it, so those rows were left out of training.",
-            EvoframeWarning,
-            stacklevel=2,
-        )
-
-
-def _add_effects(
-    prepared: Prepared, wide: Indices, y: NDArray[Any], bundles: Indices, rng: np.random.Generator
-) -> None:
-    plain = prepared.features.views()[0]
-    is_narrow = ~np.isin(plain.marked, wide)
-    others = _transformed(replace(plain, marked=plain.marked[is_narrow], marks=plain.marks[is_narrow]), prepared.raw)
-    features = replace(prepared.features, wide=wide)
-    counts = [len(features.columns[index].levels) for index in wide]
-    levels = features.effect_rows(prepared.raw.T)
-    effects, prepared.crossed = fit_effects(levels, counts, others, y, prepared.weights, bundles, rng)
-    prepared.features = replace(features, effects=effects)
-
-
-def _transformed(view: Features, raw: Raw) -> NDArray[np.float32]:
-    inputs = np.empty((len(raw), view.count), np.float32)
-    size = max(_CHUNK_CELLS // max(view.count, 1), 1)
-    for start in range(0, len(raw), size):
-        inputs[start : start + size] = view.transform(raw[start : start + size])
-    return inputs
+    def _transform(self, view: Features) -> Floats:
+        inputs = np.empty((len(self.parsed), view.count), np.float32)
+        size = max(_CHUNK_CELLS // max(view.count, 1), 1)
+        for start in range(0, len(inputs), size):
+            inputs[start : start + size] = view.transform(self.parsed[start : start + size])
+        return inputs

@@ -1,4 +1,4 @@
-"""A problem as the command line and studies name it: a registered name, or a user's table."""
+"""Finds a problem as the command line and studies name it: by a registered name, or by a table's file."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from evoframe.parts.registry import Entry, registry
 
 
 def is_table(name: str) -> bool:
-    """It has an extension, or is a file and no problem's name."""
+    """Return whether the name is no registered problem's, and has an extension or is a file."""
     return Path(name).name not in registry().entries("problem") and bool(Path(name).suffix or Path(name).is_file())
 
 

@@ -1,122 +1,55 @@
-"""From a user's file to a data frame."""
+"""Reads a user's file, compressed or not and in any supported format, into a data frame."""
 
+import bz2
+import gzip
 import io
-from bisect import bisect_right
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from pathlib import Path
+import lzma
+import math
+import zipfile
+import zlib
+from collections.abc import Callable, Collection
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError, check_choice
-from evoframe.tables import files, grids, shaping
+from evoframe.tables import grids
 from evoframe.tables.arff import read_arff
 from evoframe.tables.cells import Spelling
+from evoframe.tables.layout import Layout, Table, find_table
 
+MAX_BYTES = 1_000_000_000
+
+_STREAMS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_CHUNK_BYTES = 2**24
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Overrides for what reading would guess."""
-
-    header: bool | None = None
-    skip_lines: int | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    day_first: bool | None = None
-    sheet: str | None = None
-
-
-@dataclass
-class Table:
-    frame: pd.DataFrame
-    """Text, unless the format has types. Without a header, the columns are "1", "2" and so on."""
-    header: bool
-    spelling: Spelling
-    notes: list[str] = field(default_factory=list)
-    weights: NDArray[np.float64] | None = None
-
-
 def read_table(path: Path, layout: Layout, known: Collection[str] = (), usual: Spelling | None = None) -> Table:
-    """For predicting, `known` and `usual` are the training table's names and spelling.
+    """Read a file. For predicting, `known` and `usual` are the training table's names and spelling.
 
-    Then rows of empty cells are kept, so that each input row has its prediction.
+    Rows of empty cells are then kept, so that each input row has its prediction.
     """
     if layout.decimal is not None:
         check_choice("decimal mark", layout.decimal, (".", ","))
     if layout.separator is not None and len(layout.separator) != 1:
         raise EvoframeError(f"The separator must be one character, not {layout.separator!r}.")
     usual = usual or Spelling()
-    contents, suffix = files.read_bytes(path)
+    contents, suffix = _read_bytes(path)
     if suffix in (".parquet", ".pq"):
         table = Table(_read_parquet(path, contents), True, Spelling(layout.decimal, layout.day_first))
     elif suffix == ".arff":
-        frame, weights = read_arff(files.as_text(path, contents))
+        frame, weights = read_arff(_decode(path, contents))
         table = Table(frame, True, Spelling(".", layout.day_first), weights=weights)
     elif suffix in _WORKBOOKS:
-        table = _shape(path, grids.read_workbook(path, contents, layout.sheet), layout, known, usual)
+        table = find_table(path, grids.read_workbook(path, contents, layout.sheet), layout, known, usual)
     else:
-        grid = grids.split_text(files.as_text(path, contents), layout.separator, known)
-        table = _shape(path, grid, layout, known, usual)
+        grid = grids.split_text(_decode(path, contents), layout.separator, known)
+        table = find_table(path, grid, layout, known, usual)
     if table.frame.empty:
         raise EvoframeError(f"{path} has no rows of data.")
     return table
-
-
-def _shape(path: Path, grid: grids.Grid, layout: Layout, known: Collection[str], usual: Spelling) -> Table:
-    if not grid.rows:
-        raise EvoframeError(f"{path} is empty.")
-    start = shaping.first_row(grid, known) if layout.skip_lines is None else bisect_right(grid.lines, layout.skip_lines)
-    notes = [
-        f"Skipped line {line} above the table: {' '.join(row).strip()[:60]!r}"
-        for row, line in zip(grid.rows[:start], grid.lines, strict=False)
-    ]
-    rows, lines = grid.rows[start:], grid.lines[start:]
-    if not rows:
-        raise EvoframeError(f"{path} has no rows after line {layout.skip_lines}.")
-
-    header = shaping.has_header(rows, lines[0], known) if layout.header is None else layout.header
-    subheaders = 0
-    if header:
-        names = shaping.header_names(rows)
-        subheaders = shaping.count_subheaders(rows[1:], by_categories=not known or usual.has_subheaders)
-        body = shaping.data_rows(grids.Grid(rows[1:], lines[1:]), rows[0], subheaders, notes)
-    else:
-        names = [""] * shaping.usual_width(rows)
-        body = shaping.data_rows(grids.Grid(rows, lines), None, subheaders, notes)
-    frame = shaping.as_frame(body, names)
-    if known:
-        is_at_top = not (header or start)
-        above = (layout.skip_lines or 0) if is_at_top else lines[0]
-        frame = _with_empty_rows(frame, grid, above)
-    frame = _without_empty_columns(frame, header, len(known))
-    decimal = layout.decimal or shaping.decimal_mark(frame, grid.separator, usual.decimal)
-    return Table(frame, header, Spelling(decimal, layout.day_first, has_subheaders=subheaders > 0), notes)
-
-
-def _with_empty_rows(frame: pd.DataFrame, grid: grids.Grid, above: int) -> pd.DataFrame:
-    """A line of separators is a row. A line with nothing on it is one only within a table of one column."""
-
-    def is_row(line: int, cells: int) -> bool:
-        if frame.shape[1] > 1:
-            return cells > 1
-        return cells > 0 or line < grid.lines[-1]
-
-    empty = [line for line, cells in grid.blanks if line > above and is_row(line, cells)]
-    return frame.reindex(sorted([*frame.index, *empty]), fill_value="")
-
-
-def _without_empty_columns(frame: pd.DataFrame, header: bool, known: int) -> pd.DataFrame:
-    """Without a header the positions must hold, so only those at the end go, and none that a model expects."""
-    names = list(frame.columns)
-    kept = [position for position, name in enumerate(names) if name or frame.iloc[:, position].any()]
-    if not header:
-        expected = known - 1 if len(names) in (known - 1, known) else 0
-        kept = list(range(max(expected, max(kept, default=-1) + 1)))
-    return frame.iloc[:, kept].set_axis(shaping.unique_names([names[position] for position in kept]), axis=1)
 
 
 def _read_parquet(path: Path, contents: bytes) -> pd.DataFrame:
@@ -129,3 +62,66 @@ def _read_parquet(path: Path, contents: bytes) -> pd.DataFrame:
         ) from error
     except (ValueError, OSError) as error:
         raise EvoframeError(f"{path} is not a readable Parquet file: {error}") from error
+
+
+def unpacked_name(path: Path) -> Path:
+    """Return sales.csv for sales.csv.gz."""
+    return path.with_suffix("") if path.suffix.lower() in (*_STREAMS, ".zip") else path
+
+
+def _read_bytes(path: Path) -> tuple[bytes, str]:
+    """Return the table's unpacked bytes, and the extension that tells their format."""
+    packing = path.suffix.lower()
+    suffix = unpacked_name(path).suffix.lower()
+    if suffix in (".tar", ".tgz"):
+        raise EvoframeError(f"{path} is a tar archive. Unpack it, and name the table in it.")
+    try:
+        _check_size(path, path.stat().st_size)
+        if packing == ".zip":
+            return _read_zip(path)
+        if packing not in _STREAMS:
+            return path.read_bytes(), suffix
+        with _STREAMS[packing](path) as stream:
+            return _unpack(path, stream), suffix
+    except OSError as error:
+        raise EvoframeError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise EvoframeError(f"Cannot unpack {path}: {error}.") from error
+
+
+def _decode(path: Path, contents: bytes) -> str:
+    import charset_normalizer
+
+    readings = charset_normalizer.from_bytes(contents, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
+    # They come likeliest first, and that is a guess. That the bytes are valid UTF-8 is none.
+    best = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
+    if best is None or "\0" in str(best):
+        raise EvoframeError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
+    return str(best).lstrip("\ufeff")
+
+
+def _read_zip(path: Path) -> tuple[bytes, str]:
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        members = [member for member in members if not PurePosixPath(member.filename).name.startswith(".")]
+        if len(members) != 1:
+            names = ", ".join(repr(member.filename) for member in members[:5])
+            raise EvoframeError(
+                f"{path} holds {len(members):,} files, not one ({names}). Unpack it, and name the table."
+            )
+        _check_size(path, members[0].file_size)
+        with archive.open(members[0]) as stream:
+            return _unpack(path, stream), PurePosixPath(members[0].filename).suffix.lower()
+
+
+def _unpack(path: Path, stream: IO[bytes]) -> bytes:
+    chunks: list[bytes] = []
+    while chunk := stream.read(_CHUNK_BYTES):
+        chunks.append(chunk)
+        _check_size(path, sum(map(len, chunks)))
+    return b"".join(chunks)
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise EvoframeError(f"{path} holds {size / 1e9:.2f} GB or more. The limit is {MAX_BYTES / 1e9:g} GB, unpacked.")

@@ -1,4 +1,4 @@
-"""Which rows are held out. A score can be believed only if they are as new to the model as later rows will be."""
+"""Chooses the held-out rows. A score can be believed only if they are as new to the model as later rows will be."""
 
 import re
 from typing import Any, NamedTuple
@@ -8,10 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
+from evoframe.arrays import Indices, Mask
 from evoframe.errors import EvoframeError
-from evoframe.tables.cells import FEW
-
-Indices = NDArray[np.intp]
+from evoframe.tables.cells import FEW_VALUES
 
 _TIME_NAME = re.compile(r"(?i:(^|[\W_])(year|date|datetime|timestamp)([\W_]?key)?$)|[a-z](Year|Date|Timestamp)$")
 _STEP_NAME = re.compile(r"(?i)(t|ts|time|epoch|step|period|hour|day|week|month|quarter|yr)([\W_]+\w{1,5}\W?)?")
@@ -23,20 +22,20 @@ class Split(NamedTuple):
     train: Indices
     test: Indices
     method: str
-    """In words, for the user."""
+    """The rule that chose the test rows, in words for the user."""
 
 
 def strata(y: NDArray[Any]) -> Indices:
-    """Each row's class, or the tenth of the amounts that it lies in."""
+    """Return each row's class, or the tenth of the numeric targets that it lies in."""
     ranks = np.unique(y, return_inverse=True)[1]
-    if y.dtype.kind == "f" and ranks.max() >= max(FEW, len(y) // 10):
+    if y.dtype.kind == "f" and ranks.max() >= max(FEW_VALUES, len(y) // 10):
         return np.asarray(ranks * 10 // (ranks.max() + 1))
     return ranks
 
 
-def bundle_rows(X: pd.DataFrame, y: NDArray[Any], groups: pd.Series | None = None) -> Indices:
-    """A number for each row, from 0. Copies of a row share it, and so do the rows of a group."""
-    copies = _copies(X, y)
+def group_rows(X: pd.DataFrame, y: NDArray[Any], groups: pd.Series | None = None) -> Indices:
+    """Return a group id for each row, from 0. Duplicates share one, and so do rows with one label in `groups`."""
+    copies = _number_duplicates(X, y)
     if groups is None:
         return copies
     from scipy.sparse import coo_array
@@ -51,45 +50,46 @@ def bundle_rows(X: pd.DataFrame, y: NDArray[Any], groups: pd.Series | None = Non
     links = coo_array((np.ones(len(y)), (members, count + copies)), (nodes, nodes))
     _, components = connected_components(links, directed=False)
     joined: Indices = pd.factorize(components[members])[0]
-    is_one_lump = np.bincount(joined).max() > max(len(y) / 2, np.bincount(members).max())
-    return members if is_one_lump else joined
+    has_giant_group = np.bincount(joined).max() > max(len(y) / 2, np.bincount(members).max())
+    return members if has_giant_group else joined
 
 
-def _copies(X: pd.DataFrame, y: NDArray[Any]) -> Indices:
-    """Rows can also be alike by chance, as in a table of a few categories. New rows will then be alike too."""
+def _number_duplicates(X: pd.DataFrame, y: NDArray[Any]) -> Indices:
+    """Give duplicate rows one id, unless they are alike by chance, as in a table of a few categories."""
     apart = np.arange(len(X))
-    alike = _numbered(X)
+    alike = _number_rows(X)
     distinct = alike.max() + 1
     if distinct in (1, len(X)):
         return apart
-    with_target = _numbered(pd.DataFrame({"row": alike, "target": y}))
+    with_target = _number_rows(pd.DataFrame({"row": alike, "target": y}))
     targets_differ = with_target.max() + 1 > 1.2 * distinct
     if targets_differ and len(X) > _MOST_COPIES * distinct:  # Many trials of each setting.
-        has_amounts = y.dtype.kind == "f" and (y % 1).any()
-        return with_target if has_amounts else apart
+        has_fractions = y.dtype.kind == "f" and (y % 1).any()
+        return with_target if has_fractions else apart
     shares = [column.value_counts(normalize=True, dropna=False) for _, column in X.items()]
     has_measures = any(
-        types.is_any_real_numeric_dtype(kind) and len(each) > FEW for kind, each in zip(X.dtypes, shares, strict=True)
+        types.is_any_real_numeric_dtype(kind) and len(each) > FEW_VALUES
+        for kind, each in zip(X.dtypes, shares, strict=True)
     )
     chance_of_a_match = np.prod([(each**2).sum() for each in shares])
     is_crowded = not has_measures and distinct * chance_of_a_match >= 0.5
     return apart if is_crowded else alike
 
 
-def _numbered(frame: pd.DataFrame) -> Indices:
+def _number_rows(frame: pd.DataFrame) -> Indices:
     return pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
 
 
-def deal_folds(y: NDArray[Any], bundles: Indices, count: int, rng: np.random.Generator) -> Indices:
-    """Each row's fold. There are fewer than `count` if there are fewer bundles."""
-    places, _ = _stratified_places(y, bundles, rng)
-    return np.asarray(places % count)
+def assign_folds(y: NDArray[Any], group_ids: Indices, count: int, rng: np.random.Generator) -> Indices:
+    """Return each row's fold, stratified and with whole groups. Fewer groups than `count` give fewer folds."""
+    ranks, _ = _rank_groups(y, group_ids, rng)
+    return np.asarray(ranks % count)
 
 
-def _stratified_places(y: NDArray[Any], bundles: Indices, rng: np.random.Generator) -> tuple[Indices, int]:
-    """The place of each row's bundle in an order from which every k-th gives a stratified sample, and their count."""
-    _, firsts, members, sizes = np.unique(bundles, return_index=True, return_inverse=True, return_counts=True)
-    magnitudes = np.log2(sizes).astype(int)  # So that large and small bundles are dealt evenly too.
+def _rank_groups(y: NDArray[Any], group_ids: Indices, rng: np.random.Generator) -> tuple[Indices, int]:
+    """Order the groups so that every k-th is a stratified sample. Return each row's rank, and the group count."""
+    _, firsts, members, sizes = np.unique(group_ids, return_index=True, return_inverse=True, return_counts=True)
+    magnitudes = np.log2(sizes).astype(int)  # So that large and small groups are spread evenly too.
     order = np.lexsort((rng.random(len(firsts)), magnitudes, strata(y)[firsts]))
     return order.argsort()[members], len(firsts)
 
@@ -102,33 +102,33 @@ def split_rows(
     seed: int,
     unused: pd.DataFrame | None = None,
 ) -> Split:
-    """By groups if there are any, by time if the table is in date order, and else at random. Amounts are floats.
+    """Split by groups if there are any, by time if the table is in date order, and else at random.
 
-    `unused` are columns that are no features, but may give the order.
+    Floats in `y` are regression targets. `unused` are columns that are no features, but may give the order.
     """
     columns = [column for frame in (X, unused) if frame is not None for _, column in frame.items()]
-    ordering = _ordering(columns) if groups is None else None
-    if ordering is not None:
-        is_test = _latest(ordering, test_share)
+    times = _find_time_column(columns) if groups is None else None
+    if times is not None:
+        is_test = _select_latest(times, test_share)
         if len(np.unique(y[~is_test])) > 1:
-            return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test), f"the latest rows by {ordering.name!r}")
-    bundles = bundle_rows(X, y, groups)
-    is_test = _sample(y, bundles, test_share, np.random.default_rng(seed))
+            return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test), f"the latest rows by {times.name!r}")
+    group_ids = group_rows(X, y, groups)
+    is_test = _sample_groups(y, group_ids, test_share, np.random.default_rng(seed))
     method = "random rows" if groups is None else f"whole groups of {groups.name!r}"
-    if groups is None and bundles.max() + 1 < len(y):
+    if groups is None and group_ids.max() + 1 < len(y):
         method += ", with repeated rows kept together"
-    if ordering is not None:
-        method += f", since the target varies only in the latest rows by {ordering.name!r}"
+    if times is not None:
+        method += f", since the target varies only in the latest rows by {times.name!r}"
     return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test), method)
 
 
-def _sample(y: NDArray[Any], bundles: Indices, share: float, rng: np.random.Generator) -> NDArray[np.bool_]:
-    places, count = _stratified_places(y, bundles, rng)
+def _sample_groups(y: NDArray[Any], group_ids: Indices, share: float, rng: np.random.Generator) -> Mask:
+    ranks, count = _rank_groups(y, group_ids, rng)
     is_chosen = np.diff(np.floor(np.arange(count + 1) * share + 0.5)) > 0
-    is_test: NDArray[np.bool_] = is_chosen[places]
+    is_test: Mask = is_chosen[ranks]
     if y.dtype.kind != "f":  # Each class must be seen in training.
         for label in set(y) - set(y[~is_test]):
-            is_test &= bundles != bundles[np.argmax(y == label)]
+            is_test &= group_ids != group_ids[np.argmax(y == label)]
     return is_test
 
 
@@ -136,8 +136,8 @@ def is_time_name(name: str) -> bool:
     return bool(_TIME_NAME.search(name) or _STEP_NAME.fullmatch(name))
 
 
-def _ordering(columns: list[pd.Series]) -> pd.Series | None:
-    """The time by which the rows run, if any."""
+def _find_time_column(columns: list[pd.Series]) -> pd.Series | None:
+    """Return the column of times by which the rows are ordered, if any."""
     filled = [column for column in columns if column.count() > len(column) / 2]
     numbers = {str(column.name): column for column in filled if types.is_any_real_numeric_dtype(column)}
     dates = [column for column in filled if types.is_datetime64_any_dtype(column)]
@@ -156,7 +156,7 @@ def _ordering(columns: list[pd.Series]) -> pd.Series | None:
 
 
 def _is_in_order(ranks: NDArray[Any]) -> bool:
-    """Rising or falling, perhaps with a few rows out of place, or as several series over the same dates."""
+    """Return whether the ranks rise or fall, perhaps with a few out of place or in several series over one period."""
     distinct = len(np.unique(ranks))
     if distinct < 3:
         return False
@@ -167,8 +167,8 @@ def _is_in_order(ranks: NDArray[Any]) -> bool:
     return bool(one_way == 1 or are_series or follows_rows)
 
 
-def _latest(dates: pd.Series, share: float) -> NDArray[np.bool_]:
-    """The rows of one date stay together, and those without a date are trained on."""
+def _select_latest(dates: pd.Series, share: float) -> Mask:
+    """Select the latest rows. The rows of one date stay together, and those without a date are trained on."""
     ranks = dates.rank(method="min", na_option="top").to_numpy(float)
     starts = np.unique(ranks[dates.notna()])[1:]
     rows_before = starts - 1

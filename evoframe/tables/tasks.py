@@ -1,4 +1,4 @@
-"""Network tasks on a user's file."""
+"""Makes network tasks from a user's file."""
 
 import sys
 from collections.abc import Sequence
@@ -12,9 +12,9 @@ import numpy as np
 from evoframe.errors import check_number
 from evoframe.networks.building import Hidden, network_tasks
 from evoframe.tables.dataset import load_dataset
-from evoframe.tables.reading import Layout
+from evoframe.tables.layout import Layout
 
-_VALIDATION_SHARE = 0.2  # Of the training part.
+_VALIDATION_SHARE = 0.2  # The share of the training rows.
 _FEWEST_TO_SPARE = 20
 
 
@@ -58,23 +58,22 @@ def table_tasks(
     if validation_share:
         train, held_out["validation"], _ = data.split(validation_share, split, train)
 
-    prepared, raw = data.prepare(train, split)
-    y = data.y[train]
-    plain = prepared.features.views()[0]
+    training, parsed = data.prepare(train, split)
+    plain = training.features.views()[0]
     if data.task == "classification":  # A class that first turns up in held-out rows has no output.
-        held_out = {role: rows[np.isin(data.y[rows], y)] for role, rows in held_out.items()}
+        held_out = {role: rows[np.isin(data.y[rows], data.y[train])] for role, rows in held_out.items()}
     parts: dict[str, Any] = {
-        role: (plain.transform(raw[rows]), prepared.targets(data.y[rows]), data.weights[rows])
+        role: (plain.transform(parsed[rows]), training.scale_targets(data.y[rows]), data.weights[rows])
         for role, rows in held_out.items()
     }
     tasks = network_tasks(
-        prepared.inputs(plain),
-        prepared.targets(y),
+        training.inputs(plain),
+        training.targets,
         hidden,
         activation=activation,
         loss=loss,
         regression=data.task == "regression",
-        weights=prepared.weights,
+        weights=training.weights,
         **parts,
     )
     if not offers_rows or len(train) < _FEWEST_TO_SPARE:

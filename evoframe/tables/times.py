@@ -1,4 +1,4 @@
-"""Dates in text cells, and their time zones."""
+"""Parses dates, time zones, times of day and durations in text cells."""
 
 import re
 import warnings
@@ -11,8 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
+from evoframe.arrays import Indices, Reals
 from evoframe.errors import EvoframeError
-from evoframe.tables.durations import as_seconds
+
+Texts = NDArray[Any]
+Moments = NDArray[np.datetime64]
 
 _DATE = re.compile(
     r"\d{1,4}([-/.])\w{1,9}\1\d{2,4}(\b|T).*"  # 31.12.2024
@@ -47,53 +50,93 @@ _SIGN_OF_OFFSET = re.compile(r"(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?)$")
 _UNCLEAR_YEARS = range(40, 69)  # Births, or maturities. As in POSIX, 69 is 1969 and 39 is 2039.
 _SAMPLE = 200
 
+_CLOCK = re.compile(
+    r"(?:(?P<days>[+-]?\d+) days?,? \+?)?(?P<sign>-?)"
+    r"(?P<first>\d+):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?(?P<fraction>[.,]\d+)?"
+)
+_HALF_DAY = re.compile(r"(?i)(\d\d?)(?:[:.]([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?\s?([ap])\.?m\.?")
+_AMOUNT = r"(\d+(?:\.\d+)?)"
+_ISO_DURATION = re.compile(rf"P(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?")
+_WORDED_DURATION = re.compile(
+    rf"(?:{_AMOUNT} ?d(?:ays?)?,? ?)?(?:{_AMOUNT} ?h(?:rs?|ours?)?,? ?)?"
+    rf"(?:{_AMOUNT} ?m(?:ins?|inutes?)?,? ?)?(?:{_AMOUNT} ?s(?:ecs?|econds?)?)?"
+)
+_SECONDS = (86_400, 3600, 60, 1)
+
 
 class Dates(NamedTuple):
-    moments: NDArray[np.datetime64]
-    """In UTC if there is a zone. NaT stands for a word."""
+    moments: Moments
+    """The dates, in UTC if there is a zone. NaT stands for a cell that is no date."""
     zone: str | None
     day_first: bool | None
-    """None if the order of day and month did not matter."""
+    """Whether the day came before the month, or None if the order did not matter."""
+
+
+def as_seconds(text: str, among_times: bool = False, among_laps: bool = False) -> float:
+    """Parse a time of day or a duration, or return NaN. "5 m" could be a length, so it counts only among times."""
+    if clock := _CLOCK.fullmatch(text):
+        days, sign, first, second, third, fraction = clock.groups()
+        is_lap_time = third is None and (among_laps or fraction is not None)  # 1:23.4 has minutes and seconds.
+        hours, minutes, seconds = (0, first, second) if is_lap_time else (first, second, third or 0)
+        total = int(hours) * 3600 + int(minutes) * 60 + int(seconds) + float((fraction or "0").replace(",", "."))
+        return int(days or 0) * 86_400 + (-total if sign else total)
+    clock = _HALF_DAY.fullmatch(text)
+    if clock and int(clock[1]) <= 12:
+        hour = int(clock[1]) % 12 + (12 if clock[4] in "pP" else 0)
+        return hour * 3600 + int(clock[2] or 0) * 60 + float(clock[3] or 0)
+    if duration := _ISO_DURATION.fullmatch(text) or _WORDED_DURATION.fullmatch(text):
+        parts = [float(amount) * unit for amount, unit in zip(duration.groups(), _SECONDS, strict=True) if amount]
+        if len(parts) > 1 or (parts and (among_times or text.startswith("PT"))):
+            return sum(parts)
+    return np.nan
+
+
+def are_lap_times(texts: Texts) -> bool:
+    """Return whether two numbers are minutes and seconds, as 59:30 is beside 1:02:03, and 1:25 beside 1:23.4."""
+    clocks = [clock for clock in map(_CLOCK.fullmatch, texts) if clock]
+    short = [clock for clock in clocks if clock["third"] is None]
+    highest = max((int(clock["first"]) for clock in short), default=0)
+    return any(clock["fraction"] for clock in short) or (len(short) < len(clocks) and 24 < highest < 60)
 
 
 def looks_like_date(text: str) -> bool:
-    return bool(_DATE.fullmatch(text) or _DATE.fullmatch(_rewritten(text)))
+    return bool(_DATE.fullmatch(text) or _DATE.fullmatch(_rewrite(text)))
 
 
-def mostly_dates(texts: NDArray[Any]) -> bool:
+def are_mostly_dates(texts: Texts) -> bool:
     sample = texts[:_SAMPLE]
     are_seasons = len(sample) > 1 and all(map(_is_season, sample))
     return sum(map(looks_like_date, sample)) > len(sample) / 2 and not are_seasons
 
 
 def _is_season(text: str) -> bool:
-    """Such as 2009-10, which is no October when it stands beside 2010-11."""
+    """Return whether the text spans two years, as 2009-10 does, which is no October beside 2010-11."""
     years = _SEASON.fullmatch(text)
     return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
 
 
-def _rewritten(text: str) -> str:
+def _rewrite(text: str) -> str:
     for pattern, template in _REWRITINGS:
         if match := pattern.fullmatch(text):
             return match.expand(template).strip()
     return text
 
 
-def parse_dates(name: str, texts: NDArray[Any], day_first: bool | None, zone: str | None = None) -> Dates:
-    """A cell without an offset is read in `zone`, or else in the zone that the other cells show."""
+def parse_dates(name: str, texts: Texts, day_first: bool | None, zone: str | None = None) -> Dates:
+    """Parse a column. A cell without an offset is read in `zone`, or else in the zone that the other cells show."""
     texts = np.array([str(text) for text in texts], object)  # pandas takes no subclass of str.
-    moments, day_first = _in_clearer_order(name, texts, day_first)
+    moments, day_first = _parse_in_better_order(name, texts, day_first)
     offsets = np.full(len(texts), np.nan)
     if any(map(_SIGN_OF_OFFSET.search, {text[-6:] for text in texts})):  # Far quicker than reading each cell.
         offsets[:] = [_offset_minutes(text) for text in texts]
     has_offset = ~np.isnan(offsets) & moments.notna()
     if zone is None and has_offset.any():
-        zone = _zone_with(moments[has_offset], offsets[has_offset])
-    return Dates(np.where(has_offset, in_utc(moments, None), in_utc(moments, zone)), zone, day_first)
+        zone = _guess_zone(moments[has_offset], offsets[has_offset])
+    return Dates(np.where(has_offset, to_utc(moments, None), to_utc(moments, zone)), zone, day_first)
 
 
-def in_utc(moments: pd.DatetimeIndex, zone: str | None) -> NDArray[np.datetime64]:
-    """Times that have no zone of their own are read in this one. An hour that came twice is the second."""
+def to_utc(moments: pd.DatetimeIndex, zone: str | None) -> Moments:
+    """Convert to UTC, reading times that have no zone in `zone`. An hour that came twice is taken as the second."""
     if moments.tz is None and zone is not None:
         moments = moments.tz_localize(zone, ambiguous=np.zeros(len(moments), bool), nonexistent="shift_forward")
     if moments.tz is not None:
@@ -102,18 +145,18 @@ def in_utc(moments: pd.DatetimeIndex, zone: str | None) -> NDArray[np.datetime64
 
 
 def zone_of(moments: pd.DatetimeIndex) -> str | None:
-    """A name for their zone that a model file can hold."""
+    """Return a name for the moments' zone that a model file can hold."""
     if moments.tz is None:
         return None
     try:
         pd.Timestamp(0, tz=str(moments.tz))
     except (KeyError, ValueError):  # As with "CEST", which datetime.astimezone gives.
         known = moments.dropna()
-        return _zone_with(known.tz_convert(None), _offsets(known))
+        return _guess_zone(known.tz_convert(None), _offsets(known))
     return str(moments.tz)
 
 
-def _offsets(moments: pd.DatetimeIndex) -> NDArray[np.float64]:
+def _offsets(moments: pd.DatetimeIndex) -> Reals:
     return np.asarray((moments.tz_localize(None) - moments.tz_convert(None)).total_seconds() / 60)
 
 
@@ -125,8 +168,8 @@ def _offset_minutes(text: str) -> float:
     return -minutes if match[1] == "-" else minutes
 
 
-def _zone_with(moments: pd.DatetimeIndex, offsets: NDArray[np.float64]) -> str:
-    """A zone that had these offsets at these moments in UTC, as with summer time, or else the commonest offset."""
+def _guess_zone(moments: pd.DatetimeIndex, offsets: Reals) -> str:
+    """Return a zone that had these offsets at these UTC moments, as with summer time, or the commonest offset."""
     minutes, counts = np.unique(offsets, return_counts=True)
     if len(minutes) == 2:
         step = len(moments) // 2000 + 1
@@ -137,12 +180,12 @@ def _zone_with(moments: pd.DatetimeIndex, offsets: NDArray[np.float64]) -> str:
     return str(timezone(pd.Timedelta(minutes=minutes[counts.argmax()])))
 
 
-def _in_clearer_order(name: str, texts: NDArray[Any], day_first: bool | None) -> tuple[pd.DatetimeIndex, bool | None]:
-    """Day or month first, whichever reads more cells."""
-    in_iso = _read(texts, "ISO8601")
+def _parse_in_better_order(name: str, texts: Texts, day_first: bool | None) -> tuple[pd.DatetimeIndex, bool | None]:
+    """Parse with the day or the month first, whichever reads more cells."""
+    in_iso = _parse(texts, "ISO8601")
     rest = np.flatnonzero(np.isnat(in_iso))
-    pieces = [_day_and_seconds(_rewritten(text)) for text in texts[rest]]
-    by_month, by_day = (_read_rest(in_iso.copy(), rest, pieces, order) for order in (False, True))
+    pieces = [_split_off_time(_rewrite(text)) for text in texts[rest]]
+    by_month, by_day = (_parse_rest(in_iso.copy(), rest, pieces, order) for order in (False, True))
     is_read = np.logical_or(by_month.notna(), by_day.notna())
     _refuse_unclear_century(name, texts[rest][is_read[rest]])
     if day_first is None:
@@ -161,7 +204,7 @@ def _in_clearer_order(name: str, texts: NDArray[Any], day_first: bool | None) ->
     return by_day if day_first else by_month, day_first
 
 
-def _refuse_unclear_century(name: str, texts: NDArray[Any]) -> None:
+def _refuse_unclear_century(name: str, texts: Texts) -> None:
     for text in texts:
         short = _SHORT_YEAR.match(text)
         if short and int(short[3]) in _UNCLEAR_YEARS:
@@ -171,11 +214,11 @@ def _refuse_unclear_century(name: str, texts: NDArray[Any]) -> None:
             )
 
 
-def _refuse_year_first(name: str, texts: NDArray[Any], *readings: pd.DatetimeIndex) -> None:
-    """24-03-15 can be 15 March 2024. Only with dots or slashes is a year at the end usual enough to assume."""
-    found = {place: match for place, match in enumerate(map(_THREE_PAIRS.match, texts)) if match}
+def _refuse_year_first(name: str, texts: Texts, *readings: pd.DatetimeIndex) -> None:
+    """Refuse dates such as 24-03-15. Only with dots or slashes is a year at the end usual enough to assume."""
+    found = {row: match for row, match in enumerate(map(_THREE_PAIRS.match, texts)) if match}
     dashed = np.array([match.expand(r"\1-\3-\4") for match in found.values()])
-    year_first = pd.DatetimeIndex(_read(dashed, "%y-%m-%d")).dropna()
+    year_first = pd.DatetimeIndex(_parse(dashed, "%y-%m-%d")).dropna()
     year_last = max((reading[list(found)].dropna() for reading in readings), key=len)
     if year_first.empty or len(year_first) < len(year_last):
         return
@@ -192,29 +235,27 @@ def _span(moments: pd.DatetimeIndex) -> pd.Timedelta:
     return moments.max() - moments.min()
 
 
-def _read_rest(
-    moments: NDArray[np.datetime64], rest: NDArray[np.intp], pieces: list[tuple[str, float]], day_first: bool
-) -> pd.DatetimeIndex:
-    """Each format is applied strictly, since a parser left to itself swaps day and month from cell to cell."""
+def _parse_rest(moments: Moments, rest: Indices, pieces: list[tuple[str, float]], day_first: bool) -> pd.DatetimeIndex:
+    """Fill `moments[rest]` by strict formats, since a lenient parser swaps day and month from cell to cell."""
     days = np.array([day for day, _ in pieces], object)
     seconds = pd.to_timedelta([seconds for _, seconds in pieces], "s").to_numpy("timedelta64[us]")
     unread = np.ones(len(rest), bool)
     tried = set()
     for _ in range(3):  # A file may change its format further down.
-        for layout in dict.fromkeys(_layout(day, day_first) for day in days[unread][:50]):
-            if layout is not None and layout not in tried:
-                tried.add(layout)
-                moments[rest[unread]] = _read(days[unread], layout) + seconds[unread]
+        for date_format in dict.fromkeys(_guess_format(day, day_first) for day in days[unread][:50]):
+            if date_format is not None and date_format not in tried:
+                tried.add(date_format)
+                moments[rest[unread]] = _parse(days[unread], date_format) + seconds[unread]
                 unread = np.isnat(moments[rest])
     return pd.DatetimeIndex(moments)
 
 
-def _read(texts: NDArray[Any], layout: str) -> NDArray[np.datetime64]:
-    return in_utc(pd.to_datetime(texts, format=layout, errors="coerce", utc=True), None).copy()
+def _parse(texts: Texts, date_format: str) -> Moments:
+    return to_utc(pd.to_datetime(texts, format=date_format, errors="coerce", utc=True), None).copy()
 
 
-def _day_and_seconds(text: str) -> tuple[str, float]:
-    """pandas guesses no format with a two-digit year, and not every one with AM or PM."""
+def _split_off_time(text: str) -> tuple[str, float]:
+    """Return the day, with a four-digit year, and the seconds. pandas fails on short years and some AM or PM."""
     if short := _SHORT_YEAR.match(text):
         century = "19" if int(short[3]) >= _UNCLEAR_YEARS.stop else "20"
         text = short[1] + century + text[short.start(3) :]
@@ -223,11 +264,11 @@ def _day_and_seconds(text: str) -> tuple[str, float]:
     return text, 0
 
 
-def _layout(text: str, day_first: bool) -> str | None:
+def _guess_format(text: str, day_first: bool) -> str | None:
     if not looks_like_date(text):
         return None
     with warnings.catch_warnings(action="ignore"):
-        layout = guess_datetime_format(text, dayfirst=day_first and not text[:4].isdecimal())
-    if layout is None or "%m" not in layout or "%d" not in layout or layout.startswith("%Y"):
-        return layout
-    return layout if (layout.index("%d") < layout.index("%m")) == day_first else None
+        date_format = guess_datetime_format(text, dayfirst=day_first and not text[:4].isdecimal())
+    if date_format is None or "%m" not in date_format or "%d" not in date_format or date_format.startswith("%Y"):
+        return date_format
+    return date_format if (date_format.index("%d") < date_format.index("%m")) == day_first else None

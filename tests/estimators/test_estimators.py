@@ -31,7 +31,7 @@ def test_defaults_are_accurate_in_a_pipeline_across_processes():
     assert cross_val_score(pipeline, *load_wine(return_X_y=True), cv=3, n_jobs=2).mean() > 0.95
 
 
-def test_regression_is_accurate_at_any_scale_and_despite_a_wild_cell():
+def test_regression_is_accurate_at_any_scale_and_despite_an_outlier():
     X, y = make_friedman1(900, noise=0.5, random_state=0)
     X, y = 1e9 + 1e3 * X, 1e-6 * y
     X[0, 3] = 1e30

@@ -8,8 +8,8 @@ import pytest
 
 import evoframe as ef
 from evoframe.networks.committee import Committee
+from evoframe.tables.columns import Column
 from evoframe.tables.features import Features
-from evoframe.tables.raw import Column
 
 RNG = np.random.default_rng(0)
 TRAINING = np.column_stack([RNG.normal(size=300), RNG.exponential(size=300), RNG.integers(6, size=300)])
@@ -26,7 +26,7 @@ def reference_inputs(raw):
 
 
 def test_the_inputs_follow_their_formulas():
-    assert [len(ladder) for ladder in FEATURES.ladders] == [16, 16, 5]
+    assert [len(floors) for floors in FEATURES.ramp_floors] == [16, 16, 5]
     inputs, expected = FEATURES.transform(NEW), reference_inputs(NEW)
     np.testing.assert_allclose(inputs[:, :9], expected[:, :9], atol=1e-6)
     np.testing.assert_allclose(inputs[:, 9:], expected[:, 9:], atol=2e-5)
@@ -40,12 +40,14 @@ def test_a_table_of_ramps_gives_what_the_networks_give(rows):
     networks = [ef.Network(each, rng.normal(0, 0.3, each.weight_count)) for each in architectures]
     raw = NEW[:rows]
     each = [network.outputs(reference_inputs(raw)[:, : network.architecture.sizes[0]]) for network in networks]
-    committee = pickle.loads(pickle.dumps(Committee(networks, FEATURES.ladders)))
-    outputs = committee.outputs(FEATURES.with_heights(raw, FEATURES.standard_scores(raw)))
+    committee = pickle.loads(pickle.dumps(Committee(networks, FEATURES.ramp_floors)))
+    outputs = committee.outputs(FEATURES.transform_compactly(raw, FEATURES.standard_scores(raw)))
     np.testing.assert_allclose(outputs, np.mean(each, axis=0), atol=1e-5)
 
 
-@pytest.mark.parametrize("damage", [{"waved": 4}, {"scaled": np.array([0, 1, 3])}, {"ramped": FEATURES.ramped[::-1]}])
+@pytest.mark.parametrize(
+    "damage", [{"wave_count": 4}, {"scaled": np.array([0, 1, 3])}, {"ramped": FEATURES.ramped[::-1]}]
+)
 def test_features_that_would_lead_a_kernel_astray_are_refused(damage):
     with pytest.raises(ef.EvoframeError, match="do not fit their columns"):
         replace(FEATURES, **damage)

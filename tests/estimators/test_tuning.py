@@ -8,7 +8,7 @@ import pytest
 from sklearn import metrics
 
 import evoframe as ef
-from evoframe.estimators.tuning import Aim, tuned
+from evoframe.estimators.tuning import Metric, tune_networks
 
 QUICK = {"population": 2, "generations": 0, "random_state": 0}
 
@@ -43,7 +43,7 @@ def test_balanced_accuracy_shifts_each_class_by_its_log_share():
     y = rng.choice(3, 6000, p=shares)
     X = np.float32(np.eye(3)[y] + rng.standard_normal((6000, 3)))
     exact = ef.Network(ef.Architecture((3, 3), output="softmax"), [*np.eye(3).ravel(), *np.log(shares)])
-    (network,) = tuned([exact], {3: X}, y, np.zeros(6000, int), Aim("balanced-accuracy", np.ones(6000)), 0)
+    (network,) = tune_networks([exact], {3: X}, y, np.zeros(6000, int), Metric("balanced-accuracy", np.ones(6000)), 0)
     assert np.ptp(network.layers[0][1]) < 0.3
 
 
@@ -51,7 +51,9 @@ def test_mae_moves_from_the_mean_to_the_median():
     rng = np.random.default_rng(0)
     X = np.float32(rng.standard_normal((4000, 1)))
     y = X[:, 0] + rng.exponential(size=4000)
-    (network,) = tuned([linear([1, 1], "identity")], {1: X}, y, np.zeros(4000, int), Aim("mae", np.ones(4000)), 0)
+    (network,) = tune_networks(
+        [linear([1, 1], "identity")], {1: X}, y, np.zeros(4000, int), Metric("mae", np.ones(4000)), 0
+    )
     np.testing.assert_allclose(network.weights, [1, np.log(2)], atol=0.06)
 
 
@@ -62,7 +64,9 @@ def test_auc_favours_the_voter_that_is_right_on_the_rows_it_never_saw():
     learnt = [np.where(folds == fold, rng.standard_normal(2000), 4 * y - 2) for fold in range(2)]
     X = np.float32(np.column_stack([y + rng.standard_normal(2000), *learnt]))
     networks = [linear([1, 0, 0, 0]), linear([1, 0, 0, 0]), linear([0, 1, 0, 0]), linear([0, 0, 1, 0])]
-    gains = [network.weights.sum() for network in tuned(networks, {3: X}, y, folds, Aim("auc", np.ones(2000)), 0)]
+    gains = [
+        network.weights.sum() for network in tune_networks(networks, {3: X}, y, folds, Metric("auc", np.ones(2000)), 0)
+    ]
     assert gains[0] == gains[1] > 4 * gains[2] == 4 * gains[3]
 
 

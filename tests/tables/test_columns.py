@@ -6,7 +6,7 @@ import pytest
 
 import evoframe as ef
 from evoframe.tables.dataset import load_dataset
-from evoframe.tables.reading import Layout
+from evoframe.tables.layout import Layout
 from helpers import QUICK
 
 ROW = np.arange(120)

@@ -14,7 +14,8 @@ import pytest
 
 import evoframe as ef
 from evoframe.tables.dataset import load_dataset
-from evoframe.tables.reading import Layout, read_table
+from evoframe.tables.layout import Layout
+from evoframe.tables.reading import read_table
 
 ROWS = "".join(f"{row * 7 % 11}.5,{row * 5 % 13},{'ab'[row % 2]}\n" for row in range(30))
 CSV = f"x,z,y\n{ROWS}"
@@ -50,7 +51,7 @@ def test_a_compressed_file_opens_within_the_limit(saved, name, monkeypatch):
     assert read_table(saved(packed, name), Layout()).frame.equals(read_table(saved(CSV + ROWS * 20), Layout()).frame)
     with pytest.raises(ef.EvoframeError, match=r"Cannot (unpack|read)"):
         read_table(saved(packed[:-30], name), Layout())
-    monkeypatch.setattr("evoframe.tables.files.MAX_BYTES", 2 * len(packed))
+    monkeypatch.setattr("evoframe.tables.reading.MAX_BYTES", 2 * len(packed))
     with pytest.raises(ef.EvoframeError, match="The limit is"):
         read_table(saved(packed, name), Layout())
 

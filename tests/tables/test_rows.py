@@ -228,11 +228,11 @@ def test_onnx_finds_a_category_under_another_type(trained, tmp_path):
     np.testing.assert_allclose(chances, model.predict_proba(new), atol=1e-4)
 
 
-@pytest.mark.parametrize("wild", [[99_999], [-9999] * 20, [1e300, -5000]])
-def test_wild_targets_are_left_out_and_named(wild):
+@pytest.mark.parametrize("outliers", [[99_999], [-9999] * 20, [1e300, -5000]])
+def test_outlying_targets_are_left_out_and_named(outliers):
     y = 50 + 10 * X[:, 0] + NOISE
-    with pytest.warns(ef.EvoframeWarning, match=f"far from that in {len(wild)} rows"):
-        model = ef.EvoRegressor(**QUICK, random_state=0).fit(X[:500], [*wild, *y[len(wild) : 500]])
+    with pytest.warns(ef.EvoframeWarning, match=f"far from that in {len(outliers)} rows"):
+        model = ef.EvoRegressor(**QUICK, random_state=0).fit(X[:500], [*outliers, *y[len(outliers) : 500]])
     assert np.median(abs(model.predict(X[500:]) - y[500:])) < 0.9
 
 

@@ -10,8 +10,8 @@ from sklearn import metrics
 import evoframe as ef
 from evoframe.estimators.scoring import held_out_scores
 from evoframe.tables.dataset import load_dataset
-from evoframe.tables.reading import Layout
-from evoframe.tables.splitting import bundle_rows, split_rows
+from evoframe.tables.layout import Layout
+from evoframe.tables.splitting import group_rows, split_rows
 from helpers import QUICK
 
 RNG = np.random.default_rng(0)
@@ -68,7 +68,7 @@ def test_two_groups_or_a_class_that_comes_late_still_give_a_model(fit):
 def test_rows_that_are_alike_by_chance_are_separate_observations():
     X = pd.DataFrame(np.random.default_rng(0).choice(["u", "v"], (300, 3)))
     for y in (X[0] == X[1]).to_numpy(), np.arange(300) % 2:
-        assert len(set(bundle_rows(X, y))) == 300
+        assert len(set(group_rows(X, y))) == 300
 
 
 @pytest.mark.parametrize("y", [np.arange(400) * 7 % 11 % 2, np.arange(400) / 7])
@@ -80,7 +80,7 @@ def test_equal_rows_stay_on_one_side_even_if_their_targets_differ(cells, y):
 
 def test_many_trials_of_each_setting_are_separate_observations():
     doses = pd.DataFrame({"dose": np.arange(600) % 30 / 7})
-    assert len(set(bundle_rows(doses, np.arange(600) % 7 % 2))) == 600
+    assert len(set(group_rows(doses, np.arange(600) % 7 % 2))) == 600
 
 
 def test_a_random_walk_is_scored_on_its_latest_rows(fit):

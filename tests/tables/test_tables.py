@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import evoframe as ef
 from evoframe.tables.dataset import load_dataset
-from evoframe.tables.reading import Layout
+from evoframe.tables.layout import Layout
 from helpers import messy_frame
 
 X, Y = messy_frame(60)

@@ -1,37 +1,94 @@
-"""The decisions about a grid of cells: where the table starts, whether it has a header, and which rows are data."""
+"""Turns a grid into a table, by guessing where it starts, whether it has a header, and which rows are data."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from evoframe.arrays import Reals
 from evoframe.errors import EvoframeError
-from evoframe.tables import grids
-from evoframe.tables.cells import as_number, decimal_evidence, is_missing, looks_like_value
+from evoframe.tables.cells import Spelling, as_number, infer_decimal_mark, is_missing, looks_like_value
+from evoframe.tables.grids import Grid
 
 Row = list[str]
+RowsByLine = dict[int, Row]
 
 _SAMPLE_ROWS = 300
 _MOST_SUBHEADERS = 2  # A Qualtrics export has two.
 _TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt)\W*")
 
 
+@dataclass(frozen=True)
+class Layout:
+    """Holds the user's overrides for what reading would guess."""
+
+    header: bool | None = None
+    skip_lines: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    sheet: str | None = None
+
+
+@dataclass
+class Table:
+    """Holds a file's cells, how they are spelt, and notes for the user on what was skipped."""
+
+    frame: pd.DataFrame
+    """The cells, as text unless the format has types. Without a header, the columns are "1", "2" and so on."""
+    header: bool
+    spelling: Spelling
+    notes: list[str] = field(default_factory=list)
+    weights: Reals | None = None
+
+
+def find_table(path: Path, grid: Grid, layout: Layout, known: Collection[str], usual: Spelling) -> Table:
+    """Find the table in a grid. `known` and `usual` are the names and the spelling of the training table, if any."""
+    if not grid.rows:
+        raise EvoframeError(f"{path} is empty.")
+    start = _find_first_row(grid, known) if layout.skip_lines is None else bisect_right(grid.lines, layout.skip_lines)
+    notes = [
+        f"Skipped line {line} above the table: {' '.join(row).strip()[:60]!r}"
+        for row, line in zip(grid.rows[:start], grid.lines, strict=False)
+    ]
+    rows, lines = grid.rows[start:], grid.lines[start:]
+    if not rows:
+        raise EvoframeError(f"{path} has no rows after line {layout.skip_lines}.")
+
+    header = _has_header(rows, lines[0], known) if layout.header is None else layout.header
+    if header:
+        subheaders = _count_subheaders(rows[1:], by_categories=not known or usual.has_subheaders)
+        frame = _as_frame(_select_data(rows[1:], lines[1:], rows[0], subheaders, notes), _header_names(rows))
+    else:
+        subheaders = 0
+        frame = _as_frame(_select_data(rows, lines, None, subheaders, notes), [""] * _usual_width(rows))
+    if known:
+        above = lines[0] if header or start else layout.skip_lines or 0
+        frame = _restore_empty_rows(frame, grid, above)
+    frame = _drop_empty_columns(frame, header, len(known))
+    decimal = layout.decimal or _guess_decimal_mark(frame, grid.separator, usual.decimal)
+    return Table(frame, header, Spelling(decimal, layout.day_first, has_subheaders=subheaders > 0), notes)
+
+
 def _filled_width(row: Row) -> int:
     return max(position for position, cell in enumerate(row, 1) if cell)
 
 
-def usual_width(rows: list[Row]) -> int:
+def _usual_width(rows: list[Row]) -> int:
     return Counter(map(len, reversed(rows[:_SAMPLE_ROWS]))).most_common(1)[0][0]
 
 
 def _column(rows: list[Row], position: int) -> list[str]:
-    """Its cells that are not missing."""
+    """Return the cells at this position that are not missing."""
     return [row[position] for row in rows if position < len(row) and not is_missing(row[position])]
 
 
-def _holds_values(column: list[str]) -> bool:
+def _has_values(column: list[str]) -> bool:
     sample = column[:50]
     return sum(map(looks_like_value, sample)) > len(sample) / 2
 
@@ -45,17 +102,17 @@ def _are_positions(known: Collection[str]) -> bool:
     return list(known) == [str(position + 1) for position in range(len(known))]
 
 
-def _lists_names(row: Row, known: Collection[str]) -> bool:
-    """Whether it holds just the known names, with or without the target's. So they may be numbers, such as years."""
+def _has_only_names(row: Row, known: Collection[str]) -> bool:
+    """Return whether the row holds just the known names, which may be numbers. The target's may be absent."""
     names = [cell for cell in row if cell]
     is_complete = len(set(names)) == len(names) >= len(known) - 1
     return is_complete and set(names) <= set(known) and not _are_positions(known)
 
 
-def first_row(grid: grids.Grid, known: Collection[str]) -> int:
-    """Skip titles: leading rows that are comments, fill few of the table's cells, or are cut into another number."""
+def _find_first_row(grid: Grid, known: Collection[str]) -> int:
+    """Return the first row after any titles: comments, and rows that fill few cells or have another width."""
     sample = grid.rows[:_SAMPLE_ROWS]
-    width = usual_width(sample)
+    width = _usual_width(sample)
     filled = np.median([sum(map(bool, row)) for row in sample[len(sample) // 2 :]])
     for index, row in enumerate(sample):
         if known and len(row) >= width - 1 and _has_names(row, known):
@@ -72,23 +129,23 @@ def first_row(grid: grids.Grid, known: Collection[str]) -> int:
 
 
 def _could_be_data(row: Row, below: list[Row], any_word: bool) -> bool:
-    """Whether each cell suits its column. Rows to predict may be few, and so need not share their words."""
+    """Return whether each cell suits its column. Rows to predict may be few, and so need not share their words."""
 
     def suits(cell: str, column: list[str]) -> bool:
         if is_missing(cell) or looks_like_value(cell) or column.count(cell) > 1:
             return True
-        return any_word and not _holds_values(column)
+        return any_word and not _has_values(column)
 
     return all(suits(cell, _column(below, position)) for position, cell in enumerate(row))
 
 
-def has_header(rows: list[Row], line: int, known: Collection[str]) -> bool:
-    """Each column votes on whether its first cell is like the rest."""
+def _has_header(rows: list[Row], line: int, known: Collection[str]) -> bool:
+    """Return whether the first row is a header. Each column votes on whether its first cell is like the rest."""
     first = rows[0]
     body = [row for row in rows[1 : _SAMPLE_ROWS * 10] if row != first]
     names = [cell for cell in first if cell]
     is_numbered = names == [str(position) for position in range(len(names))]  # As pandas names columns.
-    if _has_names(first, known) or _lists_names(first, known):
+    if _has_names(first, known) or _has_only_names(first, known):
         return True
     if is_numbered and len(names) > 1 and len(first) > 2 and len(body) > 2:
         return True
@@ -99,9 +156,8 @@ def has_header(rows: list[Row], line: int, known: Collection[str]) -> bool:
         if is_missing(cell) or not column:
             continue
         levels = Counter(column)
-        if _holds_values(column):
-            is_value = looks_like_value(cell) and not _is_year_above(cell, column[:50])
-            if is_value:
+        if _has_values(column):
+            if looks_like_value(cell) and not _is_year_above(cell, column[:50]):
                 alike.append(cell)
             else:
                 odd.append(cell)
@@ -124,10 +180,10 @@ def _is_year_above(cell: str, column: list[str]) -> bool:
     return is_year and len(column) > 5 and not any(500 < as_number(each, ".") < 5000 for each in column)
 
 
-def header_names(rows: list[Row]) -> list[str]:
+def _header_names(rows: list[Row]) -> list[str]:
     names = rows[0]
     body = rows[1:_SAMPLE_ROWS]
-    width = usual_width(body or rows)
+    width = _usual_width(body or rows)
     firsts = [row[0] for row in body]
     are_row_names = len(set(firsts)) == len(firsts) and not any(as_number(cell, ".") % 1 > 0 for cell in firsts)
     if len(names) == width - 1 and are_row_names and any(row[-1] for row in body):
@@ -136,10 +192,10 @@ def header_names(rows: list[Row]) -> list[str]:
     return [str(name) for name in padded[: max(width, _filled_width(names))]]
 
 
-def as_frame(grid: grids.Grid, names: list[str]) -> pd.DataFrame:
+def _as_frame(rows: RowsByLine, names: list[str]) -> pd.DataFrame:
     width = len(names)
-    uneven = [(row, line) for row, line in zip(grid.rows, grid.lines, strict=True) if len(row) != width]
-    least = min(max(map(_filled_width, grid.rows)), width) if uneven else width
+    uneven = [(row, line) for line, row in rows.items() if len(row) != width]
+    least = min(max(map(_filled_width, rows.values())), width) if uneven else width
     for row, line in uneven:
         if len(row) < least or any(row[width:]):
             raise EvoframeError(
@@ -147,11 +203,33 @@ def as_frame(grid: grids.Grid, names: list[str]) -> pd.DataFrame:
                 "Mend or remove it, or see --separator and --skip-lines."
             )
         row[:] = (row + [""] * width)[:width]
-    return pd.DataFrame(grid.rows, columns=names, index=grid.lines, dtype=object)
+    return pd.DataFrame(list(rows.values()), columns=names, index=list(rows), dtype=object)
 
 
-def unique_names(names: list[str]) -> list[str]:
-    """A column with no name goes by its position, and a repeated name gains it."""
+def _restore_empty_rows(frame: pd.DataFrame, grid: Grid, above: int) -> pd.DataFrame:
+    """Put empty rows back. A line of separators is a row, and a blank line only in a table of one column."""
+
+    def is_row(line: int, cells: int) -> bool:
+        if frame.shape[1] > 1:
+            return cells > 1
+        return cells > 0 or line < grid.lines[-1]
+
+    empty = [line for line, cells in grid.blanks if line > above and is_row(line, cells)]
+    return frame.reindex(sorted([*frame.index, *empty]), fill_value="")
+
+
+def _drop_empty_columns(frame: pd.DataFrame, header: bool, known: int) -> pd.DataFrame:
+    """Drop empty columns. Without a header, only trailing ones go, and none that a model expects."""
+    names = list(frame.columns)
+    kept = [position for position, name in enumerate(names) if name or frame.iloc[:, position].any()]
+    if not header:
+        expected = known - 1 if len(names) in (known - 1, known) else 0
+        kept = list(range(max(expected, max(kept, default=-1) + 1)))
+    return frame.iloc[:, kept].set_axis(_make_unique([names[position] for position in kept]), axis=1)
+
+
+def _make_unique(names: list[str]) -> list[str]:
+    """Name a nameless column by its position, and add the position to a repeated name."""
     names = [name or str(position) for position, name in enumerate(names, 1)]
     while len(set(names)) < len(names):
         counts = Counter(names)
@@ -159,9 +237,9 @@ def unique_names(names: list[str]) -> list[str]:
     return names
 
 
-def decimal_mark(frame: pd.DataFrame, separator: str | None, usual: str | None) -> str | None:
+def _guess_decimal_mark(frame: pd.DataFrame, separator: str | None, usual: str | None) -> str | None:
     cells = frame.head(_SAMPLE_ROWS).to_numpy().ravel()[:20_000]
-    if mark := decimal_evidence(cells):
+    if mark := infer_decimal_mark(cells):
         return mark
     if (separator, usual) in ((",", ","), (";", None)):
         _refuse_unclear(cells, "point", ".")
@@ -182,8 +260,8 @@ def _refuse_unclear(cells: Iterable[str], name: str, mark: str) -> None:
             )
 
 
-def count_subheaders(rows: list[Row], by_categories: bool) -> int:
-    """The further header rows among these. Words over numbers show one, and so may words over other categories."""
+def _count_subheaders(rows: list[Row], by_categories: bool) -> int:
+    """Count the further header rows. Words over numbers show one, and so may words over other categories."""
     count = 0
     for row in rows[:_MOST_SUBHEADERS]:
         if not _is_subheader(row, rows[count + 1 : _SAMPLE_ROWS], by_categories):
@@ -192,21 +270,22 @@ def count_subheaders(rows: list[Row], by_categories: bool) -> int:
     return count
 
 
-def data_rows(grid: grids.Grid, header: Row | None, subheaders: int, notes: list[str]) -> grids.Grid:
+def _select_data(
+    rows: list[Row], lines: list[int], header: Row | None, subheaders: int, notes: list[str]
+) -> RowsByLine:
     """Leave out further header rows, a header that stands again, as in joined exports, and a closing row of totals."""
-    rows = grid.rows
-    dropped = {at for at, row in enumerate(rows) if at < subheaders or row == header}
-    totals = [at for at, row in enumerate(rows) if _TOTAL.fullmatch(row[0])]
-    if len(rows) > 2 and totals == [len(rows) - 1]:
-        dropped.add(len(rows) - 1)
-    for at in sorted(dropped):
-        notes.append(f"Left out line {grid.lines[at]}, which is no data: {' '.join(rows[at])[:60]!r}")
-    kept = [at for at in range(len(rows)) if at not in dropped]
-    return grids.Grid([rows[at] for at in kept], [grid.lines[at] for at in kept])
+    body = dict(zip(lines, rows, strict=True))
+    dropped = {*lines[:subheaders], *(line for line, row in body.items() if row == header)}
+    if len(rows) > 2 and [line for line, row in body.items() if _TOTAL.fullmatch(row[0])] == lines[-1:]:
+        dropped.add(lines[-1])
+    for line in sorted(dropped):
+        row = body.pop(line)
+        notes.append(f"Left out line {line}, which is no data: {' '.join(row)[:60]!r}")
+    return body
 
 
 def _is_subheader(row: Row, below: list[Row], by_categories: bool) -> bool:
-    """Whether it holds units or a survey's second names: no cell is like its column, and several are unlike."""
+    """Return whether the row holds units or second names: no cell is like its column, and several are unlike."""
     over_values: list[str] = []
     over_levels: list[str] = []
     gaps = 0
@@ -221,7 +300,7 @@ def _is_subheader(row: Row, below: list[Row], by_categories: bool) -> bool:
         elif cell in levels or looks_like_value(cell):
             if looks_like_value(cell) or column.count(cell) > 1 or len(below) < 10:
                 return False
-        elif _holds_values(column):
+        elif _has_values(column):
             over_values.append(cell)
         elif len(levels) <= len(column) / 3:
             over_levels.append(cell)
