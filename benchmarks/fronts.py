@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 import evoframe as ef
 import front_peers
-from evoframe_plugins.problems.cec17mo import PROBLEMS
+from evoframe_plugins.problems.cec17 import FRONT_PROBLEMS
 
 # None of these had a part in the design of auto for fronts. Each is a name of pymoo's, with its settings.
 HELD_OUT = {
@@ -60,7 +60,7 @@ def seconds_of(peer, *arguments):
 def organisers():
     """mo-mfea's last population, by the organisers' IGD on their reference fronts, against their 30 runs."""
     theirs, rows = pd.read_csv(data_file("yuan2017_mo_mfea_runs.csv")), []
-    for name, halves in PROBLEMS.items():
+    for name, halves in FRONT_PROBLEMS.items():
         tasks = ef.load_problem(f"cec17mo/{name}")
         runs = [ef.run("mo-mfea", tasks, population=100, evaluations=100_000, seed=seed) for seed in options.seeds]
         for index, (task, half) in enumerate(zip(tasks, halves, strict=True)):
@@ -82,7 +82,7 @@ def organisers():
 
 def cec17mo():
     """The median IGD of auto, and of DDMTOLab's best two."""
-    beside_ddmtolab({name: ef.load_problem(f"cec17mo/{name}") for name in PROBLEMS})
+    beside_ddmtolab({name: ef.load_problem(f"cec17mo/{name}") for name in FRONT_PROBLEMS})
 
 
 def widened():
@@ -99,7 +99,7 @@ def widened():
     beside_ddmtolab(
         {
             f"{name} widened": list(map(widen, ef.load_problem(f"cec17mo/{name}"), halves))
-            for name, halves in PROBLEMS.items()
+            for name, halves in FRONT_PROBLEMS.items()
         }
     )
 

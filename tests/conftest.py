@@ -32,9 +32,8 @@ def pytest_xdist_make_scheduler(config, log):
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch, tmp_path):
     """No test reaches the network or the user's cache, or leaves a plugin or a figure behind."""
-    monkeypatch.setattr("evoframe_plugins.problems.uci.REPOSITORY", "http://127.0.0.1:1")
+    monkeypatch.setattr("evoframe_plugins.problems.tables.REPOSITORY", "http://127.0.0.1:1")
     monkeypatch.setattr("evoframe_plugins.problems.cec17.REPOSITORY", "http://127.0.0.1:1")
-    monkeypatch.setattr("evoframe_plugins.problems.cec17mo.REPOSITORY", "http://127.0.0.1:1")
     monkeypatch.setattr("evoframe_plugins.problems.files.RETRIES", 0)
     monkeypatch.setenv("EVOFRAME_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")

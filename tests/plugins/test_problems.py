@@ -8,7 +8,7 @@ import pytest
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 
 import evoframe as ef
-from evoframe_plugins.problems import rules, tables
+from evoframe_plugins.problems import tables
 
 
 def test_parity():
@@ -24,7 +24,7 @@ def test_parity():
 
 
 def test_tic_tac_toe_is_the_uci_table(data_file):
-    assert sorted(map(",".join, rules.final_boards().to_numpy())) == sorted(
+    assert sorted(map(",".join, tables.final_boards().to_numpy())) == sorted(
         data_file("tic-tac-toe.data").read_text().split()
     )
 
@@ -74,7 +74,7 @@ def served(tmp_path, monkeypatch):
     (tmp_path / "site/ionosphere").mkdir(parents=True)
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        monkeypatch.setattr("evoframe_plugins.problems.uci.REPOSITORY", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr("evoframe_plugins.problems.tables.REPOSITORY", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.delenv("EVOFRAME_DATA", raising=False)
         yield tmp_path / "site/ionosphere/ionosphere.data"
         server.shutdown()

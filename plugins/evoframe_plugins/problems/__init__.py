@@ -1,52 +1,40 @@
-"""Named problems."""
+"""Registers the built-in problems by name."""
 
 from typing import Any
 
 import evoframe as ef
-from evoframe_plugins.problems import (
-    cec17,
-    cec17mo,
-    cmt,
-    combinatorial,
-    designs,
-    dtlz,
-    generated,
-    ravines,
-    rules,
-    uci,
-    zdt,
-)
+from evoframe_plugins.problems import cec17, cmt, combinatorial, designs, fronts, landscapes, tables
 
 
 @ef.hookimpl
 def register_problems() -> dict[str, Any]:
     return {
-        "parity<bits>": rules.parity,
-        "tic-tac-toe": rules.tic_tac_toe,
-        "breast-cancer": uci.breast_cancer,
-        "ionosphere": uci.ionosphere,
-        "credit": uci.credit,
-        "heart": uci.heart,
-        "blood": uci.blood,
-        "monk1": rules.monk1,
-        "monk2": rules.monk2,
-        "monk3": rules.monk3,
-        "twonorm": rules.twonorm,
-        "ringnorm": rules.ringnorm,
-        "rosenbrock": ravines.rosenbrock,
-        "ravine": ravines.ravine,
-        "generated": generated.generated,
+        "parity<bits>": tables.parity,
+        "tic-tac-toe": tables.tic_tac_toe,
+        "breast-cancer": tables.breast_cancer,
+        "ionosphere": tables.ionosphere,
+        "credit": tables.credit,
+        "heart": tables.heart,
+        "blood": tables.blood,
+        "monk1": tables.monk1,
+        "monk2": tables.monk2,
+        "monk3": tables.monk3,
+        "twonorm": tables.twonorm,
+        "ringnorm": tables.ringnorm,
+        "rosenbrock": landscapes.rosenbrock,
+        "ravine": landscapes.ravine,
+        "generated": landscapes.generated,
         "welded-beam": designs.welded_beam,
         "pressure-vessel": designs.pressure_vessel,
         "knapsack": combinatorial.knapsack,
         "salesman": combinatorial.salesman,
-        **{f"cmt/{number}": cmt.loader(number) for number in cmt.PROBLEMS},
-        **{f"cec17/{name}": cec17.loader(name) for name in cec17.PROBLEMS},
-        **{f"cec17mo/{name}": cec17mo.loader(name) for name in cec17mo.PROBLEMS},
-        "zdt1": zdt.zdt1,
-        "zdt2": zdt.zdt2,
-        "zdt3": zdt.zdt3,
-        "zdt4": zdt.zdt4,
-        "zdt6": zdt.zdt6,
-        **{f"dtlz{number}": dtlz.loader(number) for number in dtlz.PROBLEMS},
+        **{f"cmt/{number}": cmt.make_problem(number) for number in cmt.PROBLEMS},
+        **{f"cec17/{name}": cec17.make_problem(name) for name in cec17.PROBLEMS},
+        **{f"cec17mo/{name}": cec17.make_front_problem(name) for name in cec17.FRONT_PROBLEMS},
+        "zdt1": fronts.zdt1,
+        "zdt2": fronts.zdt2,
+        "zdt3": fronts.zdt3,
+        "zdt4": fronts.zdt4,
+        "zdt6": fronts.zdt6,
+        **{f"dtlz{number}": fronts.make_dtlz(number) for number in fronts.DTLZ},
     }

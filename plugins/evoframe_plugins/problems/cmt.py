@@ -1,4 +1,4 @@
-"""CMT, the constrained multitask benchmark (Li, Gong and Li, 2022): nine pairs of tasks in 50 variables."""
+"""Defines CMT, the constrained multitask benchmark (Li, Gong and Li, 2022): nine pairs of tasks in 50 variables."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ def _shell(y: Reals) -> Reals:
 
 
 def _wave(y: Reals) -> Reals:
-    """An equality."""
+    """Return the residual of the one constraint that is an equality."""
     return np.vecdot(y, np.sin(np.pi / 10 * y))  # type: ignore[no-any-return]
 
 
@@ -40,7 +40,7 @@ class _Constraint:
         return self.function(self.scale * (x - self.centre))
 
 
-class _Half(NamedTuple):
+class _Spec(NamedTuple):
     function: str
     shift: float
     constraint: _Constraint
@@ -55,26 +55,27 @@ class _Half(NamedTuple):
             constraints=None if is_equality else self.constraint,
             equalities=self.constraint if is_equality else None,
             name=self.function,
+            noisy=False,
         )
 
 
 PROBLEMS = {
-    1: (_Half("griewank", 0, _Constraint(_rugged, 1, -40)), _Half("rastrigin", 0, _Constraint(_rugged, 2, 20))),
-    2: (_Half("ackley", 0, _Constraint(_ball, 2, -4)), _Half("rastrigin", 0, _Constraint(_ball, 2, 4))),
-    3: (_Half("ackley", 42.096, _Constraint(_ball, 2, 40)), _Half("schwefel", 0, _Constraint(_rugged, 0.2, 400))),
-    4: (_Half("rastrigin", 0, _Constraint(_rugged, 2, -20)), _Half("sphere", 0, _Constraint(_rugged, 1, 30))),
-    5: (_Half("ackley", 0, _Constraint(_rugged, 2, -30)), _Half("rosenbrock", 0, _Constraint(_ball, 2, 0))),
-    6: (_Half("ackley", 2, _Constraint(_ball, 2, 0)), _Half("weierstrass", 0.1, _Constraint(_shell, 200, 0))),
-    7: (_Half("rosenbrock", -30, _Constraint(_rugged, 2, -35)), _Half("rastrigin", 35, _Constraint(_rugged, 2, 40))),
-    8: (_Half("griewank", 0, _Constraint(_ball, 1, -30)), _Half("weierstrass", 0, _Constraint(_shell, 200, 0.2))),
-    9: (_Half("rastrigin", -10, _Constraint(_wave, 2, 0)), _Half("schwefel", 0, _Constraint(_ball, 0.2, 100))),
+    1: (_Spec("griewank", 0, _Constraint(_rugged, 1, -40)), _Spec("rastrigin", 0, _Constraint(_rugged, 2, 20))),
+    2: (_Spec("ackley", 0, _Constraint(_ball, 2, -4)), _Spec("rastrigin", 0, _Constraint(_ball, 2, 4))),
+    3: (_Spec("ackley", 42.096, _Constraint(_ball, 2, 40)), _Spec("schwefel", 0, _Constraint(_rugged, 0.2, 400))),
+    4: (_Spec("rastrigin", 0, _Constraint(_rugged, 2, -20)), _Spec("sphere", 0, _Constraint(_rugged, 1, 30))),
+    5: (_Spec("ackley", 0, _Constraint(_rugged, 2, -30)), _Spec("rosenbrock", 0, _Constraint(_ball, 2, 0))),
+    6: (_Spec("ackley", 2, _Constraint(_ball, 2, 0)), _Spec("weierstrass", 0.1, _Constraint(_shell, 200, 0))),
+    7: (_Spec("rosenbrock", -30, _Constraint(_rugged, 2, -35)), _Spec("rastrigin", 35, _Constraint(_rugged, 2, 40))),
+    8: (_Spec("griewank", 0, _Constraint(_ball, 1, -30)), _Spec("weierstrass", 0, _Constraint(_shell, 200, 0.2))),
+    9: (_Spec("rastrigin", -10, _Constraint(_wave, 2, 0)), _Spec("schwefel", 0, _Constraint(_ball, 0.2, 100))),
 }
 
 
-def loader(number: int) -> Callable[[], Sequence[ef.Task]]:
+def make_problem(number: int) -> Callable[[], Sequence[ef.Task]]:
     def load() -> Sequence[ef.Task]:
         return [first.task(), second.task()]
 
     first, second = PROBLEMS[number]
-    load.__doc__ = f"{first.function.title()} and {second.function.title()}, each with constraints."
+    load.__doc__ = f"Minimise {first.function.title()} and {second.function.title()}, each with constraints."
     return load

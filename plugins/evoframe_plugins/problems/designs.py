@@ -1,4 +1,4 @@
-"""Classic engineering designs, each as related tasks under several loads. Units are inches and pounds.
+"""Defines classic engineering designs, each as related tasks under several loads. Units are inches and pounds.
 
 Each constraint is a ratio to its limit, less 1, so that violations of different kinds can be added.
 """
@@ -21,7 +21,7 @@ _PLATE = 0.0625  # Steel comes in multiples of this thickness.
 
 
 def welded_beam(loads: Sequence[float] = (6000, 5000, 7000)) -> list[ef.Task]:
-    """The cheapest weld (height, length) and bar (depth, thickness) for each load. The best for 6000 is 1.724852."""
+    """Find the cheapest weld (height, length) and bar (depth, thickness) for each load. At 6000 it is 1.724852."""
     return [
         ef.Task(
             _beam_cost,
@@ -29,13 +29,14 @@ def welded_beam(loads: Sequence[float] = (6000, 5000, 7000)) -> list[ef.Task]:
             [2, 10, 10, 2],
             constraints=partial(_beam_limits, load=load),
             name=f"beam, {load:g} lb",
+            noisy=False,
         )
-        for load in _checked("loads", loads)
+        for load in _check_numbers("loads", loads)
     ]
 
 
 def pressure_vessel(volumes: Sequence[float] = (1_296_000, 1_000_000, 1_600_000)) -> list[ef.Task]:
-    """The cheapest shell and head (in plates), radius and length for each volume. The first one's best is 6059.714."""
+    """Find the cheapest shell and head (in plates), radius and length for each volume. The first is 6059.714."""
     return [
         ef.Task(
             _vessel_cost,
@@ -44,12 +45,13 @@ def pressure_vessel(volumes: Sequence[float] = (1_296_000, 1_000_000, 1_600_000)
             integers=[0, 1],
             constraints=partial(_vessel_limits, volume=volume),
             name=f"vessel, {volume:,.0f} in³",
+            noisy=False,
         )
-        for volume in _checked("volumes", volumes)
+        for volume in _check_numbers("volumes", volumes)
     ]
 
 
-def _checked(name: str, values: Sequence[float]) -> list[float]:
+def _check_numbers(name: str, values: Sequence[float]) -> list[float]:
     listed = np.ravel(values).tolist()
     ef.check_number(f"The number of {name}", len(listed), 1)
     for value in listed:

@@ -1,4 +1,4 @@
-"""Where data files come from: the folder EVOFRAME_DATA, else a cached download."""
+"""Finds a data file in the folder EVOFRAME_DATA, or else downloads and caches it."""
 
 import os
 from collections.abc import Callable
