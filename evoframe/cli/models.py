@@ -85,6 +85,7 @@ def fit(
     from evoframe.tables.reading import unpacked_name
 
     output = output or Path(f"{unpacked_name(file).stem}.evoframe")
+    destination = output.absolute()  # A plugin may change the working directory.
     seed = secrets.randbelow(2**32) if seed is None else seed
     refuse_overwriting(file, output)
     layout = Layout(header, skip_lines, separator, decimal, day_first, sheet)
@@ -122,7 +123,7 @@ def fit(
         spelling=data.spelling,
         level_spellings=training_spellings(model.features.columns, data.cells),
     )
-    model.save(output)
+    model.save(destination)
 
     if not as_json:
         _print_scores(scores, split, seed)

@@ -65,6 +65,9 @@ def run(
     from evoframe.parts.registry import registry
     from evoframe.tables.problems import is_table
 
+    # The objective or a plugin may change the working directory.
+    plot, save, animate = (path and path.absolute() for path in (plot, save, animate))
+    checkpoint = checkpoint and checkpoint.expanduser().absolute()
     if plot:
         check_choice("picture format", plot.suffix.lower(), (".png", ".pdf", ".svg"))
     if animate:

@@ -94,13 +94,14 @@ COMMANDS = 'pip install -e ".[test]"', "pytest", "evoframe study study.toml --ou
 def write_package(folder: Path, kind: str) -> Path:
     """Write a package whose part has the folder's name, and return the file to edit."""
     check_choice("kind", kind, KINDS)
+    root = folder.absolute()  # Loading the plugins may change the working directory.
     name = folder.name.lower().replace("_", "-").removeprefix("evoframe-")
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name):
         raise EvoframeError(f"A name is letters, digits and hyphens, starting with a letter, not {folder.name!r}.")
     module = f"evoframe_{name.replace('-', '_')}"
     if name in registry().entries(kind) or find_spec(module):
         raise EvoframeError(f"The name {name!r} is taken. Choose another, such as 'my-{name}'.")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise EvoframeError(f"{folder} already exists, and was left as it is. Choose another name.")
 
     part = (Path(__file__).with_name("templates") / f"{kind.replace(' ', '-')}.txt").read_text("utf-8")
@@ -119,6 +120,6 @@ def write_package(folder: Path, kind: str) -> Path:
     pieces = study._asdict() | {"part": part, "ours": study.ours and f'ours = "{study.ours}"\n'}
     words |= {key: Template(text).substitute(words) for key, text in pieces.items()}
     for path, text in _FILES.items():
-        with atomic_write(folder / Template(path).substitute(words)) as file:
+        with atomic_write(root / Template(path).substitute(words)) as file:
             file.write(Template(text).substitute(words).encode())
     return folder / "src" / module / "__init__.py"

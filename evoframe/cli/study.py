@@ -33,8 +33,9 @@ def study(
     """Run many algorithms, problems and seeds, and write a report. The same command again finishes what is missing."""
     given = {"seeds": seeds, "control": control, "ours": ours, "device": device}
     keys: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    folder = output.expanduser().absolute()  # An objective or a plugin may change the working directory.
     try:
-        finished = ef.study(plan, output=output, jobs=jobs, scheduler=scheduler, **keys)
+        finished = ef.study(plan, output=folder, jobs=jobs, scheduler=scheduler, **keys)
     except KeyboardInterrupt:
         print("Interrupted. Finished runs are saved, and the same command does the rest.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None

@@ -1,11 +1,14 @@
 import json
+import os
 import signal
 import warnings
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import evoframe as ef
+from evoframe.parts.registry import Registry
 from helpers import messy_frame
 
 
@@ -80,3 +83,34 @@ def test_ctrl_c_stops_fit_and_saves_nothing(evoframe, tmp_path):
     with warnings.catch_warnings(action="ignore"):
         assert evoframe("fit", tmp_path / "table.csv", "--output", tmp_path / "model")[0] == 130
     assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "written"),
+    [
+        ("run pendulum --generations 1 --save a --plot b.png --animate c.gif --checkpoint d", "a b.png c.gif d"),
+        ("fit table.csv --seed 0 --seconds 0.1", "table.evoframe"),
+        ("study plan.toml --jobs 1 --output results", "results/report.html results/study.sqlite"),
+        ("plugins new mine", "mine/pyproject.toml"),
+    ],
+)
+def test_output_goes_where_it_was_asked_for_if_a_plugin_changes_directory(
+    evoframe, tmp_path, monkeypatch, arguments, written
+):
+    frame, y = messy_frame(60)
+    frame.assign(bought=y).to_csv(tmp_path / "table.csv", index=False)
+    (tmp_path / "plan.toml").write_text('seeds = 2\ngenerations = 1\nproblems = ["parity3"]\nalgorithms = ["ea"]')
+    elsewhere = tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    entries = Registry.entries
+
+    def load_elsewhere(registry, kind):
+        os.chdir(elsewhere)
+        return entries(registry, kind)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Registry, "entries", load_elsewhere)  # As a plugin may do when it is first imported.
+    assert evoframe(*arguments.split())[0] == 0
+    assert Path.cwd().samefile(elsewhere)
+    assert not list(elsewhere.iterdir())
+    assert all((tmp_path / name).is_file() for name in written.split())
