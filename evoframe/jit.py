@@ -1,4 +1,4 @@
-"""The `kernel` decorator: numba with safe options and a disk cache that notices every edit."""
+"""The `kernel` decorator compiles with numba, with safe options and a disk cache that notices every edit."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,8 +17,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-class _Compiling(event.Listener):  # type: ignore[misc]
-    """SIMD cannot run as Python, so kernels are compiled even under NUMBA_DISABLE_JIT."""
+class _ForceJit(event.Listener):  # type: ignore[misc]
+    """Turns NUMBA_DISABLE_JIT off while numba compiles, since SIMD code cannot run as Python."""
 
     def __init__(self) -> None:
         self._settings: list[int] = []
@@ -31,18 +31,18 @@ class _Compiling(event.Listener):  # type: ignore[misc]
         numba.config.DISABLE_JIT = self._settings.pop()
 
 
-_compiling = _Compiling()
+_force_jit = _ForceJit()
 if numba.config.DISABLE_JIT:
-    event.register("numba:compiler_lock", _compiling)
+    event.register("numba:compiler_lock", _force_jit)
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    """`numba.njit`, whether or not NUMBA_DISABLE_JIT is set."""
-    _compiling.on_start()
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
+    """Apply `numba.njit`, whether or not NUMBA_DISABLE_JIT is set."""
+    _force_jit.on_start()
     try:
         return numba.njit(function, **options)
     finally:
-        _compiling.on_end()
+        _force_jit.on_end()
 
 
 @overload
@@ -56,19 +56,19 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
     """
     if function is None:
         return partial(kernel, allocates=allocates, **options)
-    dispatcher = compiled(function, **_OPTIONS | {"nogil": True, "_nrt": allocates} | options)
+    dispatcher = _compile(function, **_OPTIONS | {"nogil": True, "_nrt": allocates} | options)
     keep_on_disk(dispatcher)
     return dispatcher
 
 
 def inlined(function: Function) -> Function:
     """Compile a helper that only kernels call, and that LLVM folds into them."""
-    return cast(Function, compiled(function, **_OPTIONS, _nrt=False, no_cpython_wrapper=True, forceinline=True))
+    return cast(Function, _compile(function, **_OPTIONS, _nrt=False, no_cpython_wrapper=True, forceinline=True))
 
 
-def pasted(function: Function) -> Function:
-    """A helper with one caller, whose code numba pastes there. Otherwise all that it calls is compiled once more."""
-    return cast(Function, compiled(function, inline="always"))
+def inlined_by_numba(function: Function) -> Function:
+    """Compile a helper that has one caller. Unlike `inlined`, it does not compile all that it calls once more."""
+    return cast(Function, _compile(function, inline="always"))
 
 
 def jitable(function: Function) -> Function:
@@ -77,7 +77,7 @@ def jitable(function: Function) -> Function:
 
 
 def frozen(array: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
-    """A read-only, C-ordered view or copy. It guards a part's input, and spares a kernel a compilation per layout."""
+    """Return a read-only, C-ordered view or copy. It guards a part's input, and kernels compile for one layout."""
     view = np.ascontiguousarray(array, dtype)
     if view.flags.writeable:
         view = view.view()
@@ -85,7 +85,7 @@ def frozen(array: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
     return view
 
 
-def sealed(array: NDArray[Any]) -> NDArray[Any]:
-    """As `frozen`, but in place and so quicker, for a new C-ordered array that nothing else holds."""
+def freeze(array: NDArray[Any]) -> NDArray[Any]:
+    """Make a new C-ordered array read-only in place, which is quicker than `frozen`, and return it."""
     array.setflags(False)  # type: ignore[call-arg]
     return array

@@ -1,4 +1,4 @@
-"""numba's disk cache, made to notice every edit and to survive a full disk and parallel writers."""
+"""This adapts numba's disk cache to notice every edit, and to survive a full disk and parallel writers."""
 
 import hashlib
 import inspect
@@ -19,7 +19,7 @@ _OUR_KERNELS = (_PACKAGE / "jit.py", *sorted(_PACKAGE.glob("networks/kernels/*.p
 
 class _Index(IndexDataCacheFile):  # type: ignore[misc]
     def save(self, key: Any, data: Any) -> None:
-        """numba numbers its files, so two processes could take one number for two signatures. A hash cannot clash."""
+        """Name the file by a hash. numba numbers them, so two processes could give two signatures one name."""
         name = self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:15], 16))
         with suppress(OSError):  # The next process compiles for itself.
             self._save_data(name, data)
@@ -28,7 +28,7 @@ class _Index(IndexDataCacheFile):  # type: ignore[misc]
 
 class _QuickCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """numba first imports all that it could compile, and SciPy with it, which is most of a short command.
+        """Load a kernel without importing numba's compiler and SciPy, which would take most of a short command.
 
         Our kernels need only its runtime. A user's may need more, such as the secret that its hashes use.
         """
@@ -37,21 +37,21 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
-def keep_on_disk(compiled: Any) -> None:
-    """numba watches only the function's file, so it would serve old code after an edit to a helper in another.
+def keep_on_disk(dispatcher: Any) -> None:
+    """Cache a kernel on disk until any source file of its package, or of evoframe's kernels, changes.
 
-    This watches every source file of the function's package, and evoframe's kernels.
+    numba watches only the function's own file, so it would serve old code after an edit to a helper in another.
     """
     with suppress(RuntimeError):  # There is nowhere to write, so each process compiles for itself.
-        compiled.enable_caching()
-        if compiled.py_func.__module__.partition(".")[0] in _OUR_PACKAGES:
-            compiled._cache.__class__ = _QuickCache
-        index = compiled._cache._cache_file
+        dispatcher.enable_caching()
+        if dispatcher.py_func.__module__.partition(".")[0] in _OUR_PACKAGES:
+            dispatcher._cache.__class__ = _QuickCache
+        index = dispatcher._cache._cache_file
         index.__class__ = _Index
-        index._source_stamp = (index._source_stamp, _digest(_OUR_KERNELS + _neighbours(compiled.py_func)))
+        index._source_stamp = (index._source_stamp, _digest(_OUR_KERNELS + _package_sources(dispatcher.py_func)))
 
 
-def _neighbours(function: Callable[..., Any]) -> tuple[Path, ...]:
+def _package_sources(function: Callable[..., Any]) -> tuple[Path, ...]:
     package = function.__module__.partition(".")[0]
     if package == __package__:
         return ()
@@ -68,5 +68,5 @@ def _sources(folders: tuple[str, ...]) -> tuple[Path, ...]:
 
 @cache
 def _digest(paths: tuple[Path, ...]) -> str:
-    """An editor's lock is a link that leads nowhere, under a name like a source file's."""
+    """Hash these files. It skips an editor's lock, which is a broken link named like a source file."""
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths if path.is_file())).hexdigest()

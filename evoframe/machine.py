@@ -1,4 +1,4 @@
-"""How much of the machine is ours. A container or Slurm may allow far less than it has."""
+"""This finds the cores and memory that we may use. A container or Slurm may allow far less than the machine has."""
 
 import math
 import os
@@ -20,13 +20,13 @@ def cores() -> int:
 
 
 def free_memory() -> float:
-    """In bytes."""
+    """Return the bytes that this process may still allocate."""
     allowed = min([_number(os.environ.get("SLURM_MEM_PER_NODE")) * 2**20, *_group_limits()])
     return min(psutil.virtual_memory().available, allowed - psutil.Process().memory_info().rss)
 
 
 def _group_limits() -> list[float]:
-    """Of this process's control groups and of those above them, in version 2 and in version 1."""
+    """Return the memory limits of this process's cgroups and their parents, for cgroups v2 and v1."""
     limits = []
     with suppress(OSError):
         for line in _OWN_GROUPS.read_text().splitlines():
@@ -39,5 +39,5 @@ def _group_limits() -> list[float]:
 
 
 def _number(text: str | None) -> float:
-    """Anything but a positive number means that there is no limit."""
+    """Parse a limit. Anything but a positive number means that there is none."""
     return (int(text) if text and text.strip().isdigit() else 0) or math.inf

@@ -1,1 +1,1 @@
-"""Feed-forward networks: their shape, their predictions, and the task of fitting them."""
+"""This package holds feed-forward networks, their predictions, and the tasks of finding their weights."""

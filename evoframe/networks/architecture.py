@@ -1,4 +1,4 @@
-"""The shape of a network."""
+"""An `Architecture` describes the shape of a network."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evoframe.arrays import Floats, Mask, Reals
 from evoframe.errors import EvoframeError, check_choice, check_number
+from evoframe.jit import frozen
 from evoframe.networks.kernels.layers import ACTIVATIONS, OUTPUTS
 
 MAX_WEIGHTS = 20_000_000
@@ -16,7 +18,7 @@ MAX_WEIGHTS = 20_000_000
 
 @dataclass(frozen=True)
 class Architecture:
-    """Layer sizes from inputs to outputs, the hidden layers' activation, and the output layer's.
+    """Holds the layer sizes from inputs to outputs, the hidden layers' activation, and the output layer's.
 
     With `biases=False`, the biases keep their places in the flat weights, and a search holds them at zero.
     """
@@ -46,32 +48,36 @@ class Architecture:
 
     @property
     def activations(self) -> tuple[str, ...]:
-        """Each layer's."""
+        """The activation of each layer, the output layer included."""
         return (*[self.activation] * len(self.hidden), self.output)
 
     @cached_property
     def weight_count(self) -> int:
-        """Weights and biases together: the length of the flat vector."""
+        """The number of weights and biases together, which is the length of the flat vector."""
         return sum((inputs + 1) * units for inputs, units in pairwise(self.sizes))
 
     @cached_property
-    def is_bias(self) -> NDArray[np.bool_]:
-        """For each of the flat weights."""
+    def is_bias(self) -> Mask:
+        """A mask that marks the biases among the flat weights."""
         marks = np.zeros(self.weight_count, bool)
         for layer in self.layers(marks):
             layer[-1] = True
         return marks
 
     @cached_property
-    def initial_limits(self) -> NDArray[np.float64]:
-        """For each weight, the range that training starts it in: Glorot's, widened for the sigmoid's low slope."""
+    def initial_limits(self) -> Reals:
+        """The bound on each weight's starting value, which is Glorot's, widened for the sigmoid's low slope."""
         gain = 2 if self.activation == "sigmoid" else 1
         layers = list(pairwise(self.sizes))
         limits = [gain * (6 / (inputs + units)) ** 0.5 for inputs, units in layers]
         return np.repeat(limits, [(inputs + 1) * units for inputs, units in layers])
 
+    def for_kernels(self) -> tuple[NDArray[np.int64], int, int]:
+        """Return the sizes as an array, and the codes by which kernels know the two activations."""
+        return frozen(self.sizes, np.int64), OUTPUTS.index(self.activation), OUTPUTS.index(self.output)
+
     def layers(self, weights: NDArray[Any]) -> list[NDArray[Any]]:
-        """Views of flat weights, or of a batch of them: for each layer W, with b as its last row."""
+        """Split flat weights, or a batch of them, into a view for each layer: W, with b as its last row."""
         layers = []
         start = 0
         for inputs, units in pairwise(self.sizes):
@@ -80,10 +86,8 @@ class Architecture:
             start = end
         return layers
 
-    def for_inputs(
-        self, weights: ArrayLike, mean: NDArray[np.float64], scale: NDArray[np.float64]
-    ) -> NDArray[np.float32]:
-        """Flat weights that compute from (x - mean) / scale what these compute from x."""
+    def for_inputs(self, weights: ArrayLike, mean: Reals, scale: Reals) -> Floats:
+        """Return flat weights that compute from (x - mean) / scale what these compute from x."""
         moved = np.array(weights, np.float32)
         first = self.layers(moved)[0]
         first[..., -1, :] += mean @ first[..., :-1, :]

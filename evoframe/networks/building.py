@@ -1,4 +1,4 @@
-"""`ef.network_tasks`: from a user's arrays to tasks."""
+"""`ef.network_tasks` turns a user's arrays into tasks."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError
 from evoframe.networks.architecture import Architecture
-from evoframe.networks.rows import Rows, as_rows, by_name, column_names, find_classes
+from evoframe.networks.rows import Rows, as_rows, column_names, find_classes, match_columns
 from evoframe.networks.scores import Loss, check_loss, positive_class
 from evoframe.networks.task import NetworkTask, OpenNetworkTask
 
@@ -28,7 +28,7 @@ def network_tasks(
     test: tuple[ArrayLike, ...] | None = None,
     device: str = "cpu",
 ) -> list[Any]:
-    """One task for each entry of `hidden`, such as `[(6, 2), (6, 3)]`, all on the same rows, used as given.
+    """Make a task for each entry of `hidden`, such as `[(6, 2), (6, 3)]`, all on the same rows, used as given.
 
     `hidden=None` gives one task whose architecture is evolved too.
     `validation` and `test` are `(X, y)` or `(X, y, weights)`. The best network is picked on the validation
@@ -47,13 +47,13 @@ def network_tasks(
     }
     inputs, outputs = train.X.shape[1], train.targets.shape[1]
     check_loss(loss, classes, {"training": train, **held_out})
-    natural = _natural_output(loss, classes, outputs)
-    if loss == "cross-entropy" and (classes is None or output not in (None, natural)):
+    default_output = _default_output(loss, classes, outputs)
+    if loss == "cross-entropy" and (classes is None or output not in (None, default_output)):
         raise EvoframeError(
             "Cross-entropy needs classes, and a sigmoid output for two or a softmax for more. Use loss='mse'."
         )
     shapes = [
-        Architecture((inputs, *widths, outputs), activation, output or natural)
+        Architecture((inputs, *widths, outputs), activation, output or default_output)
         for widths in hidden_widths([()] if hidden is None else hidden)
     ]
     shared: dict[str, Any] = {"loss": loss, "classes": classes, "features": column_names(X), "train": train, **held_out}
@@ -64,7 +64,7 @@ def network_tasks(
     return [NetworkTask(name=str(shape), architecture=shape, **shared).on_device(device) for shape in shapes]
 
 
-def _natural_output(loss: Loss, classes: NDArray[Any] | None, outputs: int) -> str:
+def _default_output(loss: Loss, classes: NDArray[Any] | None, outputs: int) -> str:
     if classes is None:
         return "identity"
     return "sigmoid" if outputs == 1 or loss in ("mse", "mae") else "softmax"
@@ -92,7 +92,7 @@ def _held_out(
         return None
     if not isinstance(arrays, tuple | list) or len(arrays) not in (2, 3):
         raise EvoframeError(f"{role} must be (X, y) or (X, y, weights).")
-    rows = as_rows(f"{role} ", by_name(f"{role} X", arrays[0], features), *arrays[1:], classes=classes)
+    rows = as_rows(f"{role} ", match_columns(f"{role} X", arrays[0], features), *arrays[1:], classes=classes)
     for name, found, wanted in ("X", rows.X, train.X), ("y", rows.targets, train.targets):
         if found.shape[1] != wanted.shape[1]:
             raise EvoframeError(f"{role} {name} has {found.shape[1]} columns, and {name} has {wanted.shape[1]}.")

@@ -1,4 +1,4 @@
-"""A network with its weights."""
+"""A `Network` is an architecture with its weights."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evoframe.arrays import Floats, Reals
 from evoframe.errors import EvoframeError
 from evoframe.networks.architecture import Architecture
-from evoframe.networks.kernels.outputs import network_outputs
-from evoframe.networks.rows import as_inputs, as_numbers, by_name
+from evoframe.networks.kernels.fitness import network_outputs
+from evoframe.networks.kernels.tiles import as_tiles
+from evoframe.networks.rows import as_inputs, as_numbers, match_columns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Network:
-    """`weights` is flat: layer after layer, W row by row and then b. `classes` is None for regression.
+    """Holds a network's flat `weights`, layer by layer: W row by row and then b. `classes` is None for regression.
 
     `features` names the columns, so that a data frame's are matched by name.
     `training` holds evolved settings, such as "learning_rate", that a trainer uses where it has none of its own.
@@ -42,7 +44,7 @@ class Network:
             )
 
     def to_dict(self) -> dict[str, Any]:
-        """The whole network as lists, numbers and text, which JSON can hold and `from_dict` reads."""
+        """Return the whole network as lists, numbers and text, which JSON can hold and `from_dict` reads."""
         return {
             "sizes": list(self.architecture.sizes),
             "activation": self.architecture.activation,
@@ -55,7 +57,7 @@ class Network:
 
     @classmethod
     def from_dict(cls, contents: Mapping[str, Any]) -> "Network":
-        """The network that `to_dict` described. The classes, features and training may be left out."""
+        """Rebuild the network that `to_dict` described. The classes, features and training may be left out."""
         return cls(
             Architecture(contents["sizes"], contents["activation"], contents["output"]),
             contents["weights"],
@@ -65,25 +67,25 @@ class Network:
         )
 
     @property
-    def layers(self) -> list[tuple[NDArray[np.float32], NDArray[np.float32]]]:
-        """(W, b) for each layer, as views, with W shaped (inputs, units)."""
+    def layers(self) -> list[tuple[Floats, Floats]]:
+        """The views (W, b) of each layer, with W shaped (inputs, units)."""
         return [(layer[:-1], layer[-1]) for layer in self.architecture.layers(self.weights)]
 
-    def outputs(self, X: ArrayLike) -> NDArray[np.float32]:
-        """The output layer's values, shaped (rows, outputs)."""
+    def outputs(self, X: ArrayLike) -> Floats:
+        """Return the output layer's values, shaped (rows, outputs)."""
         shape = self.architecture
-        inputs = as_inputs("X", by_name("X", X, self.features), columns=shape.sizes[0])
-        return network_outputs(self.weights, shape.sizes, shape.activation, shape.output, inputs)
+        inputs = as_inputs("X", match_columns("X", X, self.features), columns=shape.sizes[0])
+        return network_outputs(self.weights, shape.sizes, shape.activation, shape.output, as_tiles(inputs), len(inputs))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """A label for each row, as the labels were given, or the predicted values."""
+        """Return a label for each row, in the form that the labels were given, or else the predicted values."""
         outputs = self.outputs(X)
         if self.classes is None:
             return outputs[:, 0] if outputs.shape[1] == 1 else outputs
         return as_labels(outputs, self.classes)
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """The probability of each of `classes`, for each row."""
+    def predict_proba(self, X: ArrayLike) -> Reals:
+        """Return the probability of each of `classes`, for each row."""
         if self.classes is None or self.architecture.output not in ("sigmoid", "softmax"):
             raise EvoframeError("Only a classifier with a sigmoid or softmax output has probabilities.")
         return as_probabilities(self.outputs(X))
@@ -95,7 +97,7 @@ class Network:
         return draw_network([W for W, _ in self.layers])
 
     def to_frame(self) -> "DataFrame":
-        """A row for each layer."""
+        """Return a data frame with a row for each layer."""
         import pandas as pd
 
         shape = self.architecture
@@ -114,13 +116,13 @@ class Network:
         return f"Network({shape}, activation={shape.activation!r}, output={shape.output!r})"
 
 
-def as_labels(outputs: NDArray[np.float32], classes: NDArray[Any]) -> NDArray[Any]:
-    """A tie goes to the first class, so that the label is the argmax of `as_probabilities`."""
+def as_labels(outputs: Floats, classes: NDArray[Any]) -> NDArray[Any]:
+    """Choose each row's class. A tie goes to the first, so that the label is the argmax of `as_probabilities`."""
     chosen: NDArray[Any] = outputs[:, 0] > 0.5 if outputs.shape[1] == 1 else outputs.argmax(axis=1)
     return classes.take(chosen)
 
 
-def as_probabilities(outputs: NDArray[np.float32]) -> NDArray[np.float64]:
+def as_probabilities(outputs: Floats) -> Reals:
     chances = outputs.astype(np.float64, order="C").clip(0, 1)
     if chances.shape[1] == 1:
         return np.hstack([1 - chances, chances])

@@ -1,4 +1,4 @@
-"""Builds ONNX graphs around networks."""
+"""This builds ONNX graphs around networks."""
 
 from pathlib import Path
 from typing import Any
@@ -55,7 +55,7 @@ class Graph:
         return self("Cast", value, to=FLOAT)
 
     def clip(self, value: str, low: Any, high: Any) -> str:
-        """ONNX's own Clip takes one bound for all columns."""
+        """Clip each column to its own bounds. ONNX's Clip takes one bound for all columns."""
         return self("Min", self("Max", value, low), high)
 
     def is_nan(self, value: str) -> str:

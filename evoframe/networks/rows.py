@@ -1,4 +1,4 @@
-"""A user's arrays, checked and turned into inputs and targets."""
+"""This checks a user's arrays, and turns them into a network's inputs and targets."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evoframe.arrays import Floats, Mask, Reals
 from evoframe.errors import EvoframeError
 from evoframe.jit import frozen
 from evoframe.networks.kernels.tiles import TiledRows, as_tiles
@@ -16,14 +17,14 @@ _MAX_GUESSED_CLASSES = 20
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rows:
-    """Inputs `X` with their labels or values `y`, and each row's weight."""
+    """Holds the inputs `X` with their labels or values `y`, and each row's weight."""
 
-    X: NDArray[np.float32]
+    X: Floats
     y: NDArray[Any]
-    weights: NDArray[np.float64]
-    targets: NDArray[np.float32]
-    """What the outputs should be: 0 or 1 for two classes, one-hot for more, `y` for regression."""
-    spare: NDArray[np.bool_] | None = None
+    weights: Reals
+    targets: Floats
+    """The wanted outputs: 0 or 1 for two classes, one-hot for more, and `y` for regression."""
+    spare: Mask | None = None
     """Training rows that a table offers to an algorithm which needs validation rows to pick on."""
 
     def __post_init__(self) -> None:
@@ -32,11 +33,11 @@ class Rows:
 
     @cached_property
     def counted(self) -> NDArray[np.int64]:
-        """The rows that have weight. The kernels skip the rest, as 0 times an overflowed loss is NaN."""
+        """The indices of the rows that have weight. Kernels skip the rest, as 0 times an overflowed loss is NaN."""
         return np.flatnonzero(self.weights)
 
     @cached_property
-    def shares(self) -> NDArray[np.float32]:
+    def shares(self) -> Floats:
         return frozen(self.weights / self.weights.sum(), np.float32)
 
     @cached_property
@@ -46,17 +47,17 @@ class Rows:
         return TiledRows(as_tiles(self.X[rows]), as_tiles(self.targets[rows]), shares, len(self.counted))
 
     @cached_property
-    def moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Each input's mean, and its deviation or 1 if it is constant."""
+    def moments(self) -> tuple[Reals, Reals]:
+        """The mean of each input, and its standard deviation or 1 if it is constant."""
         X = self.X if len(self.counted) == len(self) else self.X[self.counted]
         deviations = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0, dtype=np.float64), 1)
         return X.mean(axis=0, dtype=np.float64), deviations
 
     @cached_property
     def standardised(self) -> "Rows":
-        return self.scaled(*self.moments)
+        return self.standardise_by(*self.moments)
 
-    def scaled(self, mean: NDArray[np.float64], deviation: NDArray[np.float64]) -> "Rows":
+    def standardise_by(self, mean: Reals, deviation: Reals) -> "Rows":
         return replace(self, X=((self.X - mean) / deviation).astype(np.float32))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -70,7 +71,7 @@ class Rows:
 
 
 def as_numbers(name: str, values: ArrayLike, dtype: type[np.floating] = np.float32) -> NDArray[Any]:
-    """A finite copy of the values."""
+    """Return a copy of the values as floats, and refuse any that are not finite."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise EvoframeError(f"{name} has masked values. Fill them, or leave out their rows.")
     try:
@@ -84,7 +85,7 @@ def as_numbers(name: str, values: ArrayLike, dtype: type[np.floating] = np.float
     return numbers
 
 
-def as_inputs(name: str, values: ArrayLike, columns: int | None = None) -> NDArray[np.float32]:
+def as_inputs(name: str, values: ArrayLike, columns: int | None = None) -> Floats:
     inputs = as_numbers(name, values)
     if inputs.ndim != 2 or not inputs.shape[1] or columns not in (None, inputs.shape[1]):
         raise EvoframeError(f"{name} must be shaped (rows, {columns or 'features'}), not {inputs.shape}.")
@@ -92,7 +93,7 @@ def as_inputs(name: str, values: ArrayLike, columns: int | None = None) -> NDArr
 
 
 def _as_frame(X: Any) -> Any:
-    """A pandas, Polars or Arrow frame behind one interface, or None for anything else."""
+    """Wrap a pandas, Polars or Arrow frame in one interface. Return None for anything else."""
     if isinstance(X, np.ndarray | list):  # These need not wait for the import.
         return None
     import narwhals
@@ -106,8 +107,8 @@ def column_names(X: object) -> list[Any] | None:
     return None if frame is None else list(frame.columns)
 
 
-def by_name(name: str, X: Any, features: list[Any] | None) -> Any:
-    """A data frame's columns in the order that training had them. Padding around a name does not count."""
+def match_columns(name: str, X: Any, features: list[Any] | None) -> Any:
+    """Put a data frame's columns in the order that training had them. Spaces around a name do not count."""
     names = column_names(X)
     if features is None or names is None or names == features:
         return X
@@ -119,7 +120,7 @@ def by_name(name: str, X: Any, features: list[Any] | None) -> Any:
 
 
 def find_classes(y: ArrayLike, regression: bool | None) -> NDArray[Any] | None:
-    """The sorted labels, or None for regression."""
+    """Return the sorted labels, or None for regression."""
     labels = _as_column(y)
     is_one_hot = labels.ndim > 1 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all()
     if regression is None and is_one_hot:
@@ -150,7 +151,7 @@ def find_classes(y: ArrayLike, regression: bool | None) -> NDArray[Any] | None:
 def as_rows(
     role: str, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None, *, classes: NDArray[Any] | None
 ) -> Rows:
-    """`role` starts the arrays' names in messages, as in "test X"."""
+    """Check the arrays and make `Rows` of them. `role` starts their names in messages, as in "test X"."""
     inputs = as_inputs(f"{role}X", X)
     labels = _as_column(y).copy()
     if len(inputs) != len(labels) or not len(inputs):
@@ -168,8 +169,8 @@ def as_rows(
             raise EvoframeError(f"{role}y must be one column of labels, not shaped {labels.shape}.")
         one_hot = labels[:, None] == classes
         if not one_hot.any(axis=1).all():
-            stranger = labels[~one_hot.any(axis=1)].tolist()[0]
-            raise EvoframeError(f"{role}y has the label {stranger!r}, which no training row has.")
+            unknown = labels[~one_hot.any(axis=1)].tolist()[0]
+            raise EvoframeError(f"{role}y has the label {unknown!r}, which no training row has.")
         targets = one_hot[:, 1:] if len(classes) == 2 else one_hot
     return Rows(frozen(inputs), frozen(labels), frozen(row_weights), frozen(targets, np.float32))
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evoframe.arrays import Reals
 from evoframe.errors import EvoframeError, name_of
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.devices import CPU, check_device, losses_on
@@ -19,7 +20,7 @@ from evoframe.networks.kernels.layers import LOSSES
 from evoframe.networks.kernels.threads import map_on_threads
 from evoframe.networks.network import Network
 from evoframe.networks.rows import Rows
-from evoframe.networks.scores import CLASS_SCORES, Values, is_maximised, kind_of, scorer
+from evoframe.networks.scores import CLASS_SCORES, is_maximised, scorer, workload_of
 from evoframe.networks.training import network_objective
 from evoframe.networks.weights_task import WeightsTask
 from evoframe.tasks.base import BaseTask, JointEvaluation, Rule, Solutions
@@ -97,7 +98,7 @@ class _FittingTask(BaseTask):
             )
         start, rows = self.network(solution), self.train.standardised if standardise else self.train
         if held_out and self.validation:
-            rows = self.validation.scaled(*self.train.moments) if standardise else self.validation
+            rows = self.validation.standardise_by(*self.train.moments) if standardise else self.validation
         if emphasis is not None:
             rows = replace(rows, weights=rows.weights * emphasis)
         shape = start.architecture
@@ -202,9 +203,9 @@ class _JointLosses:
 
     def __init__(self, tasks: Sequence[NetworkTask]) -> None:
         self._tables = [task.train.tiled for task in tasks]
-        self._kinds = [kind_of(task.architecture, task.loss, task.train.tiled) for task in tasks]
+        self._kinds = [workload_of(task.architecture, task.loss, task.train.tiled) for task in tasks]
 
-    def __call__(self, batches: Sequence[Solutions]) -> list[Values]:
+    def __call__(self, batches: Sequence[Solutions]) -> list[Reals]:
         populations = [np.ascontiguousarray(batch, np.float32) for batch in batches]
         losses = population_losses(self._kinds, populations, self._tables)
         if len(populations) == 1:

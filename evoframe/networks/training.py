@@ -1,20 +1,18 @@
-"""From a network and its rows to an objective that a trainer can descend."""
+"""This turns a network and its rows into an objective that a trainer can descend."""
 
 import math
 
 import numpy as np
 
 from evoframe.errors import EvoframeError
-from evoframe.jit import frozen
 from evoframe.networks.architecture import Architecture
-from evoframe.networks.kernels.layers import LOSSES, OUTPUTS
+from evoframe.networks.kernels.layers import LOSSES
 from evoframe.networks.kernels.objective import NetworkObjective, scratch_size
 from evoframe.networks.kernels.simd import TILE
-from evoframe.networks.kernels.threads import new_scratch
-from evoframe.networks.kernels.tiles import empty_tiles
+from evoframe.networks.kernels.tiles import empty_tiles, new_scratch
 from evoframe.networks.rows import Rows
 
-_STRIP_FLOATS = 4096  # Of all layers' values, so that they stay in the L1 cache with their slopes.
+_STRIP_FLOATS = 4096  # All layers' values for a strip then stay in the L1 cache, with their slopes.
 _FEWEST_STRIP_ROWS = 128
 
 
@@ -28,7 +26,7 @@ def network_objective(
     dropout: float = 0,
     penalty: float = 0,
 ) -> NetworkObjective:
-    """`key` seeds the minibatches and the dropout masks. The loss gains `penalty` / 2 times the squared weights."""
+    """Make the objective. `key` seeds the batches and dropout. The loss gains `penalty` / 2 times Σ weights²."""
     if shape.output == "step" or (shape.activation == "step" and shape.hidden):
         raise EvoframeError("A trainer needs a gradient, and the step activation has none. Use sigmoid, or no trainer.")
     sizes = shape.sizes
@@ -48,9 +46,7 @@ def network_objective(
     scratch = new_scratch(scratch_size(sizes, strip))
     scratch.fill(1)
     return NetworkObjective(
-        sizes=frozen(sizes, np.int64),
-        activation=OUTPUTS.index(shape.activation),
-        output=OUTPUTS.index(shape.output),
+        *shape.for_kernels(),
         loss_kind=LOSSES.index(loss),
         dropout=float(dropout),
         penalty=float(penalty),
@@ -66,5 +62,5 @@ def network_objective(
         strip=strip,
         scratch=scratch,
         cursor=np.array([0, batch_size, key], np.int64),
-        ledger=np.array([0, allowance], np.float64),
+        budget=np.array([0, allowance], np.float64),
     )

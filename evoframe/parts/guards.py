@@ -12,7 +12,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from evoframe.errors import EvoframeError, NewerFormatError, PartError, unwrap
-from evoframe.jit import frozen, kernel, sealed
+from evoframe.jit import freeze, frozen, kernel
 from evoframe.parts.contracts import Abilities, Context, CrossoverAbilities, EncodingAbilities, Genomes, RmpAbilities
 from evoframe.parts.mating import Matings, draw_donors
 from evoframe.parts.population import Indices, Offspring, Population, Proposal
@@ -129,7 +129,7 @@ class Guard:
         """Checked genomes, as one read-only table."""
         encoding = self.shared.encoding
         if self.is_trusted:
-            encoding.last_checked = sealed(returned if returned.ndim == 2 else returned.reshape(-1, returned.shape[2]))
+            encoding.last_checked = freeze(returned if returned.ndim == 2 else returned.reshape(-1, returned.shape[2]))
             return encoding.last_checked
         # An algorithm often proposes what its last operator returned. A user's operator may have fed that one anything.
         checked = encoding.last_checked
@@ -216,7 +216,7 @@ class GuardedCrossover(Guard):
 
     def cross(self, parents: Genomes, rng: Generator) -> Genomes:
         """From a new array of (parents, matings, genes), the first child of each mating and then any second child."""
-        children = self.call(self.part, sealed(parents), self.shared.encoding.part, rng)
+        children = self.call(self.part, freeze(parents), self.shared.encoding.part, rng)
         return self.as_genomes(children, 2 if len(parents) == 2 else 1, parents.shape[1])
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evoframe.jit import frozen, kernel, sealed
+from evoframe.jit import freeze, frozen, kernel
 from evoframe.tasks.outcomes import Details, Outcomes
 
 Genomes = NDArray[Any]
@@ -103,7 +103,7 @@ class Pool:
 
     @property
     def skills(self) -> Indices:
-        return sealed(np.concatenate((self.parents.skills, self.children.skills)))
+        return freeze(np.concatenate((self.parents.skills, self.children.skills)))
 
     def by_task(self, tasks: int) -> list[Candidates]:
         if tasks == 1:
@@ -119,7 +119,7 @@ class Candidates(Population):
     def __init__(self, pool: Pool, rows: Indices) -> None:
         self.pool = pool
         self.rows = rows
-        self.costs = sealed(pool.costs[rows])
+        self.costs = freeze(pool.costs[rows])
         self.details = pool.details and pool.details.take(rows)
         self._genomes: Genomes | None = None
         self._skills: Indices | None = None
@@ -127,7 +127,7 @@ class Candidates(Population):
     @property
     def skills(self) -> Indices:  # type: ignore[override]
         if self._skills is None:
-            self._skills = sealed(self.pool.skills[self.rows])
+            self._skills = freeze(self.pool.skills[self.rows])
         return self._skills
 
     @property
@@ -136,7 +136,7 @@ class Candidates(Population):
             first, second = self.pool.parents.genomes, self.pool.children.genomes
             self._genomes = np.empty((len(self.rows), first.shape[1]), first.dtype)
             _gather(first, second, self.rows, self._genomes)
-            sealed(self._genomes)
+            freeze(self._genomes)
         return self._genomes
 
     def take(self, rows: Indices) -> Population:

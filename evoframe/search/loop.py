@@ -12,7 +12,7 @@ import numpy as np
 from deap.tools import Logbook
 
 from evoframe.errors import EvoframeError, EvoframeWarning, check_number
-from evoframe.jit import sealed
+from evoframe.jit import freeze
 from evoframe.machine import free_memory
 from evoframe.parts.assembly import Assembly
 from evoframe.parts.context import Context
@@ -228,7 +228,7 @@ class Loop:
         self._proposed: list[Genomes] = [genomes]
         if len(self.tasks) > 1:
             order, spans = sorted_by_task(skills, len(self.tasks))
-            in_order = genomes if order is None else sealed(genomes.take(order, 0))
+            in_order = genomes if order is None else freeze(genomes.take(order, 0))
             self._rows = spans if order is None else [order[span] for span in spans]
             self._proposed = [in_order[span] for span in spans]
         self.genomes = [lane.request(proposed) for lane, proposed in zip(self.lanes, self._proposed, strict=True)]

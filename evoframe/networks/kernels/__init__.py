@@ -1,4 +1,4 @@
-"""The numba kernels behind networks, and the pieces that a plugin's own kernels may use."""
+"""This package holds the numba kernels behind networks. It exports what a plugin's own kernels may use."""
 
 from evoframe.networks.kernels.functions import exp, log
 from evoframe.networks.kernels.random import bits32, draw_key, subkey, uniform

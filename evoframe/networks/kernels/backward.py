@@ -1,26 +1,14 @@
-"""Back-propagation's steps on a strip of tiles. A delta is the loss's derivative by a unit's sum."""
+"""These are back-propagation's steps on a strip of tiles. A delta is the loss's derivative by a unit's sum."""
 
 from evoframe.jit import inlined
+from evoframe.networks.kernels import simd
 from evoframe.networks.kernels.layers import MSE, RELU, SIGMOID, SOFTMAX, TANH, block_size
-from evoframe.networks.kernels.simd import (
-    COLUMNS,
-    TILE,
-    Pointer,
-    Vector,
-    advance,
-    broadcast,
-    dot_block,
-    if_less,
-    load,
-    multiply_block,
-    sqrt,
-    store,
-)
+from evoframe.networks.kernels.simd import TILE, Pointer, Vector, advance, broadcast, if_less, load, store
 
 
 @inlined
 def slope(activation: int, value: Vector) -> Vector:
-    """An activation's derivative, from its value."""
+    """Return an activation's derivative, from its value."""
     if activation == SIGMOID:
         return value - value * value
     if activation == TANH:
@@ -48,7 +36,7 @@ def _through_output(output: int, values: Pointer, deltas: Pointer, units: int) -
 def loss_deltas(
     loss: int, output: int, values: Pointer, targets: Pointer, share: Vector, deltas: Pointer, units: int
 ) -> None:
-    """One tile's output deltas. For cross-entropy, the activation's slope cancels."""
+    """Write one tile's output deltas. For cross-entropy, the activation's slope cancels."""
     for unit in range(units):
         store(deltas, unit, (load(values, unit) - load(targets, unit)) * share * (2 if loss == MSE else 1))
     if loss == MSE:
@@ -59,32 +47,32 @@ def loss_deltas(
 def curvature_deltas(
     loss: int, output: int, values: Pointer, chosen: int, share: Vector, deltas: Pointer, units: int
 ) -> None:
-    """Deltas d for one tile, such that the Gauss-Newton matrix of the output sums is Σ d dᵀ over the chosen units."""
+    """Write one tile's deltas d, so that the output sums' Gauss-Newton matrix is Σ d dᵀ over the chosen units."""
     value = load(values, chosen)
     if loss == MSE:
         for unit in range(units):
-            store(deltas, unit, sqrt(2 * share) * int(unit == chosen))
+            store(deltas, unit, simd.sqrt(2 * share) * int(unit == chosen))
         _through_output(output, values, deltas, units)
     elif units == 1:
-        store(deltas, 0, sqrt(share * value * (1 - value)))
+        store(deltas, 0, simd.sqrt(share * value * (1 - value)))
     else:  # diag(p) - p pᵀ = Σₖ pₖ (eₖ - p)(eₖ - p)ᵀ
         for unit in range(units):
-            store(deltas, unit, sqrt(share * value) * (int(unit == chosen) - load(values, unit)))
+            store(deltas, unit, simd.sqrt(share * value) * (int(unit == chosen) - load(values, unit)))
 
 
 @inlined
 def add_dot_products(
     target: Pointer, left: Pointer, rows: int, right: Pointer, columns: int, tiles: int, symmetric: bool
 ) -> None:
-    """target += leftᵀ right. Of a symmetric result, only the lower triangle is sure to be filled."""
+    """Add leftᵀ right to the target. Of a symmetric result, only the lower triangle is sure to be filled."""
     for row in range(0, rows, 2):
-        for column in range(0, min(row + 2, columns) if symmetric else columns, COLUMNS):
+        for column in range(0, min(row + 2, columns) if symmetric else columns, simd.COLUMNS):
             height = min(2, rows - row)
-            width = min(COLUMNS, columns - column)
+            width = min(simd.COLUMNS, columns - column)
             corner = advance(target, row * columns + column)
             lefts = advance(left, row * TILE)
             rights = advance(right, column * TILE)
-            dot_block(height, width, tiles, lefts, rows, rights, columns, corner, columns)
+            simd.dot_block(height, width, tiles, lefts, rows, rights, columns, corner, columns)
 
 
 @inlined
@@ -101,7 +89,7 @@ def add_layer_gradient(
 def write_layer_jacobian(
     jacobian: Pointer, weights: int, source: Pointer, inputs: int, deltas: Pointer, units: int, tiles: int
 ) -> None:
-    """Each row's own gradient, as tiles with a column for each of the network's weights."""
+    """Write each row's own gradient, as tiles with a column for each of the network's weights."""
     for tile in range(tiles):
         for index in range(inputs + 1):
             value = load(source, tile * inputs + index) if index < inputs else broadcast(1)
@@ -120,14 +108,14 @@ def propagate(
     earlier: Pointer,
     tiles: int,
 ) -> None:
-    """earlier = (deltas @ Wᵀ) slopes, by the forward pass's product with its strides swapped."""
+    """Set earlier = (deltas @ Wᵀ) slopes, by the forward pass's product with its strides swapped."""
     for tile in range(tiles):
         later = advance(deltas, tile * units * TILE)
         index = 0
         while index < inputs:
             block = block_size(inputs - index)
             sums = advance(earlier, (tile * inputs + index) * TILE)
-            multiply_block(block, units, advance(weights, index * units), 1, units, zeros, later, sums)
+            simd.multiply_block(block, units, advance(weights, index * units), 1, units, zeros, later, sums)
             index += block
     for index in range(inputs * tiles):
         store(earlier, index, load(earlier, index) * load(slopes, index))

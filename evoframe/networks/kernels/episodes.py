@@ -1,4 +1,4 @@
-"""Policies at work: whole episodes with one in each lane, or one step of many episodes that Python runs."""
+"""These kernels run policies: for whole episodes, one in each lane, or for one step of episodes that Python runs."""
 
 import math
 
@@ -7,21 +7,19 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
+from evoframe.arrays import Floats, Reals
 from evoframe.jit import inlined, kernel
-from evoframe.networks.kernels.board import claim
 from evoframe.networks.kernels.layers import FEW_ROWS, activate, forward_few
 from evoframe.networks.kernels.random import subkey
 from evoframe.networks.kernels.simd import TILE, Pointer, address, advance, broadcast, load, primitive, store
-from evoframe.networks.kernels.threads import aligned
-
-Floats = NDArray[np.float32]
-Integers = NDArray[np.int64]
+from evoframe.networks.kernels.threads import claim
+from evoframe.networks.kernels.tiles import Integers, aligned_address
 
 KEY_LOW, KEY_HIGH, IS_NEW, STEPS, RETURN, ROUNDING, OBSERVATIONS = range(7)
 """The vectors of a block, which holds TILE episodes. The environment's state follows its observations."""
 
 LANE_FUNCTION = ir.FunctionType(ir.IntType(64), [ir.FloatType().as_pointer()] * 2)
-"""A compiled environment takes a block and the networks' outputs, and sets a bit for each episode that ended."""
+"""The type of a compiled environment. It takes a block and the outputs, and sets a bit for each episode that ended."""
 
 
 @primitive(types.int64)
@@ -46,7 +44,7 @@ def _widest(sizes: Integers) -> int:
 def _forward_each(
     weights: Pointer, sizes: Integers, activation: int, output: int, source: Pointer, front: Pointer, back: Pointer
 ) -> Pointer:
-    """A network of its own in each lane, so that a weight is a vector too."""
+    """Run another network in each lane, so that a weight is a vector too. Return where the outputs lie."""
     for layer in range(len(sizes) - 1):
         inputs, units = sizes[layer], sizes[layer + 1]
         for unit in range(units):
@@ -61,7 +59,7 @@ def _forward_each(
 
 
 @kernel
-def play(
+def run_episodes(
     begin: int,
     step: int,
     sizes: Integers,
@@ -69,23 +67,23 @@ def play(
     output: int,
     population: Floats,
     keys: NDArray[np.uint64],
-    tickets: Integers,
+    counter: Integers,
     block: Floats,
     scratch: Floats,
-    returns: NDArray[np.float64],
+    returns: Reals,
     states: Floats,
 ) -> int:
-    """Fill `returns`, shaped (members, episodes). A lane whose episode has ended claims the next from `tickets`.
+    """Fill `returns`, shaped (members, episodes). A lane whose episode has ended claims the next from `counter`.
 
     `block` is shaped (vectors, TILE), and `scratch` has a vector for each weight and for two layers. If `states` has
     rows, the first lane's state is written to them step by step. The number of steps is returned.
     """
     count, episodes = population.shape[1], returns.shape[1]
-    weights = aligned(scratch)
+    weights = aligned_address(scratch)
     front = advance(weights, count * TILE)
     back = advance(front, _widest(sizes) * TILE)
     observations = advance(address(block), OBSERVATIONS * TILE)
-    words, playing = block.view(np.uint32), scratch[-2 * TILE :].view(np.int64)
+    words, running = block.view(np.uint32), scratch[-2 * TILE :].view(np.int64)
     ended, busy, steps = (1 << TILE) - 1, 0, 0
     while True:
         has_new = False
@@ -93,10 +91,10 @@ def play(
             lane = _lowest_bit(ended)
             ended &= ended - 1
             if busy >> lane & 1:
-                address(returns)[playing[lane]] = block[RETURN, lane]
+                address(returns)[running[lane]] = block[RETURN, lane]
                 busy ^= 1 << lane
-            playing[lane] = claim(tickets, 0)
-            member, episode = divmod(playing[lane], episodes)
+            running[lane] = claim(counter, 0)
+            member, episode = divmod(running[lane], episodes)
             if member < len(population):
                 busy |= 1 << lane
                 has_new = True
@@ -118,17 +116,17 @@ def play(
         steps += 1
 
 
-def play_scratch(weights: int, sizes: tuple[int, ...]) -> Floats:
-    """Zeros, as idle lanes compute too, and leftovers in memory could be subnormal."""
+def episodes_scratch(weights: int, sizes: tuple[int, ...]) -> Floats:
+    """Allocate zeroed memory for `run_episodes`. Idle lanes compute too, and leftovers could be slow subnormals."""
     return np.zeros((weights + 2 * max(sizes) + 4) * TILE, np.float32)
 
 
-def respond_scratch(sizes: tuple[int, ...]) -> Floats:
+def outputs_scratch(sizes: tuple[int, ...]) -> Floats:
     return np.empty((3 * (max(sizes) + FEW_ROWS) + 2) * TILE, np.float32)
 
 
 @kernel
-def respond(
+def policy_outputs(
     sizes: Integers,
     activation: int,
     output: int,
@@ -138,12 +136,12 @@ def respond(
     scratch: Floats,
     outputs: Floats,
 ) -> bool:
-    """Each member's outputs for its own row of observations, or False if one of those is not finite.
+    """Write each member's outputs for its own row of observations. Return False if an observation is not finite.
 
     `padded` has a row for each network: its weights, and TILE floats more.
     """
     buffer = (_widest(sizes) + FEW_ROWS) * TILE
-    source = aligned(scratch)
+    source = aligned_address(scratch)
     front, back = advance(source, buffer), advance(source, 2 * buffer)
     for row in range(len(members)):
         for index in range(sizes[0]):

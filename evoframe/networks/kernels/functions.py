@@ -1,4 +1,4 @@
-"""Elementary functions on vectors, good to about 1e-6."""
+"""These are elementary functions on vectors, good to about 1e-6."""
 
 import math
 
@@ -18,7 +18,7 @@ def maximum(value: Vector, floor: Vector) -> Vector:
 
 @inlined
 def _exp_fraction(x: Vector, scale: float) -> tuple[Vector, Vector]:
-    """exp(scale x) as a numerator and a denominator, so that sigmoid and tanh need a single division."""
+    """Return exp(scale x) as a numerator and a denominator, so that sigmoid and tanh need a single division."""
     limit = _LIMIT / abs(scale)
     x = if_less(x, -limit, -limit, x)
     x = if_less(limit, x, limit, x)
@@ -30,7 +30,7 @@ def _exp_fraction(x: Vector, scale: float) -> tuple[Vector, Vector]:
 
 @inlined
 def exp(x: Vector) -> Vector:
-    """eˣ, with x held within ±40."""
+    """Return eˣ, with x held within ±40."""
     numerator, denominator = _exp_fraction(x, 1.0)
     return numerator / denominator
 
@@ -49,7 +49,7 @@ def tanh(x: Vector) -> Vector:
 
 @inlined
 def log(x: Vector) -> Vector:
-    """The natural logarithm of a positive, finite x, by the series of 2 artanh((m - 1) / (m + 1))."""
+    """Return the natural logarithm of a positive, finite x, by the series of 2 artanh((m - 1) / (m + 1))."""
     mantissa, exponent = split_exponent(x)
     ratio = (mantissa - 1) / (mantissa + 1)
     square = ratio * ratio

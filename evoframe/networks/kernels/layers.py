@@ -1,20 +1,9 @@
-"""A network's arithmetic on a strip of tiles. Layer by layer over a strip, one tile's latency hides behind the next."""
+"""These are a network's layers and losses. Each runs over a strip of several tiles, which hides their latency."""
 
 from evoframe.jit import inlined, kernel
+from evoframe.networks.kernels import simd
 from evoframe.networks.kernels.functions import exp, log, maximum, sigmoid, tanh
-from evoframe.networks.kernels.simd import (
-    TILE,
-    UNITS,
-    Pointer,
-    Vector,
-    advance,
-    broadcast,
-    if_less,
-    load,
-    multiply_block,
-    store,
-    total,
-)
+from evoframe.networks.kernels.simd import TILE, Pointer, Vector, advance, broadcast, if_less, load, store
 
 ACTIVATIONS = ("identity", "step", "sigmoid", "tanh", "relu")
 OUTPUTS = (*ACTIVATIONS, "softmax")
@@ -27,8 +16,8 @@ FEW_ROWS = 4
 
 @inlined
 def block_size(remaining: int) -> int:
-    """Never leave a last block of under half the units: it would have too few sums to keep the multipliers busy."""
-    return remaining if remaining <= UNITS else min(UNITS, remaining - UNITS // 2)
+    """Return how many units to take next. A last block of under half would not keep the multipliers busy."""
+    return remaining if remaining <= simd.UNITS else min(simd.UNITS, remaining - simd.UNITS // 2)
 
 
 @inlined
@@ -41,7 +30,7 @@ def _store_four(target: Pointer, stride: int, a: Vector, b: Vector, c: Vector, d
 
 @inlined
 def dense(weights: Pointer, inputs: int, units: int, source: Pointer, target: Pointer, tiles: int) -> None:
-    """target = source @ W + b."""
+    """Set target = source @ W + b."""
     biases = advance(weights, inputs * units)
     grouped = tiles - tiles % 4 if units == 1 else 0
     for tile in range(0, grouped, 4):  # A lone unit has too few sums to keep the multipliers busy: take four tiles.
@@ -60,7 +49,7 @@ def dense(weights: Pointer, inputs: int, units: int, source: Pointer, target: Po
         while unit < units:
             block = block_size(units - unit)
             sums = advance(target, (tile * units + unit) * TILE)
-            multiply_block(block, inputs, advance(weights, unit), units, 1, advance(biases, unit), values, sums)
+            simd.multiply_block(block, inputs, advance(weights, unit), units, 1, advance(biases, unit), values, sums)
             unit += block
 
 
@@ -123,7 +112,7 @@ def forward(
 def forward_few(
     weights: Pointer, sizes: Pointer, layers: int, activation: int, source: Pointer, front: Pointer, back: Pointer
 ) -> Pointer:
-    """`forward` for a tile's first FEW_ROWS rows, with units in the lanes instead. It gives the same bits.
+    """Do as `forward` does, bit for bit, for a tile's first FEW_ROWS rows, with units in the lanes instead.
 
     It reads up to a vector past the weights, and each buffer needs room for FEW_ROWS vectors more.
     """
@@ -174,7 +163,7 @@ def _absolute_error(outputs: Pointer, targets: Pointer, units: int) -> Vector:
 
 @inlined
 def _cross_entropy(logits: Pointer, targets: Pointer, units: int) -> Vector:
-    """Of a sigmoid for one unit, else of a softmax. Working on logits keeps a confident mistake finite."""
+    """Return the cross-entropy of a sigmoid for one unit, or else of a softmax. From logits, it stays finite."""
     if units == 1:
         logit = load(logits, 0)
         positive = maximum(logit, 0)
@@ -189,7 +178,7 @@ def _cross_entropy(logits: Pointer, targets: Pointer, units: int) -> Vector:
 def strip_loss(
     loss: int, output: int, sums: Pointer, targets: Pointer, shares: Pointer, units: int, tiles: int
 ) -> float:
-    """These rows' part of the loss, from the output layer's sums. MSE and MAE activate those in place."""
+    """Return these rows' part of the loss, from the output layer's sums. MSE and MAE activate those in place."""
     if loss != CROSS_ENTROPY:
         activate(output, sums, units, tiles)
     errors = broadcast(0)
@@ -203,11 +192,11 @@ def strip_loss(
         else:
             error = _cross_entropy(got, wanted, units)
         errors = errors + error * load(shares, tile)
-    return total(errors)  # type: ignore[no-any-return]
+    return simd.total(errors)  # type: ignore[no-any-return]
 
 
 @inlined
-def _choose(outputs: Pointer, units: int) -> None:
+def _argmax_in_place(outputs: Pointer, units: int) -> None:
     """Write each row's class over its first output. A tie goes to the first class."""
     largest = load(outputs, 0)
     chosen = broadcast(0)
@@ -221,12 +210,12 @@ def _choose(outputs: Pointer, units: int) -> None:
 def strip_mistakes(
     output: int, sums: Pointer, targets: Pointer, weights: Pointer, units: int, tiles: int, tallies: Pointer
 ) -> None:
-    """For each output's class, add to two tallies: the weight of its rows that were missed, and of false alarms."""
+    """Add to two tallies for each output's class: the weight of its false negatives, and of its false positives."""
     if output != SOFTMAX:  # It would change no order.
         activate(output, sums, units, tiles)
     if units > 1:
         for tile in range(tiles):
-            _choose(advance(sums, tile * units * TILE), units)
+            _argmax_in_place(advance(sums, tile * units * TILE), units)
     for unit in range(units):
         misses = alarms = broadcast(0)
         for tile in range(tiles):
@@ -239,5 +228,5 @@ def strip_mistakes(
             wanted = load(targets, tile * units + unit)
             misses = misses + wanted * (weight - claimed)
             alarms = alarms + (1 - wanted) * claimed
-        tallies[2 * unit] += total(misses)
-        tallies[2 * unit + 1] += total(alarms)
+        tallies[2 * unit] += simd.total(misses)
+        tallies[2 * unit + 1] += simd.total(alarms)

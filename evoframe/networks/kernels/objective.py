@@ -1,4 +1,4 @@
-"""One network's loss as something that a trainer can descend, from Python or from inside a kernel."""
+"""A `NetworkObjective` is one network's loss as a trainer sees it, from Python or from inside a kernel."""
 
 import math
 from collections.abc import Callable
@@ -10,29 +10,26 @@ from numba import types
 from numba.extending import overload_method
 from numpy.typing import NDArray
 
+from evoframe.arrays import Floats, Reals
 from evoframe.errors import EvoframeError
 from evoframe.jit import inlined, kernel
 from evoframe.networks.kernels import backward
 from evoframe.networks.kernels.layers import MSE, activate, dense, strip_loss
 from evoframe.networks.kernels.random import bits32, subkey, uniform
 from evoframe.networks.kernels.simd import TILE, UNITS, Pointer, address, advance, load, store
-from evoframe.networks.kernels.threads import aligned
+from evoframe.networks.kernels.tiles import aligned_address
 from evoframe.tasks.descent import GRADIENT_CHARGE
 
-Floats = NDArray[np.float32]
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-_POSITION, _ROWS, _KEY = range(3)  # In the cursor: the next batch's start, this batch's size, and the random key.
-_SPENT, _ALLOWANCE = range(2)  # In the ledger, as evaluations.
+_POSITION, _ROWS, _KEY = range(3)  # The cursor holds the next batch's start, this batch's size and a random key.
+_SPENT, _ALLOWANCE = range(2)  # The budget holds these, in evaluations.
+_ARRAY_AXES = {"loss": (1,), "gradient": (1, 1), "curvature": (1, 2)}  # Of each array that a method takes.
 _ZEROS = np.zeros(UNITS, np.float32)
 
 
-def _is_plain_array(array: object, shape: tuple[int, ...]) -> bool:
-    return isinstance(array, np.ndarray) and array.dtype == np.float32 and array.shape == shape and array.flags.carray
-
-
 def _also_in_kernels(method: Method) -> Method:
-    """Kernels get the method as it is. A caller in Python has its arrays checked first."""
+    """Let kernels call the method as it is, and check its arrays first when Python calls it."""
 
     @wraps(method)
     def select(self: Any, *_: Any) -> Any:
@@ -43,13 +40,10 @@ def _also_in_kernels(method: Method) -> Method:
     @wraps(method)
     def checked(self: "NetworkObjective", *arguments: Any) -> Any:
         size = int(np.dot(self.sizes[:-1] + 1, self.sizes[1:]))
-        shapes: dict[str, list[tuple[int, ...]]] = {
-            "loss": [(size,)],
-            "gradient": [(size,), (size,)],
-            "curvature": [(size,), (size, size)],
-        }
-        for array, shape in zip(arguments, shapes.get(method.__name__, []), strict=False):
-            if not _is_plain_array(array, shape):
+        for array, axes in zip(arguments, _ARRAY_AXES.get(method.__name__, ()), strict=False):
+            shape = (size,) * axes
+            is_plain = isinstance(array, np.ndarray) and array.dtype == np.float32 and array.flags.carray
+            if not is_plain or array.shape != shape:
                 raise EvoframeError(
                     f"{method.__name__} takes writable, contiguous float32 arrays shaped {shape}, not {array!r:.80}."
                 )
@@ -59,7 +53,7 @@ def _also_in_kernels(method: Method) -> Method:
 
 
 class NetworkObjective(NamedTuple):
-    """Meets `contracts.Objective`. Its arrays must fit each other, so only `networks.training` makes one."""
+    """Implements `ef.Objective`. Its arrays must fit each other, so only `networks.training` makes one."""
 
     sizes: NDArray[np.int64]
     activation: int
@@ -80,9 +74,9 @@ class NetworkObjective(NamedTuple):
     shares: Floats
     strip: int
     scratch: Floats
-    """For a strip: a column of ones, two layers of deltas, then each layer's values and slopes."""
+    """Memory for a strip: a column of ones, two layers of deltas, then each layer's values and slopes."""
     cursor: NDArray[np.int64]
-    ledger: NDArray[np.float64]
+    budget: Reals
 
     @_also_in_kernels
     def next_batch(self) -> None:
@@ -90,12 +84,12 @@ class NetworkObjective(NamedTuple):
 
     @_also_in_kernels
     def affords(self, charge: float) -> bool:
-        needed = self.ledger[_SPENT] + charge * self.cursor[_ROWS] / len(self.order)
-        return bool(needed <= self.ledger[_ALLOWANCE] * (1 + 1e-9))
+        needed = self.budget[_SPENT] + charge * self.cursor[_ROWS] / len(self.order)
+        return bool(needed <= self.budget[_ALLOWANCE] * (1 + 1e-9))
 
     @_also_in_kernels
     def spent(self) -> float:
-        spent, allowance = self.ledger[_SPENT], self.ledger[_ALLOWANCE]
+        spent, allowance = self.budget[_SPENT], self.budget[_ALLOWANCE]
         return allowance if allowance < spent < allowance * (1 + 1e-8) else spent  # type: ignore[no-any-return]
 
     @_also_in_kernels
@@ -118,7 +112,7 @@ def scratch_size(sizes: tuple[int, ...], strip: int) -> int:
 
 @kernel
 def _next_batch(net: NetworkObjective) -> None:
-    """A new dropout mask and, for minibatches, the next rows of a shuffle that is drawn as it goes."""
+    """Draw a new dropout mask and, for minibatches, the next rows of an incremental Fisher-Yates shuffle."""
     key = subkey(net.cursor[_KEY], 0)
     net.cursor[_KEY] = np.int64(key)
     if net.batches == 1:
@@ -157,16 +151,16 @@ def _tiles(net: NetworkObjective) -> int:
 
 @inlined
 def _charge(net: NetworkObjective, passes: float) -> None:
-    net.ledger[_SPENT] += passes * net.cursor[_ROWS] / len(net.order)
+    net.budget[_SPENT] += passes * net.cursor[_ROWS] / len(net.order)
 
 
 @inlined
-def _deltas(net: NetworkObjective) -> tuple[Pointer, Pointer, Pointer]:
-    """The two buffers for deltas, and where the first layer's values start."""
+def _buffers(net: NetworkObjective) -> tuple[Pointer, Pointer, Pointer]:
+    """Return the two buffers for deltas, and where the first layer's values start."""
     widest = 0
     for layer in range(1, len(net.sizes)):
         widest = max(widest, net.sizes[layer])
-    front = advance(aligned(net.scratch), net.strip * TILE)
+    front = advance(aligned_address(net.scratch), net.strip * TILE)
     size = widest * net.strip * TILE
     return front, advance(front, size), advance(front, 2 * size)
 
@@ -175,7 +169,7 @@ def _deltas(net: NetworkObjective) -> tuple[Pointer, Pointer, Pointer]:
 def _forward(net: NetworkObjective, weights: Pointer, first: int, tiles: int) -> Pointer:
     """Keep each hidden layer's values and slopes, both after dropout, and return the output layer's sums."""
     source = advance(address(net.inputs), first * net.sizes[0] * TILE)
-    values = _deltas(net)[2]
+    values = _buffers(net)[2]
     layers = len(net.sizes) - 1
     threshold = np.uint32(net.dropout * 2**32)
     scale = np.float32(1 / (1 - net.dropout))
@@ -205,8 +199,8 @@ def _backward(
     net: NetworkObjective, weights: Floats, outputs: Pointer, first: int, tiles: int, out: Pointer, by_row: bool
 ) -> None:
     """Carry the deltas in the front buffer back. Add the gradient to `out`, or write the Jacobian there."""
-    deltas, earlier, _ = _deltas(net)
-    ones = aligned(net.scratch)
+    deltas, earlier, _ = _buffers(net)
+    ones = aligned_address(net.scratch)
     start = len(weights)
     source = outputs
     for layer in range(len(net.sizes) - 2, -1, -1):
@@ -230,11 +224,11 @@ def _backward(
 
 @kernel
 def _evaluate(net: NetworkObjective, weights: Floats, gradient: Floats) -> float:
-    """The batch's loss with its penalty, and its gradient unless that array is empty."""
+    """Return the batch's loss with its penalty, and fill in the gradient unless that array is empty."""
     _charge(net, GRADIENT_CHARGE if len(gradient) else 1)
     cost = 0.0
     units = net.sizes[-1]
-    deltas = _deltas(net)[0]
+    deltas = _buffers(net)[0]
     penalty = np.float32(net.penalty)
     for index in range(len(gradient)):
         gradient[index] = penalty * weights[index]
@@ -264,8 +258,8 @@ def _curvature(net: NetworkObjective, weights: Floats, matrix: Floats, scratch: 
     _charge(net, len(weights) / 2)
     size = len(weights)
     units = net.sizes[-1]
-    deltas = _deltas(net)[0]
-    jacobian = aligned(scratch)
+    deltas = _buffers(net)[0]
+    jacobian = aligned_address(scratch)
     for row in range(size):
         for column in range(size):
             matrix[row, column] = net.penalty if row == column else 0.0

@@ -1,4 +1,4 @@
-"""Random numbers for kernels, as a hash of a key and a counter, so that a loop over genes vectorises.
+"""Kernels draw random numbers by hashing a key with a counter, so that a loop over genes vectorises.
 
 The key is one draw from the run's generator: passing the generator itself into numba costs fifty times as much.
 """
@@ -16,7 +16,7 @@ def draw_key(rng: np.random.Generator) -> int:
 
 @inlined
 def subkey(key: Any, counter: int) -> Any:
-    """64 random bits, by SplitMix64 (Steele, Lea and Flood, 2014)."""
+    """Return 64 random bits, by SplitMix64 (Steele, Lea and Flood, 2014)."""
     bits = np.uint64(key) + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -25,13 +25,13 @@ def subkey(key: Any, counter: int) -> Any:
 
 @inlined
 def uniform(key: Any, counter: int) -> float:
-    """A float64 strictly between 0 and 1."""
+    """Return a float64 strictly between 0 and 1."""
     return (np.float64(subkey(key, counter) >> np.uint64(12)) + 0.5) * 2.0**-52
 
 
 @inlined
 def bits32(row_key: Any, counter: int) -> Any:
-    """32 random bits in 32-bit arithmetic, which fills twice the lanes: MurmurHash3's finaliser, keyed twice."""
+    """Return 32 random bits, by MurmurHash3's finaliser keyed twice. 32-bit arithmetic fills twice the lanes."""
     bits = np.uint32(np.uint32(counter) * np.uint32(0x9E3779B9) + np.uint32(row_key))
     bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
     bits = np.uint32(bits ^ np.uint32(row_key >> np.uint64(32)))

@@ -1,4 +1,4 @@
-"""Explicit SIMD for numba. All the LLVM code in evoframe is here, but for a few atomic steps in board.py.
+"""This gives numba explicit SIMD types and operations, written in LLVM's instructions.
 
 A `Vector` is TILE float32 lanes held in two registers. Inside a kernel it supports `+ - * /` with
 vectors and scalars, and a product that feeds a sum is fused. Nothing is reordered, and NaN propagates.
@@ -33,7 +33,7 @@ else:
     TILE, UNITS = 8, 4
 
 _LANES = TILE // 2
-COLUMNS = _LANES // 2  # Of a block of dot products: two rows of them fill one register.
+COLUMNS = _LANES // 2  # The columns in a block of dot products. Two rows of them fill one register.
 
 _FLOATS = ir.VectorType(ir.FloatType(), TILE)
 _INTS = ir.VectorType(ir.IntType(32), TILE)
@@ -110,19 +110,19 @@ _define_operator(operator.truediv, "fdiv")
 
 @primitive(lambda array: types.CPointer(array.dtype))
 def address(builder: Any, data: Pointer) -> Pointer:
-    """Where a C-ordered array starts. The array must outlive the pointer: pass it in from Python."""
+    """Return where a C-ordered array starts. The array must outlive the pointer, so pass it in from Python."""
     return data
 
 
 @primitive(types.CPointer(types.float32))
 def floats_at(builder: Any, place: int) -> Pointer:
-    """From an address that was kept as an integer."""
+    """Turn an address that was kept as an integer into a float32 pointer."""
     return builder.inttoptr(place, ir.FloatType().as_pointer())
 
 
 @primitive(types.CPointer(types.float64))
 def doubles_at(builder: Any, pointer: Pointer) -> Pointer:
-    """The same memory, as float64."""
+    """Return a float64 pointer to the same memory."""
     return builder.bitcast(pointer, ir.DoubleType().as_pointer())
 
 
@@ -133,7 +133,7 @@ def advance(builder: Any, pointer: Pointer, elements: int) -> Pointer:
 
 @primitive(_VECTOR)
 def load(builder: Any, pointer: Pointer, index: int) -> Vector:
-    """The `index`-th vector after a float32 pointer."""
+    """Return the `index`-th vector after a float32 pointer."""
     return builder.load(_vector_at(builder, pointer, index), align=4)
 
 
@@ -149,7 +149,7 @@ def broadcast(builder: Any, scalar: Any) -> Vector:
 
 @primitive(_VECTOR, lanewise=True)
 def multiply_add(builder: Any, a: Vector, b: Vector, c: Vector) -> Vector:
-    """a b + c, fused even where the product has other uses."""
+    """Return a b + c, fused even where the product has other uses."""
     return _call_llvm(builder, "fmuladd", a, b, c)
 
 
@@ -160,7 +160,7 @@ def sqrt(builder: Any, value: Vector) -> Vector:
 
 @primitive(_VECTOR, lanewise=True)
 def if_less(builder: Any, a: Vector, b: Vector, then: Vector, otherwise: Vector) -> Vector:
-    """`then if a < b else otherwise`, lane by lane. NaN gives `otherwise`."""
+    """Return `then if a < b else otherwise`, lane by lane. NaN gives `otherwise`."""
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
@@ -182,7 +182,7 @@ def split_exponent(builder: Any, value: Vector) -> tuple[Vector, Vector]:
 
 @primitive(types.UniTuple(_VECTOR, 2))
 def interleave(builder: Any, a: Vector, b: Vector) -> tuple[Vector, Vector]:
-    """The lanes a₀ b₀ a₁ b₁ and so on, as two vectors."""
+    """Return the lanes a₀ b₀ a₁ b₁ and so on, as two vectors."""
     lanes = [lane // 2 + lane % 2 * TILE for lane in range(2 * TILE)]
     halves = [builder.shuffle_vector(a, b, _INTS(half)) for half in (lanes[:TILE], lanes[TILE:])]
     return cgutils.pack_array(builder, halves)  # type: ignore[no-any-return]
@@ -190,7 +190,7 @@ def interleave(builder: Any, a: Vector, b: Vector) -> tuple[Vector, Vector]:
 
 @primitive(types.float32)
 def total(builder: Any, value: Vector) -> Any:
-    """The sum of the lanes, added half upon half."""
+    """Return the sum of the lanes, added pairwise."""
     half = TILE
     while half := half // 2:
         value = builder.fadd(value, builder.shuffle_vector(value, value, _INTS([lane ^ half for lane in range(TILE)])))
@@ -209,7 +209,7 @@ def multiply_block(
     source: Pointer,
     target: Pointer,
 ) -> None:
-    """For up to UNITS units: `target[u] = biases[u] + Σᵢ weights[i input_stride + u unit_stride] source[i]`.
+    """Set `target[u] = biases[u] + Σᵢ weights[i input_stride + u unit_stride] source[i]` for up to UNITS units.
 
     `source` and `target` hold vectors. The sums stay in registers while the inputs stream past, which
     takes one copy of the loop for each number of units.
@@ -248,7 +248,7 @@ def dot_block(
     target: Pointer,
     target_stride: Any,
 ) -> None:
-    """For up to 2 rows and COLUMNS columns: `target[r target_stride + c] += left[r] · right[c]`, over lanes and tiles.
+    """Add `left[r] · right[c]`, over lanes and tiles, to `target[r target_stride + c]`, for r < 2 and c < COLUMNS.
 
     `left` and `right` hold vectors, and their strides lead from tile to tile. The block's sums are added across
     their lanes together, which takes a third of the shuffles of one `total` each.

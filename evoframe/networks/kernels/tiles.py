@@ -1,4 +1,4 @@
-"""Tables in the layout that the kernels read."""
+"""This lays out tables and scratch memory as the kernels read them."""
 
 import math
 from typing import NamedTuple
@@ -6,21 +6,27 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evoframe.networks.kernels.simd import TILE
+from evoframe.arrays import Floats
+from evoframe.jit import inlined
+from evoframe.networks.kernels.simd import TILE, Pointer, address, advance
+
+Integers = NDArray[np.int64]
 
 _LINE_BYTES = 64
 _FLOAT_BYTES = 4
 
 
 class TiledRows(NamedTuple):
-    inputs: NDArray[np.float32]
-    targets: NDArray[np.float32]
-    shares: NDArray[np.float32]
+    """Holds a table's inputs and targets as tiles, and its number of rows."""
+
+    inputs: Floats
+    targets: Floats
+    shares: Floats
     """Each row's share of the loss. They sum to 1, and padding has none."""
     rows: int
 
 
-def as_tiles(table: NDArray[np.floating], pad: float | None = None) -> NDArray[np.float32]:
+def as_tiles(table: NDArray[np.floating], pad: float | None = None) -> Floats:
     """Cut rows into tiles shaped (tiles, columns, TILE), so that one vector holds one column of TILE rows.
 
     The last tile is filled with `pad`, or else with copies of the last row. TILE depends on the CPU: never save tiles.
@@ -36,9 +42,19 @@ def as_tiles(table: NDArray[np.floating], pad: float | None = None) -> NDArray[n
     return tiles
 
 
-def empty_tiles(rows: int, columns: int) -> NDArray[np.float32]:
-    """They start on a cache line, as a vector that straddles two loads at half speed."""
+def empty_tiles(rows: int, columns: int) -> Floats:
+    """Allocate tiles that start on a cache line, as a vector that straddles two loads at half speed."""
     size = math.ceil(rows / TILE) * columns * TILE
     memory = np.zeros(size + _LINE_BYTES // _FLOAT_BYTES, np.float32)
     start = (-memory.ctypes.data % _LINE_BYTES) // _FLOAT_BYTES
     return memory[start : start + size].reshape(-1, columns, TILE)
+
+
+def new_scratch(size: int) -> Floats:
+    """Allocate floats, with room for `aligned_address` to skip to the next cache line."""
+    return np.empty(size + _LINE_BYTES // _FLOAT_BYTES, np.float32)
+
+
+@inlined
+def aligned_address(scratch: Floats) -> Pointer:
+    return advance(address(scratch), -np.int64(scratch.ctypes.data) % _LINE_BYTES // _FLOAT_BYTES)

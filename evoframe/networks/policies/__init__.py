@@ -1,1 +1,1 @@
-"""Networks that act in an environment."""
+"""This package holds policies, which are networks that act in an environment."""

@@ -1,4 +1,4 @@
-"""`ef.policy_tasks`: from a user's environments to tasks."""
+"""`ef.policy_tasks` turns a user's environments into tasks."""
 
 import inspect
 import re
@@ -8,7 +8,7 @@ from typing import Any, Literal
 from evoframe.errors import EvoframeError, check_choice, check_number, name_of, unwrap
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.building import Hidden, hidden_widths
-from evoframe.networks.policies.compiled import Compiled
+from evoframe.networks.policies.compiled import CompiledSimulator
 from evoframe.networks.policies.environment import Environment
 from evoframe.networks.policies.simulator import Simulator
 from evoframe.networks.policies.task import PolicyTask
@@ -28,14 +28,14 @@ def policy_tasks(
     goal: float | Literal["usual"] | None = "usual",
     version: str | None = None,
 ) -> list[PolicyTask]:
-    """One task for each environment with each entry of `hidden`. Its value is a policy's mean return.
+    """Make a task for each environment with each entry of `hidden`. Its value is a policy's mean return.
 
     Args:
         environments: A Gymnasium id, a function that makes a Gymnasium environment, a compiled environment or its
             name, a dict of "name" and settings, or a list of these.
         biases: False holds them at zero, which suits a task that is the same in a mirror.
-        episodes: In one evaluation. By default 3 for Gymnasium, and what a compiled environment asks for.
-        steps: The most in an episode, in place of the environment's own limit.
+        episodes: The number in one evaluation. By default 3 for Gymnasium, and what a compiled environment asks for.
+        steps: The most steps in an episode, in place of the environment's own limit.
         goal: The mean return at which a task is solved and spends no more. By default it is the environment's own,
             such as Gymnasium's reward threshold, unless `steps` or a wrapper has outdated that. With None, the whole
             budget is spent.
@@ -66,7 +66,7 @@ def policy_tasks(
 
 
 def is_environment(name: str) -> bool:
-    """Whether it is a compiled environment's name, or has the form of a Gymnasium id."""
+    """Tell whether this is a compiled environment's name, or has the form of a Gymnasium id."""
     return name in registry().entries("environment") or bool(re.search(r"-v\d+$", name))
 
 
@@ -82,7 +82,7 @@ def _simulator(spec: Any, steps: int | None) -> Simulator:
     elif inspect.isclass(maker) and issubclass(maker, Environment):
         source, settings = Entry("environment", name, source).create(settings), {}
     if isinstance(source, Environment) and not settings:
-        return Compiled(source, _label(name, _changed_settings(source)), steps)
+        return CompiledSimulator(source, _label(name, _changed_settings(source)), steps)
     if isinstance(source, str) and source.islower() and not is_environment(source):
         check_choice("environment", source, registry().entries("environment"))
     if not (isinstance(source, str) or callable(source)):
@@ -90,13 +90,13 @@ def _simulator(spec: Any, steps: int | None) -> Simulator:
             "An environment is a name, a Gymnasium id, an ef.Environment, or a function that makes a Gymnasium "
             f"environment, since episodes run side by side on copies. It cannot be {spec!r:.80}."
         )
-    from evoframe.networks.policies.gym import Gym
+    from evoframe.networks.policies.gym import GymSimulator
 
-    return Gym(source, _label(name, settings), settings, steps)
+    return GymSimulator(source, _label(name, settings), settings, steps)
 
 
 def _changed_settings(environment: Any) -> dict[str, Any]:
-    """Those that differ from its constructor's defaults."""
+    """Return the environment's settings that differ from its constructor's defaults."""
     parameters = inspect.signature(type(environment)).parameters
     given = {name: value for name, value in vars(environment).items() if name in parameters and _is_shown(value)}
     return {name: value for name, value in given.items() if value != parameters[name].default}

@@ -1,11 +1,10 @@
-"""An `ef.Environment` as two functions of machine code, which the kernel `play` calls for TILE episodes at once."""
+"""This compiles an `ef.Environment` into two functions, which a kernel calls for TILE episodes at once."""
 
 import copy
 import hashlib
-from collections.abc import Iterator
 from functools import cache, cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import binding, ir
@@ -13,23 +12,20 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
+from evoframe.arrays import Floats, Reals
 from evoframe.errors import EvoframeError, check_number
 from evoframe.jit import frozen
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.kernels import episodes as kernels
 from evoframe.networks.kernels.episodes import IS_NEW, KEY_HIGH, KEY_LOW, OBSERVATIONS, RETURN, ROUNDING, STEPS
-from evoframe.networks.kernels.layers import OUTPUTS
 from evoframe.networks.kernels.simd import TILE
 from evoframe.networks.kernels.threads import map_on_threads, thread_count
 from evoframe.networks.kernels.tiles import empty_tiles
 from evoframe.networks.policies.actions import Actions, Box, Discrete
 from evoframe.networks.policies.environment import Environment
-from evoframe.networks.policies.lanes import FLOATS, KEEP_IN_STATE, LaneGenerator, Lanes
-from evoframe.networks.policies.simulator import MAX_STEPS, Simulator, Weights
+from evoframe.networks.policies.simulator import MAX_STEPS, Frames, Simulator
+from evoframe.networks.policies.tracing import FLOATS, KEEP_IN_STATE, TracedGenerator, VectorTracer
 from evoframe.tasks.base import Keys
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 _PHYSICS_WORK = 300  # A step costs about this many multiply-adds, beside the network's.
 _USUAL_STEPS = 500  # To judge whether threads pay, as a long limit says little of an episode's length.
@@ -37,7 +33,7 @@ _NO_STATES = np.empty((0, 0), np.float32)
 
 
 class _Function:
-    """One function under construction. Indexing reads and writes the vectors of its block."""
+    """Builds one LLVM function. Indexing it reads and writes the vectors of its block."""
 
     def __init__(self) -> None:
         self.module = ir.Module()
@@ -46,24 +42,24 @@ class _Function:
         self._block, self._outputs = function.args
 
     def __getitem__(self, index: int) -> Any:
-        return Lanes(self.builder, self.builder.load(self._place(self._block, index), align=4))
+        return VectorTracer(self.builder, self.builder.load(self._place(self._block, index), align=4))
 
     def __setitem__(self, index: int, number: Any) -> None:
-        self.builder.store(Lanes.of(self.builder, number).value, self._place(self._block, index), align=4)
+        self.builder.store(VectorTracer.of(self.builder, number).value, self._place(self._block, index), align=4)
 
     def output(self, index: int) -> Any:
-        return Lanes(self.builder, self.builder.load(self._place(self._outputs, index), align=4))
+        return VectorTracer(self.builder, self.builder.load(self._place(self._outputs, index), align=4))
 
-    def generator(self, step: Any) -> LaneGenerator:
-        return LaneGenerator(self[KEY_LOW], self[KEY_HIGH], Lanes.of(self.builder, step))
+    def generator(self, step: Any) -> TracedGenerator:
+        return TracedGenerator(self[KEY_LOW], self[KEY_HIGH], VectorTracer.of(self.builder, step))
 
     def numbers(self, method: str, returned: Any, count: int | None = None) -> tuple[Any, ...]:
         if not isinstance(returned, tuple | list | np.ndarray) or len(returned) != (count or len(returned) or 1):
             raise EvoframeError(f"{method} must give a tuple of {count or 'one or more'} numbers.")
-        return tuple(Lanes.of(self.builder, number) for number in returned)
+        return tuple(VectorTracer.of(self.builder, number) for number in returned)
 
     def finish(self, ended: Any) -> str:
-        bits = self.builder.bitcast(Lanes.of(self.builder, ended).is_true, ir.IntType(TILE))
+        bits = self.builder.bitcast(VectorTracer.of(self.builder, ended).is_true, ir.IntType(TILE))
         self.builder.ret(self.builder.zext(bits, ir.IntType(64)))
         return str(self.module)
 
@@ -72,7 +68,7 @@ class _Function:
 
 
 class Program(NamedTuple):
-    """An environment as LLVM's text, for this CPU."""
+    """Holds an environment as LLVM's text, for this CPU."""
 
     begin: str
     step: str
@@ -109,8 +105,8 @@ def trace(environment: Environment, actions: Actions, steps: int) -> Program:
     for index, number in enumerate(seen + state, OBSERVATIONS):
         step[index] = number
     # NaN passes no test for failure, so it would look like an episode that goes well for ever.
-    taint = sum(0 * number for number in seen + state)
-    gain = outcome[1] + taint - step[ROUNDING]
+    nan_if_not_finite = sum(0 * number for number in seen + state)
+    gain = outcome[1] + nan_if_not_finite - step[ROUNDING]
     total = step[RETURN] + gain
     step[ROUNDING] = total - step[RETURN] - gain  # Kahan's summation.
     step[RETURN] = total
@@ -121,7 +117,7 @@ def trace(environment: Environment, actions: Actions, steps: int) -> Program:
 
 @cache
 def machine_code(text: str) -> tuple[int, object]:
-    """The function's address, and the library that keeps it alive. numba's own engine compiles it, for the same CPU."""
+    """Compile with numba's engine, for the same CPU. Return the function's address, and what keeps it alive."""
     name = f"evoframe_{hashlib.sha256(text.encode()).hexdigest()}"
     with global_compiler_lock:
         library = cpu_target.target_context.codegen().create_library(name)
@@ -133,7 +129,7 @@ def machine_code(text: str) -> tuple[int, object]:
         return library.get_pointer_to_function(name), library
 
 
-class Compiled(Simulator):
+class CompiledSimulator(Simulator):
     chunk = 1024
 
     def __init__(self, environment: Environment, name: str, steps: int | None = None) -> None:
@@ -169,49 +165,49 @@ class Compiled(Simulator):
     def settings(self) -> dict[str, Any]:
         return vars(self.environment) | {"class": type(self.environment).__name__}
 
-    def returns(self, shape: Architecture, population: Weights, keys: Keys, episodes: int) -> NDArray[np.float64]:
-        returns, tickets = np.empty((len(population), episodes)), np.zeros(1, np.int64)
+    def returns(self, shape: Architecture, population: Floats, keys: Keys, episodes: int) -> Reals:
+        returns, counter = np.empty((len(population), episodes)), np.zeros(1, np.int64)
         threads = min(thread_count(), -(-returns.size // TILE))
         work = returns.size * min(self.steps, _USUAL_STEPS) * (shape.weight_count + _PHYSICS_WORK)
-        map_on_threads(lambda _: self._play(shape, population, keys, tickets, returns, _NO_STATES), threads, work)
+        map_on_threads(
+            lambda _: self._run_episodes(shape, population, keys, counter, returns, _NO_STATES), threads, work
+        )
         if not np.isfinite(returns).all():
-            raise self.not_finite("a state or a reward")
+            raise self.not_finite_error("a state or a reward")
         return returns
 
-    def states(self, shape: Architecture, weights: Weights, key: int, steps: int) -> NDArray[np.float32]:
-        """Of the first episode that this key gives: its start, and the state after each of at most so many steps."""
+    def states(self, shape: Architecture, weights: Floats, key: int, steps: int) -> Floats:
+        """Return the first state of the episode that this key gives, and the state after each step up to a limit."""
         states = np.empty((min(steps, self.steps) + 1, self.program.state), np.float32)
-        keys, tickets = np.array([key], np.uint64), np.zeros(1, np.int64)
-        return states[: self._play(shape, weights[None], keys, tickets, np.empty((1, 1)), states) + 1]
+        keys, counter = np.array([key], np.uint64), np.zeros(1, np.int64)
+        return states[: self._run_episodes(shape, weights[None], keys, counter, np.empty((1, 1)), states) + 1]
 
-    def frames(self, shape: Architecture, weights: Weights, key: int, steps: int) -> Iterator["Image"]:
+    def frames(self, shape: Architecture, weights: Floats, key: int, steps: int) -> Frames:
         from evoframe.plots.animation import draw_scenes
 
         states = self.states(shape, weights, key, steps)
         if not np.isfinite(states).all():
-            raise self.not_finite("a state")
+            raise self.not_finite_error("a state")
         return draw_scenes([self.environment.draw(state) for state in states.tolist()])
 
-    def _play(
+    def _run_episodes(
         self,
         shape: Architecture,
-        population: Weights,
+        population: Floats,
         keys: Keys,
-        tickets: NDArray[np.int64],
-        returns: NDArray[np.float64],
-        states: NDArray[np.float32],
+        counter: NDArray[np.int64],
+        returns: Reals,
+        states: Floats,
     ) -> int:
-        return kernels.play(
+        return kernels.run_episodes(
             machine_code(self.program.begin)[0],
             machine_code(self.program.step)[0],
-            frozen(shape.sizes, np.int64),
-            OUTPUTS.index(shape.activation),
-            OUTPUTS.index(shape.output),
+            *shape.for_kernels(),
             frozen(population, np.float32),
             frozen(keys, np.uint64),
-            tickets,
+            counter,
             empty_tiles(TILE, self.program.vectors)[0],
-            kernels.play_scratch(shape.weight_count, shape.sizes),
+            kernels.episodes_scratch(shape.weight_count, shape.sizes),
             returns,
             states,
         )

@@ -1,20 +1,21 @@
-"""A Gymnasium environment as a simulator. Copies of it step side by side, so that their networks act in one call."""
+"""This runs a Gymnasium environment. Copies of it step side by side, so that their networks act in one call."""
 
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
 from operator import call, or_
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evoframe.arrays import Floats, Reals
 from evoframe.errors import EvaluationError, EvoframeError, check_number
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.policies.actions import Actions, Box, Discrete
 from evoframe.networks.policies.policy import Actors
-from evoframe.networks.policies.simulator import MAX_STEPS, Simulator, Weights
+from evoframe.networks.policies.simulator import MAX_STEPS, Frames, Simulator
 from evoframe.tasks.base import Keys
 
 try:
@@ -23,13 +24,11 @@ try:
 except ImportError as error:
     raise EvoframeError("Gymnasium needs the gym extra: pip install '.[gym]' in evoframe's folder.") from error
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 _MOST_COPIES = 128
-_ENDLESS = 20_000  # Steps, for an environment that states no limit.
+_ENDLESS = 20_000  # The most steps in an episode of an environment that states no limit.
 _WIDEST_RANGE = 1e4  # Bounds that lie further apart only stand for infinity.
-_KEEPING_REWARDS = (
+_REWARD_PRESERVING = (
     gymnasium.ObservationWrapper,
     gymnasium.ActionWrapper,
     wrappers.TimeLimit,
@@ -40,7 +39,7 @@ _KEEPING_REWARDS = (
 )
 
 
-class Gym(Simulator):
+class GymSimulator(Simulator):
     episodes = 3
     is_random = True
     chunk = 8
@@ -51,15 +50,17 @@ class Gym(Simulator):
         check_number("steps", steps, 1, MAX_STEPS, whole=True, optional=True)
         self.name = name
         self._source = source
-        self._make = partial(source, **settings) if callable(source) else partial(_by_id, source, steps, **settings)
+        self._make = (
+            partial(source, **settings) if callable(source) else partial(_make_by_id, source, steps, **settings)
+        )
         self._open_pool()
-        with self._borrowing(2) as (environment, _):
+        with self._borrow(2) as (environment, _):
             self.actions = _actions(environment.action_space)
             self.centres, self.scales = _ranges(environment.observation_space)
             _refuse_running_means(environment)
             self.steps = _step_limit(environment, steps)
             self.goal = _threshold(environment, self.steps)
-            self._settings = {**_making_of(environment), **settings}
+            self._settings = {**_make_arguments(environment), **settings}
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_idle"}
@@ -71,44 +72,42 @@ class Gym(Simulator):
     def settings(self) -> dict[str, Any]:
         return self._settings
 
-    def returns(self, shape: Architecture, population: Weights, keys: Keys, episodes: int) -> NDArray[np.float64]:
+    def returns(self, shape: Architecture, population: Floats, keys: Keys, episodes: int) -> Reals:
         actors = Actors(shape, population, self.actions)
         members = np.arange(len(population), dtype=np.int64).repeat(episodes)
         seeds = [seed for key in keys.tolist() for seed in _seeds(key, episodes)]
         returns = np.empty(len(seeds))
-        with self._borrowing(min(len(seeds), _MOST_COPIES)) as copies:
+        with self._borrow(min(len(seeds), _MOST_COPIES)) as copies:
             for first in range(0, len(seeds), _MOST_COPIES):
-                wave = slice(first, first + _MOST_COPIES)
-                returns[wave] = self._play(copies, actors, members[wave], seeds[wave])
+                batch = slice(first, first + _MOST_COPIES)
+                returns[batch] = self._run_episodes(copies, actors, members[batch], seeds[batch])
         if not np.isfinite(returns).all():
-            raise self.not_finite("a reward")
+            raise self.not_finite_error("a reward")
         return returns.reshape(-1, episodes)
 
-    def frames(self, shape: Architecture, weights: Weights, key: int, steps: int) -> Iterator["Image"]:
+    def frames(self, shape: Architecture, weights: Floats, key: int, steps: int) -> Frames:
         from PIL import Image
 
         actors, member = Actors(shape, weights[None], self.actions), np.zeros(1, np.int64)
         make = self._make if callable(self._source) else partial(self._make, render_mode="rgb_array")
-        with self._blaming(), closing(make()) as environment:
+        with self._wrap_errors(), closing(make()) as environment:
             if environment.render_mode != "rgb_array":
                 raise EvoframeError("To be animated, it must be made with render_mode='rgb_array'.")
             observation, _ = environment.reset(seed=_seeds(key, 1)[0])
             for _ in range(min(steps, self.steps or steps)):
                 yield Image.fromarray(environment.render())
-                (action,) = self.actions.listed(actors.act(member, [observation]))
+                (action,) = self.actions.to_list(actors.act(member, [observation]))
                 observation, _, terminated, truncated, _ = environment.step(action)
                 if terminated or truncated:
                     return
 
-    def _play(
-        self, copies: list[Any], actors: Actors, members: NDArray[np.int64], seeds: list[int]
-    ) -> NDArray[np.float64]:
-        """An episode for each member. The lists hold only those that are still running."""
+    def _run_episodes(self, copies: list[Any], actors: Actors, members: NDArray[np.int64], seeds: list[int]) -> Reals:
+        """Run one episode for each member, and give its return. The lists hold only those that are still running."""
         observations: Any = [copy.reset(seed=seed)[0] for copy, seed in zip(copies, seeds, strict=False)]
         steppers = [copy.step for copy in copies[: len(seeds)]]
         returns, running, totals = np.empty(len(seeds)), np.arange(len(seeds)), np.zeros(len(seeds))
         for _ in range(self.steps or _ENDLESS):
-            actions = self.actions.listed(actors.act(members, observations))
+            actions = self.actions.to_list(actors.act(members, observations))
             observations, rewards, terminated, truncated, _ = zip(*map(call, steppers, actions), strict=True)
             totals += np.array(rewards, np.float64).reshape(len(totals))
             if any(terminated) or any(truncated):
@@ -131,11 +130,11 @@ class Gym(Simulator):
         weakref.finalize(self, _close, self._idle)
 
     @contextmanager
-    def _borrowing(self, count: int) -> Iterator[list[Any]]:
-        """Copies that no other thread has. After an error they may be in any state, so they are not used again."""
+    def _borrow(self, count: int) -> Iterator[list[Any]]:
+        """Lend copies that no other thread has. After an error they may be in any state, so they are closed."""
         copies: list[Any] = []
         try:
-            with self._blaming():
+            with self._wrap_errors():
                 while len(copies) < count:
                     copies.append(self._take())
                 if len({id(copy.unwrapped) for copy in copies}) < count:
@@ -156,7 +155,7 @@ class Gym(Simulator):
         return environment
 
     @contextmanager
-    def _blaming(self) -> Iterator[None]:
+    def _wrap_errors(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
@@ -164,7 +163,7 @@ class Gym(Simulator):
             raise EvaluationError(f"The environment {self.name!r} failed. {cause}") from error
 
 
-def _by_id(name: str, steps: int | None, /, **settings: Any) -> Any:
+def _make_by_id(name: str, steps: int | None, /, **settings: Any) -> Any:
     options: dict[str, Any] = {"disable_env_checker": True, "max_episode_steps": steps}
     return gymnasium.make(name, **options | settings)
 
@@ -192,16 +191,16 @@ def _step_limit(environment: Any, steps: int | None) -> int | None:
 
 
 def _threshold(environment: Any, steps: int | None) -> float | None:
-    """The registered one, unless episodes have another length or a wrapper may have changed the rewards."""
+    """Return the registered reward threshold, unless another step limit or a wrapper may have outdated it."""
     spec = environment.spec
     if spec is None or steps != gymnasium.registry.get(spec.id, spec).max_episode_steps:
         return None
-    keeps_rewards = all(isinstance(wrapper, _KEEPING_REWARDS) for wrapper in _wrappers_of(environment))
+    keeps_rewards = all(isinstance(wrapper, _REWARD_PRESERVING) for wrapper in _wrappers_of(environment))
     return spec.reward_threshold if keeps_rewards else None
 
 
-def _making_of(environment: Any) -> dict[str, Any]:
-    """What a user's function passed to Gymnasium. Returns vary too much by chance to show a change in it."""
+def _make_arguments(environment: Any) -> dict[str, Any]:
+    """Return what a user's function passed to Gymnasium. Returns vary too much by chance to show a change in it."""
     spec = environment.spec
     if spec is None:
         return {}
@@ -216,7 +215,7 @@ def _close(environments: list[Any]) -> None:
 
 
 def _seeds(key: int, episodes: int) -> list[int]:
-    """Within 31 bits, which any simulator's own generator takes."""
+    """Return a seed for each episode. They have 31 bits, which any simulator's own generator takes."""
     return (np.random.SeedSequence(key).generate_state(episodes) >> 1).tolist()  # type: ignore[no-any-return]
 
 
@@ -228,13 +227,13 @@ def _actions(space: Any) -> Actions:
     raise EvoframeError(f"Its actions are {space!s:.80}, and a policy needs Discrete or Box ones.")
 
 
-def _ranges(space: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Each observation's middle and half its range, or 0 and 1 where the bounds say nothing."""
+def _ranges(space: Any) -> tuple[Reals, Reals]:
+    """Return each observation's middle and half its range, or 0 and 1 where the bounds say nothing."""
     if not isinstance(space, spaces.Box) or len(space.shape) != 1:
         raise EvoframeError(
             f"Its observations are {space!s:.80}, and a policy needs a flat Box. "
             "Give a function that wraps it in gymnasium.wrappers.FlattenObservation."
         )
     low, high = (np.clip(bound.astype(np.float64), -1e30, 1e30) for bound in (space.low, space.high))
-    is_telling = (low < high) & (high - low <= _WIDEST_RANGE)
-    return np.where(is_telling, (low + high) / 2, 0), np.where(is_telling, (high - low) / 2, 1)
+    is_bounded = (low < high) & (high - low <= _WIDEST_RANGE)
+    return np.where(is_bounded, (low + high) / 2, 0), np.where(is_bounded, (high - low) / 2, 1)

@@ -1,4 +1,4 @@
-"""A network that acts."""
+"""A `Policy` is a network that chooses actions."""
 
 import json
 from collections.abc import Mapping
@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evoframe.arrays import Floats
 from evoframe.errors import EvoframeError
-from evoframe.jit import frozen
 from evoframe.networks.architecture import Architecture
-from evoframe.networks.kernels.episodes import respond, respond_scratch
-from evoframe.networks.kernels.layers import OUTPUTS
+from evoframe.networks.kernels.episodes import outputs_scratch, policy_outputs
 from evoframe.networks.kernels.simd import TILE
 from evoframe.networks.network import Network
 from evoframe.networks.policies.actions import Actions, actions_from_dict
@@ -23,29 +22,29 @@ FORMAT, VERSION = "evoframe policy", 1
 
 
 class Actors:
-    """Networks of one architecture, each of which acts on an observation of its own, all in one call."""
+    """Runs networks of one architecture, each on an observation of its own, all in one call."""
 
-    def __init__(self, shape: Architecture, population: NDArray[np.float32], actions: Actions) -> None:
+    def __init__(self, shape: Architecture, population: Floats, actions: Actions) -> None:
         self._shape = shape
         self._actions = actions
         self._padded = np.zeros((len(population), shape.weight_count + TILE), np.float32)
         self._padded[:, :-TILE] = population
-        self._codes = frozen(shape.sizes, np.int64), OUTPUTS.index(shape.activation), OUTPUTS.index(shape.output)
-        self._scratch = respond_scratch(shape.sizes)
+        self._codes = shape.for_kernels()
+        self._scratch = outputs_scratch(shape.sizes)
 
     def act(self, members: NDArray[np.int64], observations: Any) -> NDArray[Any]:
-        """An action from each of these members."""
+        """Return an action from each of these members."""
         inputs, sizes = np.array(observations, np.float32, order="C"), self._shape.sizes
         if inputs.shape != (len(members), sizes[0]):
             raise EvoframeError(f"An observation must be {sizes[0]} numbers, not shaped {inputs.shape[1:]}.")
         outputs = np.empty((len(members), sizes[-1]), np.float32)
-        if not respond(*self._codes, self._padded, members, inputs, self._scratch, outputs):
+        if not policy_outputs(*self._codes, self._padded, members, inputs, self._scratch, outputs):
             raise EvoframeError("An observation is NaN or infinite.")
         return self._actions.choose(outputs)
 
 
 class Policy(Network):
-    """It takes observations as the environment gives them: any scaling is part of its first layer."""
+    """Maps observations, as the environment gives them, to actions. Any scaling is part of its first layer."""
 
     def __init__(self, architecture: Architecture, weights: ArrayLike, actions: Actions) -> None:
         super().__init__(architecture, weights)
@@ -54,7 +53,7 @@ class Policy(Network):
         self.actions = actions
 
     def act(self, observation: ArrayLike) -> Any:
-        """The action for one observation, or an array of actions for rows of them."""
+        """Return the action for one observation, or an array of actions for rows of them."""
         try:
             observations = np.asarray(observation, np.float32)
         except (TypeError, ValueError) as error:
@@ -62,7 +61,7 @@ class Policy(Network):
             raise EvoframeError(f"An observation must be {inputs} numbers, not {observation!r:.80}.") from error
         rows = observations if observations.ndim == 2 else observations[None]
         actions = Actors(self.architecture, self.weights[None], self.actions).act(np.zeros(len(rows), np.int64), rows)
-        return actions if observations.ndim == 2 else self.actions.listed(actions)[0]
+        return actions if observations.ndim == 2 else self.actions.to_list(actions)[0]
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"actions": self.actions.to_dict()}
@@ -78,9 +77,12 @@ class Policy(Network):
 
     def export(self, path: str | PathLike[str]) -> None:
         """Write ONNX that maps rows of `observations` to `actions`."""
-        from evoframe.networks.policies.onnx import export
+        from evoframe.networks.onnx import FLOAT, Graph
 
-        export(self, self.actions, Path(path))
+        graph = Graph()
+        observations = graph.input("observations", FLOAT, self.architecture.sizes[0])
+        self.actions.export(graph, graph.network(self, observations))
+        graph.write(Path(path))
 
     def __repr__(self) -> str:
         return f"Policy({self.architecture}, activation={self.architecture.activation!r})"
@@ -92,7 +94,7 @@ def load_policy(path: str | PathLike[str]) -> Policy:
 
 
 def is_policy_file(path: Path) -> bool:
-    """Whether it says that it is one. Loading gives the error for a file that is missing or damaged."""
+    """Tell whether the file says that it is a policy. Loading gives the error for one that is missing or damaged."""
     try:
         with np.load(path, allow_pickle=False) as archive:
             return bool(json.loads(archive["manifest"].tobytes())["format"] == FORMAT)

@@ -1,4 +1,4 @@
-"""Numbers that write code: arithmetic on `Lanes` emits the instructions that do it for TILE episodes at once.
+"""This traces an environment: arithmetic on a `VectorTracer` emits instructions for TILE episodes at once.
 
 An environment's methods are called with these in place of floats. Python runs their loops and helpers, and
 works out whatever depends on settings alone. What is left is straight vector code.
@@ -26,19 +26,19 @@ KEEP_IN_STATE = "The methods are compiled, and not called at each step, so keep 
 _PI_HEAD = 3.140625  # It has so few bits that its multiples are exact.
 _SINE = [(-1) ** n / math.factorial(2 * n + 1) for n in range(6)]  # Taylor's series, good to 6e-8 within ±π/2.
 _COSINE = [(-1) ** n / math.factorial(2 * n) for n in range(7)]
-_LARGEST_UNROLLED_POWER = 8
+_UNROLLED_POWERS = range(1, 9)
 
 
-class Lanes(NDArrayOperatorsMixin):
-    """A float32 for each episode. A truth value is 1 or 0."""
+class VectorTracer(NDArrayOperatorsMixin):
+    """Stands for a float32 in each episode. A truth value is 1 or 0."""
 
     def __init__(self, builder: ir.IRBuilder, value: ir.Value) -> None:
         self.builder = builder
         self.value = value
 
     @classmethod
-    def of(cls, builder: ir.IRBuilder, number: Any) -> "Lanes":
-        if isinstance(number, Lanes):
+    def of(cls, builder: ir.IRBuilder, number: Any) -> "VectorTracer":
+        if isinstance(number, VectorTracer):
             if number.builder is not builder:
                 raise EvoframeError(f"A number was kept from an earlier call. {KEEP_IN_STATE}")
             return number
@@ -54,11 +54,7 @@ class Lanes(NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
         options.pop("out", None)  # So `x += y` makes a new number, as it does for a float.
-        if (
-            ufunc is np.power
-            and isinstance(operands[1], int | float)
-            and operands[1] in range(1, _LARGEST_UNROLLED_POWER + 1)
-        ):
+        if ufunc is np.power and isinstance(operands[1], int | float) and operands[1] in _UNROLLED_POWERS:
             return reduce(operator.mul, [self] * int(operands[1]))
         return self._apply(ufunc, operands, is_plain=method == "__call__" and not options)
 
@@ -69,7 +65,7 @@ class Lanes(NDArrayOperatorsMixin):
         if function not in _FUNCTIONS or not is_plain:
             known = ", ".join(sorted(each.__name__ for each in _FUNCTIONS))
             raise EvoframeError(f"A compiled environment cannot use np.{function.__name__} like this. It has: {known}.")
-        return _FUNCTIONS[function](*(Lanes.of(self.builder, operand) for operand in operands))
+        return _FUNCTIONS[function](*(VectorTracer.of(self.builder, operand) for operand in operands))
 
     def __bool__(self) -> NoReturn:
         raise EvoframeError(
@@ -86,10 +82,10 @@ class Lanes(NDArrayOperatorsMixin):
     __index__ = __float__
 
 
-class LaneGenerator:
+class TracedGenerator:
     """Stands in for NumPy's generator. A draw is a hash of the episode's key, its step and the place in the code."""
 
-    def __init__(self, key_low: Lanes, key_high: Lanes, step: Lanes) -> None:
+    def __init__(self, key_low: VectorTracer, key_high: VectorTracer, step: VectorTracer) -> None:
         self.draws = 0
         self._builder = step.builder
         self._low = self._builder.bitcast(key_low.value, WORDS)
@@ -97,22 +93,22 @@ class LaneGenerator:
         self._step = self._builder.fptosi(step.value, WORDS)
 
     def random(self) -> Any:
-        """Strictly between 0 and 1."""
+        """Draw a number strictly between 0 and 1."""
         builder = self._builder
         self.draws += 1
         bits = self._mix(builder.add(self._low, builder.mul(self._step, _words(0x9E3779B9))))
         bits = self._mix(builder.xor(bits, builder.add(self._high, _words(self.draws * 0x7F4A7C15))))
-        return (Lanes(builder, builder.sitofp(builder.lshr(bits, _words(9)), FLOATS)) + 0.5) * 2.0**-23
+        return (VectorTracer(builder, builder.sitofp(builder.lshr(bits, _words(9)), FLOATS)) + 0.5) * 2.0**-23
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0) -> Any:
         return low + (high - low) * self.random()
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0) -> Any:
-        """By Box and Muller's transform."""
+        """Draw a normal number by the Box-Muller transform."""
         return loc + scale * np.sqrt(-2 * np.log(self.random())) * np.cos(2 * math.pi * self.random())
 
     def _mix(self, bits: ir.Value) -> ir.Value:
-        """MurmurHash3's finaliser."""
+        """Apply MurmurHash3's finaliser."""
         builder = self._builder
         for shift, factor in (16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1):
             bits = builder.mul(builder.xor(bits, builder.lshr(bits, _words(shift))), _words(factor))
@@ -121,7 +117,7 @@ class LaneGenerator:
 
 @lru_cache(1024)
 def _constant(hexadecimal: str) -> ir.Constant:
-    """Making and printing these is most of a trace's time. As text, 0 and -0 are different keys."""
+    """Make a vector constant, which is slow enough to cache. As text, 0 and -0 are different keys."""
     return FLOATS([float.fromhex(hexadecimal)] * TILE)
 
 
@@ -129,46 +125,46 @@ def _words(number: int) -> ir.Constant:
     return WORDS([number % 2**32] * TILE)
 
 
-def _arithmetic(instruction: Callable[..., ir.Value], a: Lanes, b: Lanes) -> Lanes:
-    return Lanes(a.builder, instruction(a.builder, a.value, b.value, flags=["contract"]))
+def _arithmetic(instruction: Callable[..., ir.Value], a: VectorTracer, b: VectorTracer) -> VectorTracer:
+    return VectorTracer(a.builder, instruction(a.builder, a.value, b.value, flags=["contract"]))
 
 
-def _truth(builder: ir.IRBuilder, bits: ir.Value) -> Lanes:
-    return Lanes(builder, builder.uitofp(bits, FLOATS))
+def _truth(builder: ir.IRBuilder, bits: ir.Value) -> VectorTracer:
+    return VectorTracer(builder, builder.uitofp(bits, FLOATS))
 
 
-def _comparison(symbol: str, a: Lanes, b: Lanes) -> Lanes:
+def _comparison(symbol: str, a: VectorTracer, b: VectorTracer) -> VectorTracer:
     return _truth(a.builder, a.builder.fcmp_ordered(symbol, a.value, b.value))
 
 
-def _logic(instruction: Callable[..., ir.Value], *operands: Lanes) -> Lanes:
+def _logic(instruction: Callable[..., ir.Value], *operands: VectorTracer) -> VectorTracer:
     builder = operands[0].builder
     return _truth(builder, instruction(builder, *(operand.is_true for operand in operands)))
 
 
-def _where(condition: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
-    return Lanes(then.builder, then.builder.select(condition.is_true, then.value, otherwise.value))
+def _where(condition: VectorTracer, then: VectorTracer, otherwise: VectorTracer) -> VectorTracer:
+    return VectorTracer(then.builder, then.builder.select(condition.is_true, then.value, otherwise.value))
 
 
-def _intrinsic(name: str, x: Lanes) -> Lanes:
+def _intrinsic(name: str, x: VectorTracer) -> VectorTracer:
     kind = ir.FunctionType(FLOATS, [FLOATS])
     function = cgutils.get_or_insert_function(x.builder.module, kind, f"llvm.{name}.v{TILE}f32")
-    return Lanes(x.builder, x.builder.call(function, [x.value]))
+    return VectorTracer(x.builder, x.builder.call(function, [x.value]))
 
 
-def _from_c(name: str, *operands: Lanes) -> Lanes:
-    """A function of the C library, called lane by lane."""
+def _from_c(name: str, *operands: VectorTracer) -> VectorTracer:
+    """Call a function of the C library, lane by lane."""
     builder, result = operands[0].builder, FLOATS(None)
     kind = ir.FunctionType(ir.FloatType(), [ir.FloatType()] * len(operands))
     function = cgutils.get_or_insert_function(builder.module, kind, name)
     for lane in map(ir.IntType(32), range(TILE)):
         scalars = [builder.extract_element(operand.value, lane) for operand in operands]
         result = builder.insert_element(result, builder.call(function, scalars), lane)
-    return Lanes(builder, result)
+    return VectorTracer(builder, result)
 
 
-def _wave(is_sine: bool, x: Any) -> Any:
-    """With x = kπ + r, it is (-1)ᵏ times the series in r."""
+def _sine_or_cosine(is_sine: bool, x: Any) -> Any:
+    """Write x as kπ + r, and return (-1)ᵏ times the Taylor series in r."""
     k = np.rint(x * (1 / math.pi))
     r = x - k * _PI_HEAD - k * (math.pi - _PI_HEAD)
     sign = 1 - 2 * k + 4 * np.floor(0.5 * k)
@@ -207,8 +203,8 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.floor: partial(_intrinsic, "floor"),
     np.ceil: partial(_intrinsic, "ceil"),
     np.rint: partial(_intrinsic, "rint"),
-    np.sin: partial(_wave, True),
-    np.cos: partial(_wave, False),
+    np.sin: partial(_sine_or_cosine, True),
+    np.cos: partial(_sine_or_cosine, False),
     np.tan: lambda x: np.sin(x) / np.cos(x),
     np.exp: partial(_from_c, "expf"),
     np.log: partial(_from_c, "logf"),
