@@ -1,4 +1,4 @@
-"""Rules that weigh a violation of the constraints against a cost."""
+"""These rules weigh a violation of the constraints against a cost."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from evoframe_plugins.arrays import Reals
 
 
 def feasibility_first(violations: Reals, task: int, progress: float) -> Reals:
-    """Any violation counts, however small (Deb, 2000)."""
+    """Count any violation, however small (Deb, 2000)."""
     return violations
 
 
@@ -19,7 +19,7 @@ class Epsilon:
     """Violations up to ε count as none, and ε shrinks to 0 as the budget is spent (Takahama and Sakai, 2006)."""
 
     quantile: float = 0.2
-    """Of the first population's violations. It is the first ε."""
+    """The quantile of the first population's violations at which ε starts."""
     until: float = 0.8
     """The share of the budget at which ε is 0."""
     power: float = 5.0

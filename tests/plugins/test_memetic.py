@@ -37,9 +37,9 @@ def test_pruning_a_twin_unit_keeps_the_function():
     network = wide.network(wide.start_from(1, rng)[0])
     W, b = network.layers[0]
     W[:, 2], b[2] = -W[:, 0], -b[0]
-    patient = NetworkEditor(narrow, network, rng)
-    patient.fit_to_task()
-    weights = narrow.unstandardised(narrow.architecture, np.concatenate([layer.ravel() for layer in patient.layers]))
+    editor = NetworkEditor(narrow, network, rng)
+    editor.fit_to_task()
+    weights = narrow.unstandardised(narrow.architecture, np.concatenate([layer.ravel() for layer in editor.layers]))
     np.testing.assert_allclose(narrow.network(weights).predict(X), network.predict(X), atol=1e-4)
 
 

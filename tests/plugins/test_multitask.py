@@ -11,11 +11,11 @@ from scipy.stats import norm
 
 import evoframe as ef
 from evoframe.search.search import loop_of
-from evoframe_plugins.algorithms.alignment import aligned
 from evoframe_plugins.algorithms.mtde_adkt import MTDEADKT, _shares
 from evoframe_plugins.solvers.cma.cma import Cma
 from evoframe_plugins.solvers.comparator import Judge, Scores
 from evoframe_plugins.solvers.shade import Shade
+from evoframe_plugins.transfer.mappings import align_steps
 from helpers import assert_same_run, sphere, spheres
 
 ALGORITHMS = ["mfea2", "mfde", "shade", "mtde-adkt", "cma-es", "mtes-kg", "auto"]
@@ -55,7 +55,7 @@ def test_mfea2_finds_the_likeliest_rate_on_the_shared_genes():
 def test_alignment_agrees_with_matrix_square_roots(scale):
     members = scale * (np.random.default_rng(0).random((2, 12, 30)) > 0.5).astype(float)
     donors = np.tile(np.arange(12)[::-1], (2, 1))
-    steps, means = aligned(members, np.array([1, 0]), donors, np.ones((2, 12), bool))
+    steps, means = align_steps(members, np.array([1, 0]), donors, np.ones((2, 12), bool))
     target, source = members
     Cs, Ct = np.cov(source.T), np.cov(target.T)
     expected = (source - source.mean(0))[::-1] @ np.linalg.inv(sqrtm(Cs + np.eye(30))) @ sqrtm(Ct + np.eye(30))

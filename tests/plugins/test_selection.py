@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evoframe_plugins.selection import EliteAndStragglers, Tournament, elitist, one_to_one, roulette, tiers
+from evoframe_plugins.selection import EliteAndRanked, Tournament, elitist, one_to_one, roulette, tiers
 from helpers import population
 
 COSTS = [3, -2, np.inf, 0, 7]
@@ -33,7 +33,7 @@ def test_one_to_one_replaces_a_parent_with_a_child_that_is_no_worse():
 
 @given(st.permutations(range(14)), st.integers(1, 7), st.integers(0, 2**32))
 def test_mgadnn_keeps_the_best_half_and_draws_no_one_twice(costs, count, seed):
-    kept = np.array(costs)[EliteAndStragglers()(population(costs), count, np.random.default_rng(seed))]
+    kept = np.array(costs)[EliteAndRanked()(population(costs), count, np.random.default_rng(seed))]
     assert len(set(kept)) == count
     assert set(range(-(-count // 2))) <= set(kept)
 
@@ -41,15 +41,15 @@ def test_mgadnn_keeps_the_best_half_and_draws_no_one_twice(costs, count, seed):
 @pytest.mark.parametrize(("favour", "weights"), [("worse", np.arange(3, 9)), ("better", np.arange(8, 2, -1))])
 def test_mgadnn_draws_in_proportion_to_rank(favour, weights):
     rng, p = np.random.default_rng(0), weights / weights.sum()
-    counts = np.bincount(np.ravel([EliteAndStragglers(favour)(population(range(8)), 4, rng) for _ in range(8000)]))
+    counts = np.bincount(np.ravel([EliteAndRanked(favour)(population(range(8)), 4, rng) for _ in range(8000)]))
     first_or_second = p + p * ((p / (1 - p)).sum() - p / (1 - p))
     assert counts / 8000 == pytest.approx([1, 1, *first_or_second], abs=0.02)
 
 
 def test_mgadnn_draws_an_infinite_cost_only_if_it_must():
     rng, costs = np.random.default_rng(0), [np.inf, 1, 2, 3, 4, np.inf, np.inf, np.inf]
-    assert {row for _ in range(50) for row in EliteAndStragglers()(population(costs), 4, rng)} == {1, 2, 3, 4}
-    assert len(EliteAndStragglers()(population(costs), 6, rng)) == 6
+    assert {row for _ in range(50) for row in EliteAndRanked()(population(costs), 4, rng)} == {1, 2, 3, 4}
+    assert len(EliteAndRanked()(population(costs), 6, rng)) == 6
 
 
 def test_tiers_survive_with_their_chances_and_the_next_best_refill():

@@ -20,8 +20,8 @@ from evoframe.parts.ranking import joint_ranks
 from evoframe.search.incumbents import archive
 from evoframe.search.incumbents.subset_selection import representatives
 from evoframe.tasks.outcomes import as_detailed_outcomes
-from evoframe_plugins.operators.bounded import BoundedPolynomial, BoundedSBX
-from evoframe_plugins.selection.niches import simplex_lattice
+from evoframe_plugins.objective_space import simplex_lattice
+from evoframe_plugins.operators import BoundedPolynomial, BoundedSBX
 
 SHAPES = st.tuples(st.integers(1, 24), st.integers(2, 4))
 FINITE = st.integers(0, 4).map(float)

@@ -14,7 +14,7 @@ import evoframe as ef
 from evoframe import testing
 from evoframe.parts.registry import KINDS, registry
 from evoframe_plugins.encodings.box import Box
-from evoframe_plugins.operators.polynomial import PolynomialMutation
+from evoframe_plugins.operators.mutations import PolynomialMutation
 from helpers import OUTPUTS, logits, spheres
 
 BUILT_IN = [(kind, name.replace("<bits>", "4")) for kind in KINDS for name in registry().entries(kind)]

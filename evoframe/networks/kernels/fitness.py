@@ -30,7 +30,7 @@ Workload = tuple[tuple[int, ...], str, str, str, int]
 """All that the work on one network depends on: its sizes, activation and output, the loss, and the number of rows."""
 
 STRIP, BUFFER, ACTIVATION, OUTPUT, LOSS, WEIGHTS, WORK, BLOCKS, GROUP, HAS_FEW_ROWS, TALLIES, LAYERS, SIZES = range(13)
-"""The places in a row of params. The layers' sizes come last."""
+"""These are the places in a workload's row of `Plan.params`. The layers' sizes come last."""
 LARGEST_GROUP = 64
 
 _LAYER_FLOATS, _INPUT_FLOATS = 4096, 8192  # A strip's inputs and two layers then stay in the L1 cache.

@@ -1,4 +1,4 @@
-"""Cross-validation as multitasking: the estimators' default algorithm."""
+"""The estimators' default algorithm treats cross-validation as multitasking."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -14,10 +14,11 @@ Candidate = dict[str, Any]
 _FIRST_GUESS = (0.5, 0.55, 0.5, 0.4, 0.55)  # The genes for depth, width, learning rate, dropout and weight decay.
 _MUTATION = 0.2  # The deviation of each gene's step.
 _VIEW_SWITCH = 0.2  # The probability that a child draws its view, and does not inherit it.
-_PARENTS = 3  # The leaders that breed.
-_SHORTLIST = 16  # The leaders that the voters are chosen from.
-_FAR_BEHIND = 1.5  # Times the best loss.
+_PARENTS = 3  # This many of the best candidates breed.
+_SHORTLIST = 16  # The voters are chosen from this many of the best candidates.
+_FAR_BEHIND = 1.5  # A voter's loss is at most this many times the best.
 _LEAST_CHANCE = 1e-7
+_ELITE, _PENDING_VIEWS = "leaders", "born"  # Checkpoints store the state under these keys.
 
 
 class _Plan(NamedTuple):
@@ -49,7 +50,7 @@ class Folds:
     trainer: ef.Spec = "early-stopping"
     encoding: ef.Spec | None = "settings"
     voters: int = 3
-    """How many candidates vote, each with a network from every fold."""
+    """The number of candidates that vote, each with a network from every fold."""
 
     problem_settings: ClassVar[dict[str, Any]] = {"hidden": None}
     revision: ClassVar[int] = 2
@@ -58,7 +59,7 @@ class Folds:
         ef.check_number("voters", self.voters, 1, whole=True)
 
     def plan(self, rows: int, given: dict[str, Any]) -> tuple[int, dict[str, Any]]:
-        """For the estimators: suit the trainer to a table, and give its number of folds and its default budget."""
+        """Suit the trainer to a table's size, and give the estimators its number of folds and its default budget."""
         plan = next(plan for plan in _PLANS if rows <= plan.most_rows)
         # The clock is read between generations, so under a time limit they are small.
         population = given.get("population", 2 if "seconds" in given else plan.population)
@@ -79,36 +80,36 @@ class Folds:
             raise ef.EvoframeError("folds needs tasks with validation rows, and the settings encoding.")
         inputs = np.array([task.train.X.shape[1] for task in self.tasks])
         self.views = [np.flatnonzero(inputs == count) for count in np.unique(inputs)]
-        self.state: dict[str, Any] = {"leaders": [], "born": []}
+        self.state: dict[str, Any] = {_ELITE: [], _PENDING_VIEWS: []}
 
     def upgrade(self, state: dict[str, Any], revision: int) -> dict[str, Any]:
         """Revision 1 kept fewer leaders, in the same form."""
         return state
 
     def ask(self, rng: np.random.Generator) -> ef.Proposal:
-        candidates = self._breed(rng) if self.state["leaders"] else self._first_candidates(rng)
-        self.state["born"] = [view for view, _ in candidates]
-        births = [(genes, task) for view, genes in candidates for task in self.views[view]]
+        candidates = self._breed(rng) if self.state[_ELITE] else self._first_candidates(rng)
+        self.state[_PENDING_VIEWS] = [view for view, _ in candidates]
+        members = [(genes, task) for view, genes in candidates for task in self.views[view]]
         # Fresh weights: any that were trained on another fold have seen this one's validation rows.
-        genomes = np.array([self.context.encoding.part.newborn(genes, task, rng) for genes, task in births])
-        return ef.Proposal(genomes, np.array([task for _, task in births]))
+        genomes = np.array([self.context.encoding.part.new_genome(genes, task, rng) for genes, task in members])
+        return ef.Proposal(genomes, np.array([task for _, task in members]))
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
-        leaders, born = self.state["leaders"], self.state["born"]
-        ends = np.cumsum([len(self.views[view]) for view in born])
-        for view, rows in zip(born, np.split(np.arange(ends[-1]), ends[:-1]), strict=True):
+        elite, views = self.state[_ELITE], self.state[_PENDING_VIEWS]
+        ends = np.cumsum([len(self.views[view]) for view in views])
+        for view, rows in zip(views, np.split(np.arange(ends[-1]), ends[:-1]), strict=True):
             candidate: Candidate = {"view": view, "genomes": evaluated.genomes[rows]}
             losses = [task.validate([network]) for task, network in self._folds(candidate)]
             loss = float(np.mean(losses, dtype=float))
             has_diverged = not np.isfinite(evaluated.costs[rows].sum() + loss)
-            leaders.append(candidate | {"loss": np.inf if has_diverged else loss})
-        leaders.sort(key=lambda candidate: candidate["loss"])
-        del leaders[max(self.voters, _SHORTLIST) :]
-        self.context.record(cross_validation=leaders[0]["loss"])
+            elite.append(candidate | {"loss": np.inf if has_diverged else loss})
+        elite.sort(key=lambda candidate: candidate["loss"])
+        del elite[max(self.voters, _SHORTLIST) :]
+        self.context.record(cross_validation=elite[0]["loss"])
 
     def committee(self) -> list[ef.Network]:
-        """The networks that vote: the best candidate's, and then in turn those that lower the joint loss the most."""
-        best, *others = self.state["leaders"]
+        """Choose the networks that vote: the best candidate's, then in turn those that lower the joint loss most."""
+        best, *others = self.state[_ELITE]
         targets, weights = self._validation_rows(best)
         # A candidate far behind would only dilute the vote, and one that was scored on other rows cannot be compared.
         others = [each for each in others if each["loss"] <= _FAR_BEHIND * best["loss"] < np.inf]
@@ -124,12 +125,12 @@ class Folds:
         return [network for each in chosen for _, network in self._folds(each)]
 
     def _folds(self, candidate: Candidate) -> list[tuple[Any, ef.Network]]:
-        """Each fold's task, with the candidate's network for it."""
+        """Return each fold's task, with the candidate's network for it."""
         members = zip(self.views[candidate["view"]].tolist(), candidate["genomes"], strict=True)
         return [(self.tasks[task], self.context.encoding.decode(genome[None], task)[0]) for task, genome in members]
 
     def _validation_rows(self, candidate: Candidate) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The targets and weights of all its folds, one after another."""
+        """Return the targets and weights of all the candidate's folds, one after another."""
         parts: list[Any] = [self.tasks[task].validation for task in self.views[candidate["view"]]]
         targets = np.concatenate([rows.targets[rows.counted] for rows in parts])
         return targets, np.concatenate([rows.weights[rows.counted] for rows in parts])
@@ -139,7 +140,7 @@ class Folds:
         return np.concatenate([network.outputs(task.validation.X[task.validation.counted]) for task, network in folds])
 
     def _first_candidates(self, rng: np.random.Generator) -> list[tuple[int, Any]]:
-        """A sound guess for each view, and then a Latin hypercube."""
+        """Return a sound guess for each view, and then a Latin hypercube."""
         views = len(self.views)
         others = max(self.context.population - views, 0)
         cells = rng.random((others, GENES)).argsort(axis=0)
@@ -147,8 +148,8 @@ class Folds:
         return [(index % views, genes) for index, genes in enumerate([_FIRST_GUESS] * views + list(spread))]
 
     def _breed(self, rng: np.random.Generator) -> list[tuple[int, Any]]:
-        """Uniform crossover of two leaders, and Gaussian mutation."""
-        parents = self.state["leaders"][:_PARENTS]
+        """Make children by uniform crossover of two of the best candidates, and Gaussian mutation."""
+        parents = self.state[_ELITE][:_PARENTS]
         parent_genes = [parent["genomes"][0, :GENES] for parent in parents]
         children = []
         for first, second in rng.integers(len(parents), size=(self.context.population, 2)):

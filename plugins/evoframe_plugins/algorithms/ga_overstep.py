@@ -1,4 +1,4 @@
-"""A trainer that starts from a genetic algorithm's weights."""
+"""This algorithm starts a trainer from a genetic algorithm's weights."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ class GAOverstep(Gradient):
 
     trainer: ef.Spec = "overstep"
     ga_generations: int = 100
-    """At most. The genetic algorithm never takes more than half of the budget."""
+    """The most generations that the genetic algorithm runs. It never takes more than half of the budget."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -52,7 +52,7 @@ class GAOverstep(Gradient):
         return bool(self.state["age"] <= self.state["handover"])
 
     def restart(self, task: int, rng: np.random.Generator) -> ef.Genomes:
-        """After the first stall, the GA's other members are too like its best to be worth training."""
+        """Start from the GA's best the first time, and later at random, as its other members are too like the best."""
         self.state["starts"][task] += 1
         if self.state["starts"][task] > 1:
             return super().restart(task, rng)

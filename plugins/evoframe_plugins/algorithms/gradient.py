@@ -1,4 +1,4 @@
-"""A trainer alone, with restarts."""
+"""This runs a trainer alone, with restarts. `memetic` shares its ways to start a training and to notice a stall."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.algorithms.trainings import first_start, has_stalled, random_start, record_progress
 
 _PATIENCE = 2  # The fewest generations over which a stall is judged, at first.
 _CONVERGED = 1e-6  # A training that gains less than this share of its cost has come to rest.
@@ -57,3 +56,33 @@ class Gradient:
     def restart(self, task: int, rng: np.random.Generator) -> ef.Genomes:
         start = random_start if self.state["trainings"][task] else first_start
         return start(self.context, task, rng)
+
+
+def first_start(context: ef.Context, task: int, rng: np.random.Generator) -> ef.Genomes:
+    """Return the genome of the user's first known solution, or else a random one."""
+    known = context.starts[task]
+    return known[0] if len(known) else random_start(context, task, rng)
+
+
+def random_start(context: ef.Context, task: int, rng: np.random.Generator) -> ef.Genomes:
+    genomes = context.encoding.sample(1, rng)
+    solutions = context.tasks[task].start_from(1, rng)
+    if solutions is not None:
+        genomes = context.encoding.encode(solutions, genomes, task)
+    return genomes[0]  # type: ignore[no-any-return]
+
+
+def record_progress(training: dict[str, Any], genome: ef.Genomes, cost: float, memory: dict[str, Any]) -> None:
+    """Note a generation of training. Its curve holds the lowest cost so far, or +inf once it has diverged."""
+    training |= {"genome": genome, "memory": memory}
+    curve = training["curve"]
+    if curve and cost < np.inf:
+        cost = min(cost, curve[-1])
+    curve.append(cost)
+
+
+def has_stalled(curve: list[float], window: int, tolerance: float) -> bool:
+    if len(curve) <= window:
+        return np.inf in curve
+    gain = curve[-1 - window] - curve[-1]
+    return not gain > tolerance * abs(curve[-1])  # So a gain of NaN is a stall.

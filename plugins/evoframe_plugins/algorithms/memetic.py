@@ -1,4 +1,4 @@
-"""Memetic multitasking: children are made by moving hidden units, and a trainer finishes each one."""
+"""In this memetic algorithm, children are made by pruning and growing hidden units, and a trainer finishes each."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
@@ -6,29 +6,31 @@ from typing import Any, ClassVar
 import numpy as np
 
 import evoframe as ef
+from evoframe_plugins.algorithms.gradient import first_start, has_stalled, random_start, record_progress
 from evoframe_plugins.algorithms.network_editor import NetworkEditor
-from evoframe_plugins.algorithms.trainings import first_start, has_stalled, random_start, record_progress
+from evoframe_plugins.arrays import Indices
 
 Child = dict[str, Any]
 
-_PENALTY = 1e-5  # On a new child's weights.
-_FADING = 0.7  # What is left of that penalty after each generation.
+_PENALTY = 1e-5  # A new child trains with this L2 penalty on its weights.
+_PENALTY_DECAY = 0.7  # What is left of that penalty after each generation.
 _LASTING_PENALTIES = (1e-5, 1e-2)  # Where validation rows pick, each child keeps one from this range.
 _EMPHASIS = 0.5  # The extra weight on wrong rows.
 _EMPHASIS_AGE = 4  # The generations that it lasts.
 _WINDOW = 2  # The generations over which a stall is judged.
-_ROUGH = 0.05  # A stall is less gain than this share of the cost.
-_FINE = 0.005  # The same for a child that is finishing.
-_ACCEPTED = 2.0  # A child takes over if it costs less than this many times its parent.
-_PROMISING = 1.5  # A child is finished if it costs less than this many times the record.
+_TOLERANCE = 0.05  # A stall is less gain than this share of the cost.
+_FINE_TOLERANCE = 0.005  # The same for a child that is finishing.
+_ACCEPTANCE_RATIO = 2.0  # A child replaces its parent if the ratio of their costs is below this.
+_PROMISING = 1.5  # A child is finished if it costs less than this many times its task's best.
 _FAR_AHEAD = 0.01  # A task is far ahead if it has less than this share of the worst one's error.
 _TURN = 10  # It then gets one turn in so many.
 _DONORS = 2  # The other tasks that offer a network for one child.
+_BEST_GENOMES, _BEST_COSTS = "champions", "records"  # Checkpoints store each task's best under these keys.
 
 
 @dataclass(kw_only=True)
 class Memetic:
-    """Our recommendation for given architectures. Each task keeps one parent and trains one child at a time.
+    """Each task keeps one parent and trains one child at a time. We recommend it for given architectures.
 
     A generation is one call of the trainer. The population is not used. Where a table offers spare rows, it does not
     train on them, and picks the network that is best on them.
@@ -56,14 +58,14 @@ class Memetic:
     def start(self, context: ef.Context) -> None:
         self.context = context
         self.tasks = context.tasks_of(ef.NetworkTask, "memetic")
-        self._splits = [_with_spare_rows_held_out(task) for task in self.tasks]
+        self._splits = [_hold_out_spare_rows(task) for task in self.tasks]
         self._scales = np.array([task.train.targets.var(axis=0).sum() or 1 for task in self.tasks])
         count = len(self.tasks)
         self.state: dict[str, Any] = {
             "parents": [None] * count,
             "children": [None] * count,
-            "champions": [None] * count,
-            "records": np.full(count, np.inf),
+            _BEST_GENOMES: [None] * count,
+            _BEST_COSTS: np.full(count, np.inf),
             "turn": 0,
             "picks": [None if split is None else {"genome": None, "loss": np.inf} for split in self._splits],
         }
@@ -79,7 +81,7 @@ class Memetic:
         return state | {"picks": [None] * len(self.tasks)}
 
     def pick(self, task: int) -> tuple[ef.Genomes, float] | None:
-        """The genome that was best on the task's spare rows, if it has any, and its cost on all training rows."""
+        """Return the genome that was best on the task's spare rows, if any, and its cost on all training rows."""
         pick = self.state["picks"][task]
         return None if pick is None or pick["genome"] is None else (pick["genome"], pick["cost"])
 
@@ -92,7 +94,7 @@ class Memetic:
                 children[task], passes = self._breed(task, rng)
                 charge += passes
         genomes = np.array([children[task]["genome"] for task in tasks])
-        memories = [children[task]["memory"] | {"aim": self._aim(task, children[task])} for task in tasks]
+        memories = [children[task]["memory"] | {"aim": self._choose_aim(task, children[task])} for task in tasks]
         return ef.Proposal(genomes, tasks, memories=memories, charge=charge)
 
     def tell(self, evaluated: ef.Population, rng: np.random.Generator) -> None:
@@ -102,14 +104,14 @@ class Memetic:
             if self.state["picks"][task] is not None and np.isfinite(cost):
                 cost = self._validate(task, evaluated.genomes[row], cost)
             record_progress(child, evaluated.genomes[row], cost, self.context.memories[row])
-            if cost < self.state["records"][task]:
-                self.state["records"][task] = cost
-                self.state["champions"][task] = child["genome"]
-            if not self._trains_on(child, cost, self.state["records"][task]):
-                self._judge(task, child, cost)
+            if cost < self.state[_BEST_COSTS][task]:
+                self.state[_BEST_COSTS][task] = cost
+                self.state[_BEST_GENOMES][task] = child["genome"]
+            if not self._advance_phase(child, cost, self.state[_BEST_COSTS][task]):
+                self._retire_child(task, child, cost)
 
     def _validate(self, task: int, genome: ef.Genomes, cost: float) -> float:
-        """Keep it if it is the best yet on the spare rows. The search goes by its cost on the others."""
+        """Keep the genome if it is the best yet on the spare rows. Return its cost on the other rows."""
         split = self._working_task(task)
         solutions = self.context.encoding.decode(genome[None], task)
         loss = split.validate(solutions).item()
@@ -120,41 +122,44 @@ class Memetic:
     def _working_task(self, task: int) -> Any:
         return self.tasks[task] if self.state["picks"][task] is None else self._splits[task]
 
-    def _trains_on(self, child: Child, cost: float, record: float) -> bool:
-        """A child trains with emphasis, then without, and then, if it is promising, on the task's own loss."""
+    def _advance_phase(self, child: Child, cost: float, best_cost: float) -> bool:
+        """Move a child through its phases, and return False once its training is over.
+
+        It trains with emphasis on some rows, then without, and then, if it is promising, on the task's own loss.
+        """
         child["age"] += 1
         if child["emphasis"] is not None and child["age"] == _EMPHASIS_AGE:
             child |= {"emphasis": None, "curve": []}
-        elif has_stalled(child["curve"], _WINDOW, _FINE if child["finishing"] else _ROUGH):
-            if child["finishing"] or not cost < _PROMISING * record:
+        elif has_stalled(child["curve"], _WINDOW, _FINE_TOLERANCE if child["finishing"] else _TOLERANCE):
+            if child["finishing"] or not cost < _PROMISING * best_cost:
                 return False
             child |= {"finishing": True, "emphasis": None, "curve": [cost]}
         return True
 
-    def _judge(self, task: int, child: Child, cost: float) -> None:
-        """A somewhat worse child may take over too, which walks the search off a local minimum."""
+    def _retire_child(self, task: int, child: Child, cost: float) -> None:
+        """Let a trained child replace its parent even if it is somewhat worse, so as to leave a local minimum."""
         parents = self.state["parents"]
-        limit = _ACCEPTED * parents[task]["cost"] if parents[task] else np.inf
+        limit = _ACCEPTANCE_RATIO * parents[task]["cost"] if parents[task] else np.inf
         if cost < limit:
             parents[task] = {"genome": child["genome"], "cost": cost}
         self.state["children"][task] = None
 
-    def _active_tasks(self) -> np.ndarray[Any, Any]:
-        """A task that is far ahead of the worst leaves most of its turns to the others."""
+    def _active_tasks(self) -> Indices:
+        """Choose the tasks that train now. One that is far ahead of the worst leaves most turns to the others."""
         self.state["turn"] += 1
         if self.state["turn"] % _TURN == 0:
             return np.arange(len(self.tasks))
-        errors = self.state["records"] / self._scales
+        errors = self.state[_BEST_COSTS] / self._scales
         return np.flatnonzero(errors >= _FAR_AHEAD * errors.max())
 
-    def _aim(self, task: int, child: Child) -> dict[str, Any]:
-        """What a child descends until it stalls. Only a promising one then finishes on the task's own loss.
+    def _choose_aim(self, task: int, child: Child) -> dict[str, Any]:
+        """Return what a child descends until it stalls. Only a promising one then finishes on the task's own loss.
 
         Cross-entropy and a fading penalty keep units out of saturation, where a wrong row has no gradient.
         """
         aim: dict[str, Any] = {}
         if not child["finishing"]:
-            aim = {"penalty": _PENALTY * _FADING ** child["age"], "emphasis": child["emphasis"]}
+            aim = {"penalty": _PENALTY * _PENALTY_DECAY ** child["age"], "emphasis": child["emphasis"]}
             shape = self.tasks[task].architecture
             is_probability = shape.output == ("sigmoid" if shape.sizes[-1] == 1 else "softmax")
             if is_probability and self.tasks[task].classes is not None:
@@ -167,56 +172,56 @@ class Memetic:
         return aim
 
     def _breed(self, task: int, rng: np.random.Generator) -> tuple[Child, int]:
-        """A new child, and the forward passes that making it took."""
+        """Return a new child, and the forward passes that making it took."""
         child: Child = {"memory": {}, "curve": [], "age": 0, "finishing": False, "emphasis": None}
         if self._working_task(task).validation is not None:
             child["penalty"] = float(np.exp(rng.uniform(*np.log(_LASTING_PENALTIES))))
-        if self.state["champions"][task] is None and len(self.context.starts[task]):
+        if self.state[_BEST_GENOMES][task] is None and len(self.context.starts[task]):
             return child | {"genome": first_start(self.context, task, rng)}, 0
         if self.state["parents"][task] is None or rng.random() < self.restart:
             return child | {"genome": random_start(self.context, task, rng)}, 0
         parent = self.state["parents"][task]["genome"]
         sources = []
         if rng.random() < self.rmp:
-            sources = rng.permutation(self._relatives(task))[:_DONORS].tolist()
-        donors = {source: self.state["champions"][source] for source in sources} or {task: parent}
+            sources = rng.permutation(self._compatible_tasks(task))[:_DONORS].tolist()
+        donors = {source: self.state[_BEST_GENOMES][source] for source in sources} or {task: parent}
         donor, errors = self._choose_donor(task, donors, rng)
 
-        patient = NetworkEditor(self._working_task(task), donor, rng)
-        patient.fit_to_task()
+        editor = NetworkEditor(self._working_task(task), donor, rng)
+        editor.fit_to_task()
         if not sources or rng.random() < 0.5:
-            patient.replace_unit()
-        (genome,) = self.context.encoding.encode(patient.loosened()[None], parent[None], task)
+            editor.replace_unit()
+        (genome,) = self.context.encoding.encode(editor.desaturate()[None], parent[None], task)
         # The child first attends to the rows that its donor got wrong.
         mean_error = errors @ self._working_task(task).train.shares + 1e-30
         emphasis = 1 + _EMPHASIS * rng.lognormal(0, 0.5) * errors / mean_error
-        return child | {"genome": genome, "emphasis": emphasis}, len(donors) + patient.passes
+        return child | {"genome": genome, "emphasis": emphasis}, len(donors) + editor.passes
 
     def _choose_donor(
         self, task: int, donors: dict[int, ef.Genomes], rng: np.random.Generator
     ) -> tuple[ef.Network, Any]:
-        """Most often the better one on this task's rows, with its error on each."""
+        """Choose a donor, most often the better one on this task's rows. Return it with its error on each row."""
         networks = [self._network(source, genome) for source, genome in donors.items()]
         rows = self._working_task(task).train
         errors = np.array([((network.outputs(rows.X) - rows.targets) ** 2).sum(axis=1) for network in networks], float)
         chosen = (errors @ rows.shares * rng.random(len(errors))).argmin()
         return networks[chosen], errors[chosen]
 
-    def _relatives(self, task: int) -> list[int]:
-        """The other tasks whose units would make sense here."""
+    def _compatible_tasks(self, task: int) -> list[int]:
+        """Return the other tasks whose units would make sense here."""
         shapes = [each.architecture for each in self.tasks]
         kinds = [(shape.sizes[0], shape.sizes[-1], shape.activation, shape.output) for shape in shapes]
         return [
             other
             for other, kind in enumerate(kinds)
-            if other != task and kind == kinds[task] and self.state["champions"][other] is not None
+            if other != task and kind == kinds[task] and self.state[_BEST_GENOMES][other] is not None
         ]
 
     def _network(self, task: int, genome: ef.Genomes) -> ef.Network:
         return self.tasks[task].network(self.context.encoding.decode(genome[None], task)[0])
 
 
-def _with_spare_rows_held_out(task: ef.NetworkTask) -> ef.NetworkTask | None:
+def _hold_out_spare_rows(task: ef.NetworkTask) -> ef.NetworkTask | None:
     rows = task.train
     if rows.spare is None or task.validation is not None:
         return None

@@ -1,4 +1,4 @@
-"""MGADNN (Li and Mo, 2021): evolve a network's structure, learning rate and weights, and train every child."""
+"""MGADNN (Li and Mo, 2021) evolves a network's structure, learning rate and weights, and trains every child."""
 
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -19,7 +19,7 @@ class MGADNN(ef.Generational):
     selection: ef.Spec = "mgadnn"
     trainer: ef.Spec | None = field(default_factory=lambda: {"name": "momentum", "batch_size": 16})
     dropout: float = 0.2
-    """Given to the trainer, unless it has its own."""
+    """The trainer's dropout, unless it has its own."""
 
     problem_settings: ClassVar[dict[str, Any]] = {"hidden": None}
 
@@ -42,6 +42,6 @@ class MGADNN(ef.Generational):
 
 @dataclass(kw_only=True)
 class GADNN(MGADNN):
-    """MGADNN's baseline: the same, but only the best survive."""
+    """This is MGADNN's baseline, in which only the best survive."""
 
     selection: ef.Spec = "elitist"

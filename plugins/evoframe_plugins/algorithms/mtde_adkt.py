@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import evoframe as ef
-from evoframe_plugins.algorithms.alignment import aligned
 from evoframe_plugins.algorithms.controls import SHADE
 from evoframe_plugins.arrays import Reals
 from evoframe_plugins.solvers.shade import LEAST_POPULATION
 from evoframe_plugins.solvers.stateful import State
+from evoframe_plugins.transfer.mappings import align_steps
 
 MAPPED, DIRECT, PLAIN = range(3)  # How a child's base point came about.
 _LOWEST_RATES, _HIGHEST_RATE = (0.01, 0.02), 0.45
@@ -92,7 +92,7 @@ class MTDEADKT(SHADE):
         sources = np.array([self.other_task(task, rng) for task in range(tasks)])
         exchange.kinds, exchange.origins, donors = _draw(exchange.rates, sources, rng.random((tasks, size, 3)))
 
-        steps, mu = aligned(members, sources, donors, exchange.kinds == MAPPED)
+        steps, mu = align_steps(members, sources, donors, exchange.kinds == MAPPED)
         beta = _BETA if exchange.generation > 1 else 1
         exchange.m = (1 - beta) * exchange.m + beta * mu  # (A1)
         bases = _bases(members, exchange.kinds, sources, donors, steps, exchange.m)

@@ -9,7 +9,7 @@ from deap.base import Toolbox
 import evoframe as ef
 from evoframe.networks.kernels import bits32, draw_key, subkey, uniform
 from evoframe_plugins.arrays import Reals
-from evoframe_plugins.operators.bounds import clip, real_genomes
+from evoframe_plugins.operators.common import clip, real_genomes
 
 # Each member's controls are the scale F, the crossover rate CR, the transfer rate TR, and the kind of transfer KP.
 _F, _CR, _TR, _KP = range(4)

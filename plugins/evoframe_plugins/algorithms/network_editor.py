@@ -1,18 +1,18 @@
-"""Removing and adding hidden units, while changing a network's function as little as possible."""
+"""This prunes and grows hidden units, while changing a network's function as little as possible."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import evoframe as ef
+from evoframe_plugins.arrays import Floats, Reals
 
-_LARGEST_RMS = 4.0  # Of a unit's weights. Beyond about this, it counts as saturated.
+_LARGEST_RMS = 4.0  # A unit whose weights have a larger root mean square counts as saturated.
 _NOISE = 0.05  # The deviation that is added to every weight.
 
 
 class NetworkEditor:
-    """A network under surgery, in the coordinates of a task's standardised inputs. `passes` counts forward passes."""
+    """Prunes and grows a network, as it is for a task's standardised inputs. `passes` counts its forward passes."""
 
     def __init__(self, task: ef.NetworkTask, network: ef.Network, rng: np.random.Generator) -> None:
         self.task = task
@@ -42,16 +42,16 @@ class NetworkEditor:
             self.grow(layer)
 
     def prune(self, layer: int, count: int, at_random: bool = False) -> None:
-        """Remove the units that the others can best stand in for, and let them, by least squares."""
-        values = self._values(layer)
+        """Remove the units that the others predict best, and refit the layer above by least squares."""
+        values = self._unit_outputs(layer)
         mean = values.mean(axis=0)
         covariance = np.atleast_2d(np.cov(values.T, bias=True))
-        ridge = 1e-6 * (1 + covariance.max())  # Twins and dead units would make the covariance singular.
+        ridge = 1e-6 * (1 + covariance.max())  # Duplicates and dead units would make the covariance singular.
         precision = np.linalg.inv(covariance + ridge * np.eye(len(mean)))
         for _ in range(count):
             above = self.layers[layer + 1]
-            harm = (above[:-1] ** 2).sum(axis=1) / precision.diagonal()
-            unit = self.rng.integers(len(harm)) if at_random else harm.argmin()
+            saliency = (above[:-1] ** 2).sum(axis=1) / precision.diagonal()
+            unit = self.rng.integers(len(saliency)) if at_random else saliency.argmin()
             relation = precision[unit] / precision[unit, unit]  # relation @ (values - mean) is nearest to 0.
             above = above - np.outer(np.append(relation, -relation @ mean), above[unit])
             rest = np.arange(len(mean)) != unit
@@ -61,7 +61,7 @@ class NetworkEditor:
             precision = (precision - np.outer(precision[unit], relation))[rest][:, rest]
 
     def grow(self, layer: int) -> None:
-        """Add a unit that hardly counts yet: a random one, or a sibling's twin with another threshold."""
+        """Add a unit with small outgoing weights: a random one, or a copy of another with a new threshold."""
         rng = self.rng
         below, above = self.layers[layer : layer + 2]
         if below.size and rng.random() < 0.5:
@@ -76,14 +76,14 @@ class NetworkEditor:
         self.layers[layer] = np.column_stack([below, unit])
         self.layers[layer + 1] = np.insert(above, -1, outgoing, axis=0)
 
-    def loosened(self) -> NDArray[np.float32]:
-        """The flat weights, with saturated units scaled back to where they can learn, and a little noise."""
+    def desaturate(self) -> Floats:
+        """Scale saturated units back to where they can learn, and return the flat weights with a little noise."""
         for layer in self.layers:
             largest = _LARGEST_RMS * self.rng.lognormal(0, 0.3)
             layer *= largest / np.maximum(_rms(layer), largest)
         return self.task.unstandardised(self.task.architecture, self.rng.normal(_flat(self.layers), _NOISE))
 
-    def _values(self, layer: int) -> NDArray[np.float64]:
+    def _unit_outputs(self, layer: int) -> Reals:
         self.passes += 1
         lower = self.layers[: layer + 1]
         activation = self.task.architecture.activation
@@ -92,9 +92,9 @@ class NetworkEditor:
         return ef.Network(shape, _flat(lower)).outputs(rows.X[rows.counted]).astype(float)
 
 
-def _flat(layers: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+def _flat(layers: list[Reals]) -> Reals:
     return np.concatenate([layer.ravel() for layer in layers])
 
 
-def _rms(weights: NDArray[np.float64]) -> Any:
+def _rms(weights: Reals) -> Any:
     return np.sqrt((weights**2).mean(axis=0))

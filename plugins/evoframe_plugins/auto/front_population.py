@@ -9,7 +9,7 @@ import evoframe as ef
 from evoframe.networks.kernels import draw_key
 from evoframe_plugins.algorithms.mtde_mkta import MTDEMKTA
 from evoframe_plugins.algorithms.nsga2 import tournament_winners
-from evoframe_plugins.selection.pareto import in_unit_box
+from evoframe_plugins.objective_space import scale_to_unit_box
 
 _GENETIC_SHARE, _LOCAL_SHARE = 0.35, 0.25
 _NEIGHBOURS = 10
@@ -59,7 +59,7 @@ class Colony(MTDEMKTA):
         """x + F (b - c) in all genes at once, which follows a front that is oblique to the axes, or a constraint."""
         size, encoding = self.context.population, self.context.encoding
         tables = parents.objectives.reshape(len(self.context.tasks), size, -1)
-        scaled = np.array([in_unit_box(np.array(table.T, order="C")) for table in tables])
+        scaled = np.array([scale_to_unit_box(np.array(table.T, order="C")) for table in tables])
         tasks, places = np.divmod(rows, size)
         distances = ((scaled[tasks] - scaled[tasks, :, places][:, :, None]) ** 2).sum(axis=1)
         nearest = distances.argsort(axis=1, kind="stable")[:, :_NEIGHBOURS] + size * tasks[:, None]

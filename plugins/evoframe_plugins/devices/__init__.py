@@ -1,4 +1,4 @@
-"""Other hardware on which to evaluate populations."""
+"""This plugin offers other hardware on which to evaluate populations."""
 
 from typing import Any
 

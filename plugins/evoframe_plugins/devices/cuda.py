@@ -1,4 +1,4 @@
-"""An NVIDIA GPU as a device. The kernel is imported only once one is asked for."""
+"""This device is an NVIDIA GPU. Its kernel is imported only once the device is asked for."""
 
 import warnings
 from collections.abc import Callable
@@ -7,20 +7,19 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
 import evoframe as ef
-from evoframe_plugins.arrays import Reals
+from evoframe_plugins.arrays import Floats, Reals
 
 _LOSSES = ("mse", "cross-entropy")
-_MOST_PARTS = 64  # Blocks to a network. They do not depend on the population, so neither do a loss's bits.
+_MOST_PARTS = 64  # A network's blocks do not depend on the population, so neither do its loss's bits.
 
 _tables: WeakKeyDictionary[Any, dict[int, Any]] = WeakKeyDictionary()
-"""For rows and the size of a tile, their copy on the device. No task holds one, so none is ever saved or pickled."""
+"""The copies of rows on the device, by tile size. No task holds one, so none is ever saved or pickled."""
 
 
 class Cuda:
-    """The losses mse and cross-entropy on an NVIDIA GPU, in one fused kernel for each architecture."""
+    """Computes the losses mse and cross-entropy on an NVIDIA GPU, in one fused kernel for each architecture."""
 
     def check(self, architecture: ef.Architecture, loss: Any) -> None:
         if loss not in _LOSSES:
@@ -35,7 +34,7 @@ class Cuda:
 
         tile_size(architecture.sizes)
 
-    def scorer(self, architecture: ef.Architecture, loss: Any, rows: Any) -> Callable[[NDArray[np.float32]], Reals]:
+    def scorer(self, architecture: ef.Architecture, loss: Any, rows: Any) -> Callable[[Floats], Reals]:
         from numba import cuda
 
         from evoframe_plugins.devices.cuda_kernel import THREADS, build_kernel, tile_size
@@ -43,29 +42,29 @@ class Cuda:
         kernel = build_kernel(architecture.sizes, architecture.activation, architecture.output, loss)
         table = _table(rows, tile_size(architecture.sizes))
 
-        def losses(weights: NDArray[np.float32]) -> Reals:
+        def losses(weights: Floats) -> Reals:
             if not len(weights):  # The device refuses an empty grid.
                 return np.empty(0)
             parts = cuda.device_array((len(weights), min(len(table), _MOST_PARTS)), np.float32)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", ".*Grid size")  # A small population is the user's choice.
-                kernel[parts.shape, THREADS](_uploaded(weights, "The population"), table, parts)
+                kernel[parts.shape, THREADS](_upload(weights, "The population"), table, parts)
             return parts.copy_to_host().sum(axis=1, dtype=np.float64)  # type: ignore[no-any-return]
 
         return losses
 
 
 def _table(rows: Any, tile: int) -> Any:
-    """A row for each tile, which holds its inputs, targets and shares column by column."""
+    """Return the rows on the device. Each tile holds its inputs, targets and shares column by column."""
     known = _tables.setdefault(rows, {})
     if tile not in known:
         table = np.hstack([rows.X, rows.targets, rows.shares[:, None]], dtype=np.float32)[rows.counted]
         tiles = np.pad(table, ((0, -len(table) % tile), (0, 0))).reshape(-1, tile, table.shape[1])
-        known[tile] = _uploaded(tiles.transpose(0, 2, 1).reshape(len(tiles), -1), "The table")
+        known[tile] = _upload(tiles.transpose(0, 2, 1).reshape(len(tiles), -1), "The table")
     return known[tile]
 
 
-def _uploaded(array: NDArray[np.float32], what: str) -> Any:
+def _upload(array: Floats, what: str) -> Any:
     from numba import cuda
 
     try:

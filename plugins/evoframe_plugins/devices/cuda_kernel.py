@@ -1,4 +1,4 @@
-"""The loss of many dense networks on an NVIDIA GPU, in one fused numba-cuda kernel.
+"""This fused numba-cuda kernel computes the loss of many dense networks on an NVIDIA GPU.
 
 A block of threads takes one network through tiles of rows, stored column by column. The layers write in turn to two
 buffers of shared memory, and a thread keeps a few units' sums for a few rows in registers while the inputs stream
@@ -45,7 +45,7 @@ _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 
 
 def tile_size(sizes: tuple[int, ...]) -> int:
-    """The most rows whose values in two layers fit in shared memory."""
+    """Return the most rows whose values in two layers fit in shared memory."""
     odd, even = _buffer_widths(sizes)
     if odd + even > _SHARED_FLOATS:
         raise ef.EvoframeError(
@@ -59,7 +59,7 @@ def tile_size(sizes: tuple[int, ...]) -> int:
 
 @cache
 def build_kernel(sizes: tuple[int, ...], activation: str, output: str, loss: str) -> Any:
-    """Each row of its `parts` sums to a network's mean loss, or to NaN where a weight is not finite."""
+    """Build the kernel. Each row of its `parts` sums to a network's mean loss, or NaN if a weight is not finite."""
     odd, even = _buffer_widths(sizes)
     tile = tile_size(sizes)
     layers = _build_layers(sizes, activation, tile)
@@ -104,12 +104,12 @@ def build_kernel(sizes: tuple[int, ...], activation: str, output: str, loss: str
 
 
 def _buffer_widths(sizes: tuple[int, ...]) -> tuple[int, int]:
-    """The widest odd layer, and the widest even one."""
+    """Return the widths of the widest odd layer and of the widest even one."""
     return max(sizes[1::2]), max(sizes[2::2], default=0)
 
 
 def _register_block(units: int, tile: int) -> tuple[int, int]:
-    """The units and rows that a thread takes at once, for the least work. A load costs about four multiply-adds."""
+    """Choose the units and rows that a thread takes at once, for the least work. A load costs four multiply-adds."""
 
     def work(option: tuple[int, int]) -> int:
         block, rows = option
@@ -121,7 +121,7 @@ def _register_block(units: int, tile: int) -> tuple[int, int]:
 
 
 def _build_layers(sizes: tuple[int, ...], activation: str, tile: int, start: int = 0) -> Callable[..., None]:
-    """The function that runs these layers, whose weights begin at `start`. The last layer is not activated."""
+    """Build the function that runs these layers, whose weights begin at `start`. The last is not activated."""
     if len(sizes) == 1:
         return _on_device(lambda weights, source, target, spare: None)
     inputs, units = sizes[:2]

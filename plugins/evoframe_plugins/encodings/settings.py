@@ -38,9 +38,9 @@ class Settings:
         self.upper = np.concatenate([np.ones(GENES), np.full(room, np.inf)], dtype=np.float32)
 
     def sample(self, count: int, rng: np.random.Generator) -> ef.Genomes:
-        return np.array([self.newborn(genes, 0, rng) for genes in rng.random((count, GENES))])
+        return np.array([self.new_genome(genes, 0, rng) for genes in rng.random((count, GENES))])
 
-    def newborn(self, genes: ef.Genomes, task: int, rng: np.random.Generator) -> ef.Genomes:
+    def new_genome(self, genes: ef.Genomes, task: int, rng: np.random.Generator) -> ef.Genomes:
         """A genome with these settings and fresh weights."""
         genome = np.zeros_like(self.lower)
         genome[:GENES] = genes

@@ -1,4 +1,4 @@
-"""Each environment as a problem: a family of tasks that differ in their physics."""
+"""This makes a problem of an environment, with tasks that differ in their physics."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.environments.physics import Mechanism
+from evoframe_plugins.environments.classic_control import Mechanism
 
 _OPTIONS = {
     name: parameter.default
@@ -17,10 +17,10 @@ _OPTIONS = {
 }
 
 
-def family(
-    name: str, kind: type[Mechanism], varied: str, values: Sequence[float], **usual: Any
+def make_problem(
+    name: str, kind: type[Mechanism], varied: str, values: Sequence[float], **options: Any
 ) -> Callable[..., list[ef.PolicyTask]]:
-    """A problem whose settings are the environment's constants and the options of `ef.policy_tasks`.
+    """Make a problem whose settings are the environment's constants and the options of `ef.policy_tasks`.
 
     A constant may be a list, with a value for each task. Unless one is, the constant `varied` takes these values.
     """
@@ -37,9 +37,9 @@ def family(
             {"name": name} | {key: value[task] if _is_list(value) else value for key, value in physics.items()}
             for task in range(lengths.pop())
         ]
-        return ef.policy_tasks(environments, **usual | settings)
+        return ef.policy_tasks(environments, **options | settings)
 
-    defaults = constants | {varied: values} | _OPTIONS | usual
+    defaults = constants | {varied: values} | _OPTIONS | options
     problem.__doc__ = kind.__doc__
     problem.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
         [inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=value) for key, value in defaults.items()]

@@ -1,14 +1,23 @@
-"""Crossovers and mutations."""
+"""This plugin offers the built-in crossovers and mutations."""
 
 from typing import Any
 
 import evoframe as ef
-from evoframe_plugins.operators.bounded import BoundedPolynomial, BoundedSBX
-from evoframe_plugins.operators.differential import DifferentialCrossover
-from evoframe_plugins.operators.discrete import BitFlip, Inversion, order_crossover, uniform_crossover
-from evoframe_plugins.operators.hybrid import HybridMutation, one_point
-from evoframe_plugins.operators.polynomial import PolynomialMutation
-from evoframe_plugins.operators.sbx import SBX
+from evoframe_plugins.operators.crossovers import (
+    SBX,
+    BoundedSBX,
+    DifferentialCrossover,
+    one_point,
+    order_crossover,
+    uniform_crossover,
+)
+from evoframe_plugins.operators.mutations import (
+    BitFlip,
+    BoundedPolynomial,
+    HybridMutation,
+    Inversion,
+    PolynomialMutation,
+)
 
 
 @ef.hookimpl

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from evoframe_plugins.arrays import Reals
-from evoframe_plugins.selection.niches import simplex_lattice
+from evoframe_plugins.objective_space import simplex_lattice
 
 _CURVE_POINTS, _SURFACE_POINTS = 1000, 5000
 

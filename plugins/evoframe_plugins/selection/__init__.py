@@ -1,13 +1,10 @@
-"""Survival within a task."""
+"""This plugin offers the selections, which choose the survivors within a task."""
 
 from typing import Any
 
 import evoframe as ef
-from evoframe_plugins.selection.classic import Tournament, elitist, one_to_one, roulette
-from evoframe_plugins.selection.diverse import EliteAndStragglers, tiers
-from evoframe_plugins.selection.niches import NSGA3
-from evoframe_plugins.selection.pareto import nsga2
-from evoframe_plugins.selection.spea2 import SPEA2
+from evoframe_plugins.selection.multi_objective import NSGA3, SPEA2, nsga2
+from evoframe_plugins.selection.single_objective import EliteAndRanked, Tournament, elitist, one_to_one, roulette, tiers
 
 
 @ef.hookimpl
@@ -17,7 +14,7 @@ def register_selections() -> dict[str, Any]:
         "tournament": Tournament,
         "roulette": roulette,
         "one-to-one": one_to_one,
-        "mgadnn": EliteAndStragglers,
+        "mgadnn": EliteAndRanked,
         "tiers": tiers,
         "nsga2": nsga2,
         "spea2": SPEA2,

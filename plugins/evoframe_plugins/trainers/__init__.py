@@ -1,15 +1,13 @@
-"""Gradient trainers."""
+"""This plugin offers the gradient trainers."""
 
 from typing import Any
 
 import evoframe as ef
 from evoframe_plugins.trainers.auto import Auto
-from evoframe_plugins.trainers.early_stopping import EarlyStopping
-from evoframe_plugins.trainers.first_order import GD, SGD, Adagrad, Adam, Momentum, Nesterov, RMSprop
+from evoframe_plugins.trainers.first_order import GD, SGD, Adagrad, Adam, EarlyStopping, Momentum, Nesterov, RMSprop
 from evoframe_plugins.trainers.levenberg_marquardt import LevenbergMarquardt
-from evoframe_plugins.trainers.overstep import Overstep
+from evoframe_plugins.trainers.overstep import Overstep, minimize_overstep
 from evoframe_plugins.trainers.quasi_newton import LBFGS, ConjugateGradient
-from evoframe_plugins.trainers.scipy_method import minimize_overstep
 
 __all__ = ["minimize_overstep"]
 

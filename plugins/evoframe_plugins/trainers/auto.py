@@ -1,4 +1,4 @@
-"""A trainer that suits the task's size."""
+"""This trainer chooses a method by the task's size."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.trainers.base import GradientTrainer
-from evoframe_plugins.trainers.jobs import Job, Memory, OnThreads
+from evoframe_plugins.trainers.base import GradientTrainer, Job, Memory, ThreadedTrainer
 from evoframe_plugins.trainers.levenberg_marquardt import LevenbergMarquardt
 from evoframe_plugins.trainers.quasi_newton import LBFGS
 
-_SMALL = 150  # Weights.
+_SMALL = 150  # A small network has at most this many weights.
 
 
 @dataclass(kw_only=True)
-class Auto(OnThreads):
-    """Levenberg-Marquardt for a small network, and else L-BFGS."""
+class Auto(ThreadedTrainer):
+    """Trains a small network with Levenberg-Marquardt, and anything else with L-BFGS."""
 
     dropout: float | None = None
     weight_decay: float | None = None

@@ -1,38 +1,85 @@
-"""What the gradient trainers share: one method serves networks, compiled and on threads, and functions, as Python."""
+"""The gradient trainers share this. One method serves networks, compiled and on threads, and functions, as Python."""
 
-from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, ClassVar, Self
+from itertools import islice
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 import evoframe as ef
-from evoframe.networks.kernels import draw_key
-from evoframe_plugins.trainers.jobs import Job, Memory, OnThreads, Trained
+from evoframe.networks.kernels import draw_key, map_on_threads
+
+Memory = dict[str, Any]
+Trained = tuple[Any, float]
+"""A solution, and the evaluations that training it took."""
+Batch = tuple[Any, Any, list[Memory]]
+"""A task, its solutions, and their memories."""
 
 Vector = NDArray[Any]
 Method = Callable[..., None]
 """A jitable function of (objective, point, vectors, numbers, epochs, *settings), which moves the point in place."""
+MethodAndSettings = tuple[Method, tuple[Any, ...]]
 
 _NUMBERS = 4  # How many numbers a method may remember between steps.
 _SLOWER = 4  # A multiply-add of one network's training takes about this many times as long as a population's.
 
 
+class Job(NamedTuple):
+    """Holds the training of one solution."""
+
+    run: Callable[[], Trained]
+    work: float | None
+    """The multiply-adds that it takes, or None for a user's function, which may not be safe on threads."""
+
+
+class ThreadedTrainer(ABC):
+    """Runs each training as a job, so that those of all tasks share the threads."""
+
+    @abstractmethod
+    def jobs(self, task: Any, solutions: Any, memories: list[Memory], rng: np.random.Generator) -> list[Job]:
+        """Make a job for each solution. All random numbers are drawn here, so the jobs' order changes nothing."""
+
+    def __call__(self, task: Any, solutions: Any, memories: list[Memory], rng: np.random.Generator) -> tuple[Any, Any]:
+        return self._share_threads([(task, solutions, memories)], rng)[0]
+
+    def train_together(self, batches: Sequence[Batch], rng: np.random.Generator) -> list[tuple[Any, Any]]:
+        if type(self).__call__ is not ThreadedTrainer.__call__:  # A subclass's own would otherwise never be called.
+            return [self(*batch, rng) for batch in batches]
+        return self._share_threads(batches, rng)
+
+    def _share_threads(self, batches: Sequence[Batch], rng: np.random.Generator) -> list[tuple[Any, Any]]:
+        jobs_by_task = [self.jobs(*batch, rng) for batch in batches]
+        outcomes = iter(_run_jobs([job for jobs in jobs_by_task for job in jobs]))
+        by_task = [list(islice(outcomes, len(jobs))) for jobs in jobs_by_task]
+        return [([solution for solution, _ in each], np.array([charge for _, charge in each])) for each in by_task]
+
+
+def _run_jobs(jobs: list[Job]) -> list[Trained]:
+    works = [job.work for job in jobs if job.work is not None]
+    if len(works) < len(jobs):
+        return [job.run() for job in jobs]
+    order = sorted(range(len(jobs)), key=works.__getitem__, reverse=True)  # Short jobs then fill the gaps at the end.
+    finished = map_on_threads(lambda at: jobs[order[at]].run(), len(jobs), sum(works))
+    outcomes = dict(zip(order, finished, strict=True))
+    return [outcomes[at] for at in range(len(jobs))]
+
+
 @dataclass(kw_only=True)
-class GradientTrainer(OnThreads):
+class GradientTrainer(ThreadedTrainer):
     epochs: int = 10
-    """Passes over the rows in one training. Where batches are whole, these are the steps."""
+    """The passes over the rows in one training. Without minibatches, these are the steps."""
     batch_size: int | None = None
     dropout: float | None = None
     weight_decay: float | None = None
     standardise: bool = False
-    """Descend as if the inputs had mean 0 and deviation 1."""
+    """Whether to descend as if the inputs had mean 0 and deviation 1."""
 
     vectors: ClassVar[int] = 0
-    """How many vectors the method remembers between steps."""
+    """The number of vectors that the method remembers between steps."""
 
     def __post_init__(self) -> None:
         ef.check_number("epochs", self.epochs, 1, 10**9, whole=True)
@@ -42,10 +89,10 @@ class GradientTrainer(OnThreads):
         ef.check_choice("standardise", self.standardise, (False, True))
 
     @abstractmethod
-    def method(self) -> tuple[Method, tuple[Any, ...]]:
-        """The method, and its settings."""
+    def method(self) -> MethodAndSettings:
+        """Return the method and its settings."""
 
-    def method_for(self, task: Any, solution: Any) -> tuple[Method, tuple[Any, ...]]:
+    def method_for(self, task: Any, solution: Any) -> MethodAndSettings:
         return self.method()
 
     def epoch_charge(self, task: Any) -> float:
@@ -83,7 +130,7 @@ class GradientTrainer(OnThreads):
         return tuned._descend(descent, memory, _compile(method), arguments)
 
     def _with_defaults(self, evolved: Mapping[str, Any]) -> Self:
-        """A network's evolved settings fill in those that were left at None."""
+        """Return this trainer with a network's evolved settings in place of those that were left at None."""
         unset = {name: value for name, value in evolved.items() if getattr(self, name, 0) is None}
         return replace(self, **unset) if unset else self
 
@@ -106,14 +153,14 @@ def _compile(method: Method) -> Method:
 
 @ef.kernel
 def combine(out: Vector, a: float, x: Vector, b: float, y: Vector) -> None:
-    """out = a x + b y."""
+    """Set out = a x + b y."""
     for index in range(len(out)):
         out[index] = a * x[index] + b * y[index]
 
 
 @ef.kernel
 def assign(out: Vector, scale: float, x: Vector) -> None:
-    """out = scale x."""
+    """Set out = scale x."""
     for index in range(len(out)):
         out[index] = scale * x[index]
 

@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt: damped Gauss-Newton steps."""
+"""The Levenberg-Marquardt method takes damped Gauss-Newton steps."""
 
 import math
 from dataclasses import dataclass
@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.trainers.base import GradientTrainer, Method, Vector, assign, combine, dot
+from evoframe import Objective
+from evoframe_plugins.trainers.base import GradientTrainer, MethodAndSettings, Vector, assign, combine, dot
 
 MAX_WEIGHTS = 3000  # Its matrix grows with their square, and its solution with their cube.
 
-_DAMPING = 0  # Its place among the remembered numbers.
+_DAMPING = 0  # This is an index into a method's `numbers`.
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-2, 1e-8, 1e6
-_FACTOR = 3  # By which the damping falls after a good step, and rises after a bad one.
-_MOMENTUM = 0.8  # Of the cheap steps.
-_TRIALS = 4  # Allowed for in each step, on average.
+_FACTOR = 3  # The damping falls by this after a good step, and rises by it after a bad one.
+_MOMENTUM = 0.8  # The cheap steps have this momentum.
+_TRIALS = 4  # The budget allows this many for each step, on average.
 
 
 @dataclass(kw_only=True)
 class LevenbergMarquardt(GradientTrainer):
-    """The strongest trainer for small networks. A step is charged 3 + weights / 2, and 1 for each trial."""
+    """This is the strongest trainer for small networks. A step is charged 3 + weights / 2, and 1 for each trial."""
 
     standardise: bool = True
     reuse: int = 0
@@ -38,7 +39,7 @@ class LevenbergMarquardt(GradientTrainer):
             )
         return ef.GRADIENT_CHARGE + task.dimension / 2 + _TRIALS + self.reuse * (ef.GRADIENT_CHARGE + 2)
 
-    def method(self) -> tuple[Method, tuple[Any, ...]]:
+    def method(self) -> MethodAndSettings:
         return _levenberg_marquardt, (int(self.reuse),)
 
 
@@ -78,7 +79,7 @@ def _levenberg_marquardt(
 
 
 @ef.jitable
-def _move_if_better(objective: ef.Objective, point: Vector, move: Vector, loss: float, trial: Vector) -> float:
+def _move_if_better(objective: Objective, point: Vector, move: Vector, loss: float, trial: Vector) -> float:
     combine(trial, 1.0, point, -1.0, move)
     value = objective.loss(trial)
     if value < loss:
@@ -88,7 +89,7 @@ def _move_if_better(objective: ef.Objective, point: Vector, move: Vector, loss: 
 
 @ef.kernel
 def _factorise(matrix: Vector, damping: float, factor: Vector) -> bool:
-    """The Cholesky factor of matrix + damping I, or False if rounding has made that indefinite.
+    """Write the Cholesky factor of matrix + damping I. Return False if rounding has made that indefinite.
 
     LAPACK would start threads of its own inside ours, and its last bits depend on their number.
     """

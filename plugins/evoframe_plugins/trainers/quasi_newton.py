@@ -1,4 +1,4 @@
-"""Conjugate gradients and L-BFGS, on one line search (Nocedal and Wright, chapters 3, 5 and 7).
+"""Conjugate gradients and L-BFGS share one line search here (Nocedal and Wright, chapters 3, 5 and 7).
 
 Both compare gradients from step to step, so one training keeps one batch and one dropout mask.
 """
@@ -10,47 +10,48 @@ from typing import Any, ClassVar
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.trainers.base import GradientTrainer, Method, Vector, assign, combine, dot
+from evoframe import Objective
+from evoframe_plugins.trainers.base import GradientTrainer, MethodAndSettings, Vector, assign, combine, dot
 
 _PAIRS = 10
 _MOST_TRIALS = 20
 _SPARE_TRIALS = 10  # For the first gradient, and for a search that starts badly scaled.
-_SUFFICIENT_FALL = 1e-4  # Wolfe's c₁.
-_CG_FLATNESS, _LBFGS_FLATNESS = 0.1, 0.9  # Wolfe's c₂.
+_SUFFICIENT_DECREASE = 1e-4  # Wolfe's c₁.
+_CG_CURVATURE, _LBFGS_CURVATURE = 0.1, 0.9  # Wolfe's c₂.
 
-# Places among the remembered numbers.
+# These are indices into a method's `numbers`.
 _STORED = 0  # L-BFGS: the pairs so far.
-_FALL, _NORM = 0, 1  # Conjugate gradients: the last step's fall, and its gradient's squared norm.
+_DECREASE, _NORM = 0, 1  # Conjugate gradients: the last step's decrease, and its gradient's squared norm.
 
 
 @dataclass(kw_only=True)
 class ConjugateGradient(GradientTrainer):
-    """Polak-Ribière conjugate gradients, with a strong Wolfe line search."""
+    """Runs Polak-Ribière conjugate gradients, with a strong Wolfe line search."""
 
     vectors: ClassVar[int] = 2
 
     def epoch_charge(self, task: Any) -> float:
         return ef.GRADIENT_CHARGE * (4 + _SPARE_TRIALS / self.epochs)
 
-    def method(self) -> tuple[Method, tuple[Any, ...]]:
+    def method(self) -> MethodAndSettings:
         return _conjugate_gradient, ()
 
 
 @dataclass(kw_only=True)
 class LBFGS(GradientTrainer):
-    """L-BFGS with ten pairs, and a strong Wolfe line search."""
+    """Runs L-BFGS with ten pairs, and a strong Wolfe line search."""
 
     vectors: ClassVar[int] = 2 * _PAIRS
 
     def epoch_charge(self, task: Any) -> float:
         return ef.GRADIENT_CHARGE * (2 + _SPARE_TRIALS / self.epochs)
 
-    def method(self) -> tuple[Method, tuple[Any, ...]]:
+    def method(self) -> MethodAndSettings:
         return _lbfgs, ()
 
 
 @ef.jitable
-def _conjugate_gradient(objective: ef.Objective, point: Vector, vectors: Vector, numbers: Vector, epochs: int) -> None:
+def _conjugate_gradient(objective: Objective, point: Vector, vectors: Vector, numbers: Vector, epochs: int) -> None:
     direction = vectors[0]
     previous = vectors[1]
     gradient = np.empty_like(point)
@@ -59,25 +60,25 @@ def _conjugate_gradient(objective: ef.Objective, point: Vector, vectors: Vector,
     loss = objective.gradient(point, gradient)
     for _ in range(epochs):
         norm = dot(gradient, gradient)
-        beta = max((norm - dot(gradient, previous)) / numbers[_NORM], 0.0) if numbers[_FALL] > 0 else 0.0
+        beta = max((norm - dot(gradient, previous)) / numbers[_NORM], 0.0) if numbers[_DECREASE] > 0 else 0.0
         combine(direction, beta, direction, -1.0, gradient)
         if not dot(gradient, direction) < 0:
             assign(direction, -1.0, gradient)
         if not 0 < norm < math.inf:
             return
         assign(previous, 1.0, gradient)
-        # Expect the same fall as in the last step.
-        step = 2 * numbers[_FALL] / -dot(gradient, direction) if numbers[_FALL] > 0 else 1 / math.sqrt(norm)
-        reached = _wolfe_search(objective, point, gradient, loss, direction, step, _CG_FLATNESS, start)
-        numbers[_FALL] = loss - reached
+        # Expect the same decrease as in the last step.
+        step = 2 * numbers[_DECREASE] / -dot(gradient, direction) if numbers[_DECREASE] > 0 else 1 / math.sqrt(norm)
+        reached = _wolfe_search(objective, point, gradient, loss, direction, step, _CG_CURVATURE, start)
+        numbers[_DECREASE] = loss - reached
         numbers[_NORM] = norm
         loss = reached
-        if not numbers[_FALL] > 0:
+        if not numbers[_DECREASE] > 0:
             return
 
 
 @ef.jitable
-def _lbfgs(objective: ef.Objective, point: Vector, vectors: Vector, numbers: Vector, epochs: int) -> None:
+def _lbfgs(objective: Objective, point: Vector, vectors: Vector, numbers: Vector, epochs: int) -> None:
     gradient, previous = np.empty_like(point), np.empty_like(point)
     direction, start = np.empty_like(point), np.empty_like(point)
     objective.next_batch()
@@ -86,9 +87,9 @@ def _lbfgs(objective: ef.Objective, point: Vector, vectors: Vector, numbers: Vec
         if not 0 < dot(gradient, gradient) < math.inf:
             return
         stored = int(numbers[_STORED])
-        _two_loops(vectors, stored, gradient, direction)
+        _two_loop_recursion(vectors, stored, gradient, direction)
         assign(previous, 1.0, gradient)
-        loss = _wolfe_search(objective, point, gradient, loss, direction, 1.0, _LBFGS_FLATNESS, start)
+        loss = _wolfe_search(objective, point, gradient, loss, direction, 1.0, _LBFGS_CURVATURE, start)
         if math.isnan(loss):
             if objective.affords(ef.GRADIENT_CHARGE):  # The pairs misled the search.
                 numbers[_STORED] = 0
@@ -102,8 +103,8 @@ def _lbfgs(objective: ef.Objective, point: Vector, vectors: Vector, numbers: Vec
 
 
 @ef.kernel(allocates=True)
-def _two_loops(pairs: Vector, stored: int, gradient: Vector, direction: Vector) -> None:
-    """direction = -H gradient, from the last steps s and changes of gradient y."""
+def _two_loop_recursion(pairs: Vector, stored: int, gradient: Vector, direction: Vector) -> None:
+    """Set direction = -H gradient, from the last steps s and changes of gradient y."""
     s, y = pairs[:_PAIRS], pairs[_PAIRS:]
     alphas = np.empty(_PAIRS)
     oldest = max(stored - _PAIRS, 0)
@@ -123,13 +124,13 @@ def _two_loops(pairs: Vector, stored: int, gradient: Vector, direction: Vector) 
 
 @ef.jitable
 def _wolfe_search(
-    objective: ef.Objective,
+    objective: Objective,
     point: Vector,
     gradient: Vector,
     loss: float,
     direction: Vector,
     step: float,
-    flatness: float,
+    curvature: float,
     start: Vector,
 ) -> float:
     """Move the point and its gradient along the direction, and return the new loss. `start` gets the old point.
@@ -146,9 +147,9 @@ def _wolfe_search(
         combine(point, 1.0, start, step, direction)
         value = objective.gradient(point, gradient)
         slope = dot(gradient, direction)
-        if not (value <= loss + _SUFFICIENT_FALL * step * first_slope and value < low_loss):
+        if not (value <= loss + _SUFFICIENT_DECREASE * step * first_slope and value < low_loss):
             high, high_loss = step, value
-        elif abs(slope) <= -flatness * first_slope:
+        elif abs(slope) <= -curvature * first_slope:
             return value
         else:
             if (slope > 0) == (high > low):

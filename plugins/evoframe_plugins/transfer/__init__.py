@@ -1,4 +1,4 @@
-"""Whom a task learns from, and how genes are mapped between tasks."""
+"""This plugin offers ways to choose the task that a child learns from, and to map genes between tasks."""
 
 from typing import Any
 

@@ -1,23 +1,21 @@
-"""Ways to choose the task that a child learns from."""
+"""These sources choose the task that a child learns from."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 import evoframe as ef
-
-Tasks = NDArray[np.intp]
+from evoframe_plugins.arrays import Indices
 
 
 @dataclass
 class Uniform:
-    """Every other task is as likely."""
+    """Every other task is equally likely."""
 
     def start(self, context: ef.Context) -> None:
         self.tasks = len(context.tasks)
 
-    def __call__(self, targets: Tasks, parents: ef.Population, rng: np.random.Generator) -> Tasks:
+    def __call__(self, targets: Indices, parents: ef.Population, rng: np.random.Generator) -> Indices:
         return (targets + rng.integers(1, self.tasks, len(targets))) % self.tasks
 
 
@@ -26,7 +24,7 @@ class SuccessDriven:
     """A source is chosen in proportion to the share of its recent transfers that gave a better child."""
 
     decay: float = 0.99
-    """What is left of the counts after a generation."""
+    """The share of the counts that is left after a generation."""
     exploration: float = 0.1
     """The share of the choices that are uniform, so that no source is given up for good."""
 
@@ -38,7 +36,7 @@ class SuccessDriven:
         pairs = (len(context.tasks),) * 2
         self.state = {"tried": np.zeros(pairs), "helped": np.zeros(pairs)}  # By [target, source].
 
-    def __call__(self, targets: Tasks, parents: ef.Population, rng: np.random.Generator) -> Tasks:
+    def __call__(self, targets: Indices, parents: ef.Population, rng: np.random.Generator) -> Indices:
         tried, helped = self.state["tried"], self.state["helped"]
         others = 1 - np.eye(len(tried))
         usual = (helped.sum(axis=1, keepdims=True) + 1) / (tried.sum(axis=1, keepdims=True) + 2)

@@ -1,13 +1,13 @@
-"""The textbook selections. Each compares costs only, so zero, negative and infinite ones need no care."""
+"""These selections only compare costs, so zero, negative and infinite ones need no care."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 import evoframe as ef
+from evoframe_plugins.arrays import Indices, Reals
 
-Indices = NDArray[np.intp]
+_TIER_CHANCES = np.array([1, 0.8, 0.6])
 
 
 def elitist(candidates: ef.Population, count: int, rng: np.random.Generator) -> Indices:
@@ -19,7 +19,7 @@ def elitist(candidates: ef.Population, count: int, rng: np.random.Generator) -> 
 
 
 @ef.kernel
-def _youngest_first(costs: NDArray[np.float64], order: Indices, work: Indices) -> None:
+def _youngest_first(costs: Reals, order: Indices, work: Indices) -> None:
     """Rearrange each run of equal costs in `order`, so that later rows come first."""
     run_of, next_place = work[0], work[1]
     run = 0
@@ -63,3 +63,34 @@ def one_to_one(candidates: ef.Population, count: int, rng: np.random.Generator) 
             "The one-to-one selection needs a child for each parent, which this algorithm does not make."
         )
     return np.arange(count) + count * (candidates.costs[count:] <= candidates.costs[:count])
+
+
+@dataclass
+class EliteAndRanked:
+    """In MGADNN (Li and Mo, 2021), the best fill half of the places, and the rest are drawn in proportion to rank."""
+
+    favour: str = "worse"
+    """The candidates that the draw favours: "worse" or "better"."""
+
+    def __post_init__(self) -> None:
+        ef.check_choice("favour", self.favour, ("worse", "better"))
+
+    def __call__(self, candidates: ef.Population, count: int, rng: np.random.Generator) -> Indices:
+        order, elite = candidates.costs.argsort(kind="stable"), (count + 1) // 2
+        # One whose cost is not finite, say after a diverged training, ranks last and must not be the likeliest.
+        eligible = max(np.isfinite(candidates.costs).sum(), count)
+        ranks = np.arange(elite, eligible) + 1
+        weights = ranks if self.favour == "worse" else ranks[::-1]
+        drawn = rng.choice(order[elite:eligible], count - elite, replace=False, p=weights / weights.sum())
+        return np.concatenate([order[:elite], drawn])
+
+
+def tiers(candidates: ef.Population, count: int, rng: np.random.Generator) -> Indices:
+    """Of the best `count`, the best, middle and worst thirds survive with probability 1, 0.8 and 0.6.
+
+    These are Liu's tiers, from the MGADNN paper. The best of the other candidates fill the places that are left.
+    """
+    order = candidates.costs.argsort(kind="stable")
+    leading = order[:count]
+    survives = rng.random(count) < _TIER_CHANCES[np.arange(count) * 3 // count]
+    return np.concatenate([leading[survives], order[count:], leading[~survives]])[:count]
