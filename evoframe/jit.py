@@ -12,9 +12,16 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from evoframe.kernel_cache import keep_on_disk
 
+try:
+    from numba.core.cpu import CPUTargetOptions
+except ImportError:
+    CPUTargetOptions = None
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# These options only save time, and numba does not promise them. A release that lacks one is not given it.
+_UNKNOWN = [name for name in ("_nrt", "no_cfunc_wrapper", "no_cpython_wrapper") if not hasattr(CPUTargetOptions, name)]
 
 
 class _ForceJit(event.Listener):  # type: ignore[misc]
@@ -36,11 +43,15 @@ if numba.config.DISABLE_JIT:
     event.register("numba:compiler_lock", _force_jit)
 
 
+def _drop_unknown(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in _UNKNOWN}
+
+
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
     """Apply `numba.njit`, whether or not NUMBA_DISABLE_JIT is set."""
     _force_jit.on_start()
     try:
-        return numba.njit(function, **options)
+        return numba.njit(function, **_drop_unknown(options))
     finally:
         _force_jit.on_end()
 
@@ -73,7 +84,7 @@ def inlined_by_numba(function: Function) -> Function:
 
 def jitable(function: Function) -> Function:
     """Leave a function as Python, and let kernels call it too."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(**_drop_unknown(_OPTIONS))(function))
 
 
 def frozen(array: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:

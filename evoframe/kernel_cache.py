@@ -1,20 +1,30 @@
-"""This adapts numba's disk cache to notice every edit, and to survive a full disk and parallel writers."""
+"""This adapts numba's disk cache to notice every edit, and to survive a full disk and parallel writers.
+
+It uses private names of numba's. Where a release lacks them, kernels load more slowly or are not cached at all.
+numba's plain cache is no fallback, since it can serve old code.
+"""
 
 import hashlib
 import inspect
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.runtime import rtsys
+from evoframe.errors import EvoframeWarning
+
+try:
+    from numba.core.caching import FunctionCache, IndexDataCacheFile
+except ImportError:
+    FunctionCache = IndexDataCacheFile = object
 
 _PACKAGE = Path(__file__).parent
 _OUR_PACKAGES = ("evoframe", "evoframe_plugins")
 _OUR_KERNELS = (_PACKAGE / "jit.py", *sorted(_PACKAGE.glob("networks/kernels/*.py")))
+_INDEX_METHODS = ("save", "_data_name", "_save_data", "_save_index", "_load_index")
 
 
 class _Index(IndexDataCacheFile):  # type: ignore[misc]
@@ -32,9 +42,13 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 
         Our kernels need only its runtime. A user's may need more, such as the secret that its hashes use.
         """
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        with suppress(ImportError, AttributeError, TypeError):
+            from numba.core.runtime import rtsys
+
+            rtsys.initialize(context)
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(signature, context)
+        return super().load_overload(signature, context)
 
 
 def keep_on_disk(dispatcher: Any) -> None:
@@ -42,13 +56,25 @@ def keep_on_disk(dispatcher: Any) -> None:
 
     numba watches only the function's own file, so it would serve old code after an edit to a helper in another.
     """
-    with suppress(RuntimeError):  # There is nowhere to write, so each process compiles for itself.
-        dispatcher.enable_caching()
-        if dispatcher.py_func.__module__.partition(".")[0] in _OUR_PACKAGES:
-            dispatcher._cache.__class__ = _QuickCache
-        index = dispatcher._cache._cache_file
+    function = dispatcher.py_func
+    try:
+        disk = (_QuickCache if function.__module__.partition(".")[0] in _OUR_PACKAGES else FunctionCache)(function)
+        index = disk._cache_file
+        if not hasattr(dispatcher, "_cache") or not all(hasattr(index, name) for name in _INDEX_METHODS):
+            raise AttributeError
         index.__class__ = _Index
-        index._source_stamp = (index._source_stamp, _digest(_OUR_KERNELS + _package_sources(dispatcher.py_func)))
+        index._source_stamp = (index._source_stamp, _digest(_OUR_KERNELS + _package_sources(function)))
+        dispatcher._cache = disk  # This comes last, so that a cache that is only half adapted is never used.
+    except RuntimeError:
+        pass  # There is nowhere to write, so each process compiles for itself.
+    except (AttributeError, TypeError):
+        _warn_of_no_cache()
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    message = "With this numba, each process compiles its kernels anew. Upgrade evoframe, or install an older numba."
+    warnings.warn(message, EvoframeWarning, stacklevel=1)
 
 
 def _package_sources(function: Callable[..., Any]) -> tuple[Path, ...]:

@@ -110,3 +110,61 @@ def test_a_download_is_tried_again(monkeypatch):
     monkeypatch.setattr("evoframe_plugins.problems.files.RETRIES", 1)
     with serving(503, 200) as host:
         assert read_data_file(f"{host}/numbers.txt", np.loadtxt).tolist() == [1, 2]
+
+
+# It stands in for a later numba, by renaming the names in MOVED throughout numba's source as that is imported.
+MOVING = """
+import os, re
+from importlib.machinery import SourceFileLoader
+moved, get_code = re.compile(rf"\\b({os.environ['MOVED']})\\b"), SourceFileLoader.get_code
+def renaming(self, name):
+    if name.partition(".")[0] == "numba" and moved.search(source := self.get_source(name)):
+        return compile(moved.sub(r"\\1_moved", source), self.path, "exec")
+    return get_code(self, name)
+SourceFileLoader.get_code = renaming
+"""
+
+
+@pytest.mark.parametrize(
+    ("moved", "is_cached"),
+    [
+        ("_nrt|no_cfunc_wrapper|no_cpython_wrapper", True),
+        ("CPUTargetOptions|rtsys", True),
+        ("_load_overload|_guard_against_spurious_io_errors", True),
+        ("FunctionCache", False),
+        ("IndexDataCacheFile", False),
+        ("_cache", False),
+        ("_cache_file", False),
+        ("_source_stamp", False),
+        ("_save_index", False),
+    ],
+)
+def test_a_numba_that_moves_private_names_costs_at_most_the_cache(moved, is_cached, tmp_path):
+    (tmp_path / "outer.py").write_text(
+        "import evoframe as ef\nfrom inner import value\n"
+        "f = ef.kernel(lambda: value())\nprint(f(), sum(f.stats.cache_hits.values()))"
+    )
+    # Our own package's kernels take a quicker way out of the cache.
+    script = MOVING + "from evoframe import kernel_cache; kernel_cache._OUR_PACKAGES = ('outer',); import outer"
+    seen = []
+    for value in 1, 1, 22:
+        (tmp_path / "inner.py").write_text(f"import evoframe as ef\n@ef.inlined\ndef value(): return {value}")
+        done = python("-c", script, MOVED=moved, PYTHONPATH=str(tmp_path))
+        seen.append(done.stdout.strip())
+        assert done.stderr.count("compiles its kernels anew") == (not is_cached)
+    assert seen == ["1 0", f"1 {int(is_cached)}", "22 0"]
+
+
+def test_networks_and_policies_work_without_numbas_private_names():
+    script = """
+import numpy as np, evoframe as ef
+rng = np.random.default_rng(0)
+(task,) = ef.network_tasks(rng.random((3000, 9)), rng.integers(2, size=3000), [(17,)])
+population = rng.standard_normal((200, task.dimension), np.float32)
+print(*{task.evaluate(population).sum() for _ in range(200)})
+(task,) = ef.policy_tasks("pendulum", steps=20)
+print(task.evaluate(task.start_from(5, rng)).sum())
+"""
+    moved = "_nrt|no_cfunc_wrapper|no_cpython_wrapper|cpu_target|global_compiler_lock|FunctionCache"
+    ours = python("-c", MOVING + script, MOVED=moved, NUMBA_NUM_THREADS="2").stdout.split()
+    assert np.array(ours, float) == pytest.approx(np.array(python("-c", script).stdout.split(), float), rel=1e-4)

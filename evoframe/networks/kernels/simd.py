@@ -7,27 +7,30 @@ A `Pointer` is a bare address that can be indexed. Nothing checks it, so a Pytho
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from inspect import Signature, signature
 from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils, config
-from numba.core.codegen import get_host_cpu_features
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 Vector: TypeAlias = Any
 Pointer: TypeAlias = Any
 Primitive: TypeAlias = Callable[..., Any]
 
-# numba keys its disk cache on this same string, so a cached kernel always matches TILE.
-_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+# These are the features that numba compiles for and keys its disk cache on, so a cached kernel always matches TILE.
+CPU_FEATURES: str = config.CPU_FEATURES or ""
+if config.CPU_FEATURES is None and config.ENABLE_AVX:
+    with suppress(RuntimeError):  # LLVM cannot tell on every platform.
+        CPU_FEATURES = binding.get_host_cpu_features().flatten()
 # UNITS vectors of sums, one of inputs and a weight must fit the registers: 32 with AVX-512, else 16.
-if "+avx512f" in _FEATURES:
+if "+avx512f" in CPU_FEATURES.split(","):
     TILE, UNITS = 32, 8
-elif "+avx2" in _FEATURES:
+elif "+avx2" in CPU_FEATURES.split(","):
     TILE, UNITS = 16, 6
 else:
     TILE, UNITS = 8, 4

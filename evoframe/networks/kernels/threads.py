@@ -77,9 +77,10 @@ def _copy_to_stack(builder: Any, job: Any) -> Any:
     return builder.ptrtoint(cgutils.alloca_once_value(builder, job), ir.IntType(64))
 
 
-@primitive(lambda example, _: example)
-def _load_job(builder: Any, example: Any, place: Any) -> Any:
-    return builder.load(builder.inttoptr(place, example.type.as_pointer()))
+@primitive(lambda example, _: types.CPointer(example))
+def _job_at(builder: Any, example: Any, place: Any) -> Pointer:
+    """Return a pointer, so that numba does the load, and counts the arrays' references if it has to."""
+    return builder.inttoptr(place, example.type.as_pointer())
 
 
 @inlined
@@ -105,7 +106,7 @@ def run_or_help(work: Any, slot: JobSlot, epoch: int, job: tuple[Any, ...]) -> N
             place, polls = _join(cells, epoch, polls)
             if not place:
                 return
-        was_wanted = work(_load_job(job, place))
+        was_wanted = work(_job_at(job, place)[0])
         if is_caller:
             _withdraw(cells, place, is_poster)
             return

@@ -2,14 +2,13 @@
 
 import copy
 import hashlib
+from contextlib import suppress
 from functools import cache, cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import binding, ir
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
 from evoframe.arrays import Floats, Reals
@@ -18,7 +17,7 @@ from evoframe.jit import frozen
 from evoframe.networks.architecture import Architecture
 from evoframe.networks.kernels import episodes as kernels
 from evoframe.networks.kernels.episodes import IS_NEW, KEY_HIGH, KEY_LOW, OBSERVATIONS, RETURN, ROUNDING, STEPS
-from evoframe.networks.kernels.simd import TILE
+from evoframe.networks.kernels.simd import CPU_FEATURES, TILE
 from evoframe.networks.kernels.threads import map_on_threads, thread_count
 from evoframe.networks.kernels.tiles import empty_tiles
 from evoframe.networks.policies.actions import Actions, Box, Discrete
@@ -117,16 +116,26 @@ def trace(environment: Environment, actions: Actions, steps: int) -> Program:
 
 @cache
 def machine_code(text: str) -> tuple[int, object]:
-    """Compile with numba's engine, for the same CPU. Return the function's address, and what keeps it alive."""
+    """Compile a function for the kernels' CPU. Return its address, and the object that keeps it alive."""
     name = f"evoframe_{hashlib.sha256(text.encode()).hexdigest()}"
-    with global_compiler_lock:
-        library = cpu_target.target_context.codegen().create_library(name)
-        empty = library.create_ir_module(name)
-        module = binding.parse_assembly(text)
-        module.triple, module.data_layout = empty.triple, empty.data_layout
-        module.get_function("lanes").name = name
-        library.add_llvm_module(module)
-        return library.get_pointer_to_function(name), library
+    with suppress(ImportError, AttributeError, TypeError):  # numba's engine optimises more, but it is private.
+        from numba.core.compiler_lock import global_compiler_lock
+        from numba.core.registry import cpu_target
+
+        with global_compiler_lock:
+            library = cpu_target.target_context.codegen().create_library(name)
+            empty = library.create_ir_module(name)
+            module = binding.parse_assembly(text)
+            module.triple, module.data_layout = empty.triple, empty.data_layout
+            module.get_function("lanes").name = name
+            library.add_llvm_module(module)
+            return library.get_pointer_to_function(name), library
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    machine = binding.Target.from_default_triple().create_target_machine(features=CPU_FEATURES, jit=True)
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(text), machine)
+    engine.finalize_object()
+    return engine.get_function_address("lanes"), engine
 
 
 class CompiledSimulator(Simulator):
