@@ -1,10 +1,15 @@
+import random
+from copy import copy
+
 import numpy as np
 import pytest
+from deap import tools
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evoframe_plugins.operators import SBX, DifferentialCrossover, PolynomialMutation
+import evoframe as ef
+from evoframe_plugins.operators import SBX, BoundedPolynomial, DifferentialCrossover, PolynomialMutation
 from helpers import bounds
 
 SIGNIFICANCE = 1e-3
@@ -93,3 +98,53 @@ def test_operators_refuse_what_their_kernels_would_misread(operator, leading, rn
         operator(np.zeros((*leading, 3, 4)), bounds([0] * 5, 1), rng)
     with pytest.raises(ValueError, match="needs real genes"):
         operator(np.zeros((*leading, 3, 5)), bounds([0] * 5, 1, int), rng)
+
+
+def deaps(operator, *arguments):
+    """What a DEAP operator makes of these lists, 5000 times."""
+    state = random.getstate()
+    random.seed(0)
+    results = np.array([operator(*map(copy, arguments)) for _ in range(5000)])
+    random.setstate(state)
+    return results
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec", "space", "parents", "operator", "settings"),
+    [
+        ("crossover", "uniform", ef.Bits(4), [[0] * 4, [1] * 4], tools.cxUniform, [0.5]),
+        ("crossover", "one-point", ef.Bits(4), [[0] * 4, [1] * 4], tools.cxOnePoint, []),
+        # DEAP returns the same two children in the other order.
+        (
+            "crossover",
+            "order",
+            ef.Permutation(5),
+            [[0, 1, 2, 3, 4], [3, 1, 0, 4, 2]],
+            lambda *p: tools.cxOrdered(*p)[::-1],
+            [],
+        ),
+        ("mutation", {"name": "bit-flip", "rate": 0.3}, ef.Bits(4), [[0, 1, 0, 1]], tools.mutFlipBit, [0.3]),
+    ],
+)
+def test_discrete_operators_draw_as_deaps_do(kind, spec, space, parents, operator, settings, rng):
+    context = ef.Search("ea", ef.Task(None, space=space)).context
+    genomes = np.array(parents, context.encoding.lower.dtype)[:, None].repeat(5000, axis=1)
+    ours = (
+        context.crossover(spec).cross(genomes, rng) if kind == "crossover" else context.mutation(spec)(genomes[0], rng)
+    )
+    results = np.concatenate([ours.reshape(genomes.shape).swapaxes(0, 1), deaps(operator, *parents, *settings)])
+    outcomes = np.unique(results.reshape(10_000, -1), axis=0, return_inverse=True)[1].ravel()
+    table = stats.contingency.crosstab(np.arange(10_000) < 5000, outcomes).count
+    assert stats.chi2_contingency(table).pvalue > SIGNIFICANCE
+
+
+@pytest.mark.parametrize("gene", [0, 1e-20, 1e-16, 1e-9, 1 - 1e-13, 1])
+def test_real_operators_draw_as_deaps_do_beside_a_bound(gene, rng):
+    mutated = BoundedPolynomial(20, 1)(np.full((5000, 1), gene), bounds([0], 1), rng)
+    assert (
+        stats.ks_2samp(mutated.ravel(), deaps(tools.mutPolynomialBounded, [gene], 20, 0, 1, 1).ravel()).pvalue
+        > SIGNIFICANCE
+    )
+    children = SBX(20)(np.repeat([gene, 0.5], 5000).reshape(2, -1, 1), bounds([0], 1), rng)
+    theirs = deaps(tools.cxSimulatedBinary, [gene], [0.5], 20).clip(0, 1)
+    assert stats.ks_2samp(children[0].ravel(), theirs[:, 0].ravel()).pvalue > SIGNIFICANCE

@@ -181,6 +181,21 @@ def test_representatives_are_even_whatever_the_density_gaps_and_stragglers():
     assert np.sort(np.diff(chosen))[:-1] == pytest.approx(0.6 / 29, rel=0.6)
 
 
+@pytest.mark.parametrize("pair", [(0, 1e-14), (0, 2e-14), (1e-30, 1e-20), (0.5, 0.5 + 1e-15), (1, 1 - 1e-12), (0, 1)])
+def test_bounded_sbx_leaves_close_genes_alone_as_deaps_does(pair):
+    parents, encoding = (
+        np.repeat(pair, 2000).reshape(2, 1, -1),
+        SimpleNamespace(lower=np.zeros(2000), upper=np.ones(2000)),
+    )
+    state = random.getstate()
+    random.seed(0)
+    theirs = np.array(tools.cxSimulatedBinaryBounded(*parents[:, 0].tolist(), 20, 0, 1))
+    random.setstate(state)
+    ours = BoundedSBX()(parents, encoding, np.random.default_rng(0))[:, 0]
+    assert (ours == parents[:, 0]).all() == (theirs == parents[:, 0]).all() == (np.ptp(pair) <= 1e-14)
+    assert stats.ks_2samp(ours[0], theirs[0]).pvalue > 0.001
+
+
 def test_bounded_operators_draw_as_deaps_do():
     rng, encoding = np.random.default_rng(0), SimpleNamespace(lower=np.zeros(20), upper=np.ones(20))
     state = random.getstate()

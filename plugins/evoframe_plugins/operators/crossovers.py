@@ -13,6 +13,7 @@ from evoframe_plugins.arrays import Floats, Mask
 from evoframe_plugins.operators.common import as_genomes, as_orders, clip, draw_segment, real_genomes
 
 _ONE, _FAR = np.float32(1), np.float32(1e30)
+_LEAST_GAP = 1e-14  # Bounded SBX does not cross genes that lie this close, as in NSGA-II's reference code.
 
 
 @dataclass
@@ -82,6 +83,7 @@ class BoundedSBX:
     """
 
     eta: float = 20.0
+    revision: ClassVar[int] = 2
 
     def __post_init__(self) -> None:
         ef.check_number("eta", self.eta, 0)
@@ -120,7 +122,7 @@ def _bounded_sbx(
         for gene in range(genes):
             one, other = parents[0, pair, gene], parents[1, pair, gene]
             middle, step = (one + other) * half, math.copysign((one - other) * half, draws[gene])
-            is_crossed = abs(draws[gene]) < 1
+            is_crossed = (abs(draws[gene]) < 1) & (abs(one - other) > _LEAST_GAP)
             children[0, pair, gene] = clip(middle + step * first[gene], lower[gene], upper[gene]) if is_crossed else one
             children[1, pair, gene] = (
                 clip(middle - step * second[gene], lower[gene], upper[gene]) if is_crossed else other
