@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evoframe as ef
-from evoframe_plugins.operators import HybridMutation, one_point
+from evoframe_plugins.operators import HybridMutation, OnePoint
 
 X = np.random.default_rng(0).normal(size=(60, 40))
 (TASK,) = ef.network_tasks(X, X[:, :2], None)
@@ -64,13 +64,13 @@ def test_decoding_an_encoded_network_gives_it_back(hidden, rate, bits, seed):
 @given(bit_strings, bit_strings, seeds)
 def test_any_child_of_any_two_genomes_is_valid(first, second, seed):
     rng = np.random.default_rng(seed)
-    children = one_point(ef.frozen([genome_of(first, seed), genome_of(second, seed + 1)]), HYBRID, rng)
+    children = OnePoint()(ef.frozen([genome_of(first, seed), genome_of(second, seed + 1)]), HYBRID, rng)
     assert_valid(HybridMutation(rate=0.5, flip_rate=0.3)(ef.frozen(children[:, 0]), HYBRID, rng))
 
 
 def test_one_point_cuts_each_half_once():
     parents = np.stack([np.zeros((500, len(HYBRID.lower))), np.ones((500, len(HYBRID.lower)))])
-    first, second = one_point(parents, HYBRID, np.random.default_rng(0))
+    first, second = OnePoint()(parents, HYBRID, np.random.default_rng(0))
     np.testing.assert_array_equal(first + second, 1)
     for half in np.split(first, [38], axis=1):
         np.testing.assert_array_equal(np.abs(np.diff(half)).sum(axis=1), 1)

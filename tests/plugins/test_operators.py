@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import evoframe as ef
+from evoframe.parts.registry import registry
 from evoframe_plugins.operators import SBX, BoundedPolynomial, DifferentialCrossover, PolynomialMutation
 from helpers import bounds
 
@@ -148,3 +149,23 @@ def test_real_operators_draw_as_deaps_do_beside_a_bound(gene, rng):
     children = SBX(20)(np.repeat([gene, 0.5], 5000).reshape(2, -1, 1), bounds([0], 1), rng)
     theirs = deaps(tools.cxSimulatedBinary, [gene], [0.5], 20).clip(0, 1)
     assert stats.ks_2samp(children[0].ravel(), theirs[:, 0].ravel()).pvalue > SIGNIFICANCE
+
+
+WORKS_ON = {
+    "crossover": {"uniform": "reals bits", "one-point": "reals bits", "order": "orders"},
+    "mutation": {"bit-flip": "bits", "inversion": "orders"},
+}
+# Two bits have the same bounds as an order of two.
+SPACES = [("reals", {"x": ef.Real(0, 1)}), ("bits", ef.Bits(6)), ("bits", ef.Bits(2)), ("orders", ef.Permutation(6))]
+
+
+@pytest.mark.parametrize(("genes", "space"), SPACES)
+@pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in WORKS_ON for name in registry().entries(kind)])
+def test_an_operator_that_cannot_work_is_refused_before_any_evaluation(kind, name, genes, space):
+    task = ef.Task(lambda x: x["x"] if genes == "reals" else x[:, 0], space=space)
+    settings = {kind: {"name": name}, "generations": 2}
+    if genes in WORKS_ON[kind].get(name, "reals"):
+        ef.run("ea", task, **settings)
+    else:
+        with pytest.raises(ef.EvoframeError, match=r"needs real genes|needs a genome|would spoil an order"):
+            ef.Search("ea", task, **settings)

@@ -7,9 +7,9 @@ from evoframe_plugins.operators.crossovers import (
     SBX,
     BoundedSBX,
     DifferentialCrossover,
-    one_point,
-    order_crossover,
-    uniform_crossover,
+    OnePoint,
+    OrderCrossover,
+    UniformCrossover,
 )
 from evoframe_plugins.operators.mutations import (
     BitFlip,
@@ -25,9 +25,9 @@ def register_crossovers() -> dict[str, Any]:
     return {
         "sbx": SBX,
         "de": DifferentialCrossover,
-        "one-point": one_point,
-        "uniform": uniform_crossover,
-        "order": order_crossover,
+        "one-point": OnePoint,
+        "uniform": UniformCrossover,
+        "order": OrderCrossover,
         "bounded-sbx": BoundedSBX,
     }
 

@@ -6,13 +6,26 @@ import evoframe as ef
 from evoframe.networks.kernels import uniform
 
 
-def real_genomes(genomes: ef.Genomes, encoding: ef.Encoding, operator: str, *leading: int) -> ef.Genomes:
-    lower = encoding.lower
-    if lower.dtype.kind != "f":
+def check_reals(encoding: ef.Encoding, operator: str) -> None:
+    dtype = encoding.lower.dtype
+    if dtype.kind != "f":
         raise ef.EvoframeError(
-            f"{operator} needs real genes, and the encoding's are {lower.dtype}. Set another crossover and mutation."
+            f"{operator} needs real genes, and the encoding's are {dtype}. Set another crossover and mutation."
         )
-    return as_genomes(genomes, encoding, operator, *leading)
+    check_no_orders(encoding, operator)
+
+
+def check_orders(encoding: ef.Encoding, operator: str) -> None:
+    lower, upper = encoding.lower, encoding.upper
+    if lower.dtype.kind not in "iu" or lower.any() or upper[0] != len(lower) - 1 or getattr(encoding, "bits", 0):
+        raise ef.EvoframeError(f"{operator} needs a genome that is an order. Give the task space=ef.Permutation(n).")
+
+
+def check_no_orders(encoding: ef.Encoding, operator: str) -> None:
+    if getattr(encoding, "is_order", False):
+        raise ef.EvoframeError(
+            f"{operator} would spoil an order. Use the crossover 'order' and the mutation 'inversion'."
+        )
 
 
 def as_genomes(genomes: ef.Genomes, encoding: ef.Encoding, operator: str, *leading: int) -> ef.Genomes:
@@ -23,20 +36,23 @@ def as_genomes(genomes: ef.Genomes, encoding: ef.Encoding, operator: str, *leadi
     return ef.frozen(genomes, lower.dtype)
 
 
+def real_genomes(genomes: ef.Genomes, encoding: ef.Encoding, operator: str, *leading: int) -> ef.Genomes:
+    check_reals(encoding, operator)
+    return as_genomes(genomes, encoding, operator, *leading)
+
+
+def as_orders(genomes: ef.Genomes, encoding: ef.Encoding, operator: str, *leading: int) -> ef.Genomes:
+    check_orders(encoding, operator)
+    orders, length = as_genomes(genomes, encoding, operator, *leading), len(encoding.lower)
+    if orders.size and not 0 <= orders.min() <= orders.max() < length:
+        raise ef.EvoframeError(f"{operator} takes orders of the numbers from 0 to {length - 1}.")
+    return orders
+
+
 @ef.inlined
 def clip(value: Any, lower: Any, upper: Any) -> Any:
     value = lower if value < lower else value
     return upper if value > upper else value
-
-
-def as_orders(genomes: ef.Genomes, encoding: ef.Encoding, operator: str, *leading: int) -> ef.Genomes:
-    lower, upper = encoding.lower, encoding.upper
-    if lower.dtype.kind not in "iu" or lower.any() or upper[0] != len(lower) - 1:
-        raise ef.EvoframeError(f"{operator} needs a genome that is an order. Give the task space=ef.Permutation(n).")
-    orders = as_genomes(genomes, encoding, operator, *leading)
-    if orders.size and not 0 <= orders.min() <= orders.max() < len(lower):
-        raise ef.EvoframeError(f"{operator} takes orders of the numbers from 0 to {len(lower) - 1}.")
-    return orders
 
 
 @ef.inlined

@@ -10,7 +10,8 @@ import evoframe as ef
 from evoframe import Genomes
 from evoframe.networks.kernels import TILE, address, bits32, draw_key, exp, if_less, load, log, store, subkey, uniform
 from evoframe_plugins.arrays import Floats, Mask
-from evoframe_plugins.operators.common import as_genomes, as_orders, clip, draw_segment, real_genomes
+from evoframe_plugins.operators import common
+from evoframe_plugins.operators.common import clip, draw_segment
 
 _ONE, _FAR = np.float32(1), np.float32(1e30)
 _LEAST_GAP = 1e-14  # Bounded SBX does not cross genes that lie this close, as in NSGA-II's reference code.
@@ -31,8 +32,11 @@ class SBX:
         ef.check_number("eta", self.eta, 0)
         ef.check_choice("gene_swap", self.gene_swap, (False, True))
 
+    def start(self, context: ef.Context) -> None:
+        common.check_reals(context.encoding.part, "SBX")
+
     def __call__(self, parents: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
-        parents = real_genomes(parents, encoding, "SBX", 2)
+        parents = common.real_genomes(parents, encoding, "SBX", 2)
         children = np.empty_like(parents)
         spreads = np.empty(parents.shape[2] + TILE, np.float32)
         exponent = 1 / (self.eta + 1)
@@ -88,8 +92,11 @@ class BoundedSBX:
     def __post_init__(self) -> None:
         ef.check_number("eta", self.eta, 0)
 
+    def start(self, context: ef.Context) -> None:
+        common.check_reals(context.encoding.part, "SBX")
+
     def __call__(self, parents: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
-        parents = real_genomes(parents, encoding, "SBX", 2)
+        parents = common.real_genomes(parents, encoding, "SBX", 2)
         children = np.empty_like(parents)
         work = np.ones((3, parents.shape[2] + TILE), np.float32)
         _bounded_sbx(parents, encoding.lower, encoding.upper, self.eta + 1.0, draw_key(rng), work, children)
@@ -148,8 +155,11 @@ class DifferentialCrossover:
         ef.check_number("scale", self.scale, 0, 2)
         ef.check_number("rate", self.rate, 0, 1)
 
+    def start(self, context: ef.Context) -> None:
+        common.check_reals(context.encoding.part, "DE")
+
     def __call__(self, parents: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
-        parents = real_genomes(parents, encoding, "DE", self.parents)
+        parents = common.real_genomes(parents, encoding, "DE", self.parents)
         children = np.empty_like(parents[:1])
         scale = parents.dtype.type(self.scale)
         threshold = int(self.rate * 2**32)  # For draws of 32 bits.
@@ -172,23 +182,33 @@ def _differential(
             children[child, gene] = mutant if is_drawn | (gene == forced) else target
 
 
-def one_point(parents: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
+class OnePoint:
     """The parents swap their genes after one random cut. A hybrid genome is cut once in each half."""
-    children = parents.copy()
-    bits = getattr(encoding, "bits", 0)
-    for start, end in (0, bits), (bits, parents.shape[2]):
-        if end - start > 1:
-            for pair, cut in enumerate(rng.integers(start + 1, end, len(parents[0]))):
-                children[:, pair, cut:end] = parents[::-1, pair, cut:end]
-    return children
+
+    def start(self, context: ef.Context) -> None:
+        common.check_no_orders(context.encoding.part, "One-point crossover")
+
+    def __call__(self, parents: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
+        children = parents.copy()
+        bits = getattr(encoding, "bits", 0)
+        for start, end in (0, bits), (bits, parents.shape[2]):
+            if end - start > 1:
+                for pair, cut in enumerate(rng.integers(start + 1, end, len(parents[0]))):
+                    children[:, pair, cut:end] = parents[::-1, pair, cut:end]
+        return children
 
 
-def uniform_crossover(parents: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
+class UniformCrossover:
     """The parents swap each gene with probability ½."""
-    parents = as_genomes(parents, encoding, "Uniform crossover", 2)
-    children = np.empty_like(parents)
-    _swap_genes(parents, draw_key(rng), children)
-    return children
+
+    def start(self, context: ef.Context) -> None:
+        common.check_no_orders(context.encoding.part, "Uniform crossover")
+
+    def __call__(self, parents: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
+        parents = common.as_genomes(parents, encoding, "Uniform crossover", 2)
+        children = np.empty_like(parents)
+        _swap_genes(parents, draw_key(rng), children)
+        return children
 
 
 @ef.kernel
@@ -202,15 +222,20 @@ def _swap_genes(parents: Genomes, key: int, children: Genomes) -> None:
             children[1, pair, gene] = first if swaps else second
 
 
-def order_crossover(parents: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
+class OrderCrossover:
     """In OX (Davis, 1985), a child keeps a segment of one parent, and has the rest in the other parent's order."""
-    parents = as_orders(parents, encoding, "Order crossover", 2)
-    children = np.empty_like(parents)
-    length = parents.shape[2]
-    is_kept = np.empty(length, np.bool_)
-    rest = np.zeros(length + 1, parents.dtype)
-    _order_crossover(parents, draw_key(rng), is_kept, rest, children)
-    return children
+
+    def start(self, context: ef.Context) -> None:
+        common.check_orders(context.encoding.part, "Order crossover")
+
+    def __call__(self, parents: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
+        parents = common.as_orders(parents, encoding, "Order crossover", 2)
+        children = np.empty_like(parents)
+        length = parents.shape[2]
+        is_kept = np.empty(length, np.bool_)
+        rest = np.zeros(length + 1, parents.dtype)
+        _order_crossover(parents, draw_key(rng), is_kept, rest, children)
+        return children
 
 
 @ef.kernel

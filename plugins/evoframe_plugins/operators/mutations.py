@@ -8,7 +8,8 @@ import numpy as np
 import evoframe as ef
 from evoframe import Genomes
 from evoframe.networks.kernels import draw_key, subkey, uniform
-from evoframe_plugins.operators.common import as_genomes, as_orders, clip, draw_segment, real_genomes
+from evoframe_plugins.operators import common
+from evoframe_plugins.operators.common import clip, draw_segment
 
 
 @dataclass
@@ -23,8 +24,11 @@ class PolynomialMutation:
         ef.check_number("eta", self.eta, 0)
         ef.check_number("rate", self.rate, 0, 1, optional=True)
 
+    def start(self, context: ef.Context) -> None:
+        common.check_reals(context.encoding.part, "Polynomial mutation")
+
     def __call__(self, genomes: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
-        mutated = real_genomes(genomes, encoding, "Polynomial mutation").copy()
+        mutated = common.real_genomes(genomes, encoding, "Polynomial mutation").copy()
         rate = 1 / len(encoding.lower) if self.rate is None else float(self.rate)
         _mutate(mutated, encoding.lower, encoding.upper, _span(encoding), 1 / (self.eta + 1), rate, draw_key(rng))
         return mutated
@@ -68,7 +72,7 @@ class BoundedPolynomial(PolynomialMutation):
     eta: float = 20.0
 
     def __call__(self, genomes: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
-        mutated = real_genomes(genomes, encoding, "Polynomial mutation").copy()
+        mutated = common.real_genomes(genomes, encoding, "Polynomial mutation").copy()
         rate = 1 / len(encoding.lower) if self.rate is None else self.rate
         count = rng.binomial(mutated.size, rate)
         _mutate_bounded(mutated, encoding.lower, encoding.upper, float(self.eta), count, draw_key(rng))
@@ -125,13 +129,20 @@ class BitFlip:
     def __post_init__(self) -> None:
         ef.check_number("rate", self.rate, 0, 1, optional=True)
 
+    def start(self, context: ef.Context) -> None:
+        _check_bits(context.encoding.part)
+
     def __call__(self, genomes: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
-        if getattr(encoding, "bits", 0) != len(encoding.lower):
-            raise ef.EvoframeError("bit-flip needs a genome of bits. Give the task space=ef.Bits(n).")
-        mutated = as_genomes(genomes, encoding, "bit-flip").copy()
+        _check_bits(encoding)
+        mutated = common.as_genomes(genomes, encoding, "bit-flip").copy()
         rate = 1 / len(encoding.lower) if self.rate is None else float(self.rate)
         _flip(mutated.reshape(-1), rate, draw_key(rng))
         return mutated
+
+
+def _check_bits(encoding: ef.Encoding) -> None:
+    if getattr(encoding, "bits", 0) != len(encoding.lower):
+        raise ef.EvoframeError("bit-flip needs a genome of bits. Give the task space=ef.Bits(n).")
 
 
 @ef.kernel
@@ -155,8 +166,11 @@ class Inversion:
     def __post_init__(self) -> None:
         ef.check_number("rate", self.rate, 0, 1)
 
+    def start(self, context: ef.Context) -> None:
+        common.check_orders(context.encoding.part, "Inversion")
+
     def __call__(self, genomes: Genomes, encoding: ef.Encoding, rng: np.random.Generator) -> Genomes:
-        mutated = as_orders(genomes, encoding, "Inversion").copy()
+        mutated = common.as_orders(genomes, encoding, "Inversion").copy()
         _invert(mutated, float(self.rate), draw_key(rng))
         return mutated
 
