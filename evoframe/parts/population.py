@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evoframe.arrays import Genomes, Indices, Reals
-from evoframe.jit import frozen, kernel, sealed
+from evoframe.jit import freeze, frozen, kernel
 from evoframe.tasks.outcomes import Outcomes
 
 
@@ -101,7 +101,7 @@ class SelectionPool:
 
     @property
     def skills(self) -> Indices:
-        return sealed(np.concatenate((self.parents.skills, self.children.skills)))
+        return freeze(np.concatenate((self.parents.skills, self.children.skills)))
 
     def by_task(self, tasks: int) -> list[Candidates]:
         if tasks == 1:
@@ -117,7 +117,7 @@ class Candidates(Population):
     def __init__(self, pool: SelectionPool, rows: Indices) -> None:
         self.pool = pool
         self.rows = rows
-        self.costs = sealed(pool.costs[rows])
+        self.costs = freeze(pool.costs[rows])
         self.ranked = pool.ranked and pool.ranked.take(rows)
         self._genomes: Genomes | None = None
         self._skills: Indices | None = None
@@ -125,7 +125,7 @@ class Candidates(Population):
     @property
     def skills(self) -> Indices:  # type: ignore[override]
         if self._skills is None:
-            self._skills = sealed(self.pool.skills[self.rows])
+            self._skills = freeze(self.pool.skills[self.rows])
         return self._skills
 
     @property
@@ -134,7 +134,7 @@ class Candidates(Population):
             first, second = self.pool.parents.genomes, self.pool.children.genomes
             self._genomes = np.empty((len(self.rows), first.shape[1]), first.dtype)
             _gather(first, second, self.rows, self._genomes)
-            sealed(self._genomes)
+            freeze(self._genomes)
         return self._genomes
 
     def take(self, rows: Indices) -> Population:

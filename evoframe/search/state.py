@@ -9,7 +9,7 @@ import numpy as np
 
 from evoframe.arrays import Genomes, Indices
 from evoframe.errors import EvoframeError, check_number
-from evoframe.jit import sealed
+from evoframe.jit import freeze
 from evoframe.machine import free_memory
 from evoframe.parts.context import Context
 from evoframe.parts.contracts import Budget, PartTags, Spec, get_tags
@@ -130,7 +130,7 @@ class RunState:
             rows, parts = [slice(None)], [self.task_runs[0].plan(genomes)]
         else:
             order, spans = sort_by_task(skills, len(self.tasks))
-            genomes = genomes if order is None else sealed(genomes.take(order, 0))
+            genomes = genomes if order is None else freeze(genomes.take(order, 0))
             rows = [span if order is None else order[span] for span in spans]
             parts = [run.plan(genomes[span]) for run, span in zip(self.task_runs, spans, strict=True)]
         size = sum([len(part.genomes) for part in parts])

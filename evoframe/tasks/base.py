@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from evoframe.arrays import Reals
 from evoframe.errors import EvaluationError, EvoframeError
-from evoframe.jit import sealed
+from evoframe.jit import freeze
 from evoframe.tasks.descent import Descent
 from evoframe.tasks.outcomes import Values, as_values
 from evoframe.tasks.spaces import Solutions, Space
@@ -181,7 +181,7 @@ class TaskTags(Tags):
 
 @cache
 def _as_signs(maximise: bool | tuple[bool, ...], objectives: int) -> NDArray[np.int64]:
-    return sealed(np.where(np.broadcast_to(maximise, objectives), -1, 1))
+    return freeze(np.where(np.broadcast_to(maximise, objectives), -1, 1))
 
 
 def as_tasks(tasks: BaseTask | Iterable[BaseTask], device: str | None = None) -> tuple[BaseTask, ...]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evoframe.arrays import Indices, Reals
 from evoframe.errors import EvoframeError
-from evoframe.jit import sealed
+from evoframe.jit import freeze
 
 Values = Reals
 """What a task returned for a batch, with its own signs. A failed evaluation has NaN.
@@ -128,7 +128,7 @@ def as_reals(returned: Any, what: str) -> Reals:
 @lru_cache(maxsize=64)
 def _blank(count: int) -> tuple[Reals, Reals]:
     """Return the violations and the constraints of so many solutions that have no constraints."""
-    return sealed(np.zeros(count)), sealed(np.empty((count, 0)))
+    return freeze(np.zeros(count)), freeze(np.empty((count, 0)))
 
 
 def _pad(table: Reals, width: int) -> Reals:

@@ -20,8 +20,8 @@ from evoframe.search.incumbents import archive
 from evoframe.search.incumbents.subset_selection import choose_representatives
 from evoframe.search.state import context_without_a_run
 from evoframe.tasks.outcomes import as_outcomes
-from evoframe_plugins.operators.bounded import BoundedPolynomial, BoundedSBX
-from evoframe_plugins.selection.niches import simplex_lattice
+from evoframe_plugins.objective_space import simplex_lattice
+from evoframe_plugins.operators import BoundedPolynomial, BoundedSBX
 
 SHAPES = st.tuples(st.integers(1, 24), st.integers(2, 4))
 FINITE = st.integers(0, 4).map(float)
@@ -178,6 +178,21 @@ def test_representatives_are_even_whatever_the_density_gaps_and_outliers():
     assert len(chosen) == 31
     assert (chosen[0], chosen[-1]) == (first[0], first[-1])
     assert np.sort(np.diff(chosen))[:-1] == pytest.approx(0.6 / 29, rel=0.6)
+
+
+@pytest.mark.parametrize("pair", [(0, 1e-14), (0, 2e-14), (1e-30, 1e-20), (0.5, 0.5 + 1e-15), (1, 1 - 1e-12), (0, 1)])
+def test_bounded_sbx_leaves_close_genes_alone_as_deaps_does(pair):
+    parents, encoding = (
+        np.repeat(pair, 2000).reshape(2, 1, -1),
+        SimpleNamespace(lower=np.zeros(2000), upper=np.ones(2000)),
+    )
+    state = random.getstate()
+    random.seed(0)
+    theirs = np.array(tools.cxSimulatedBinaryBounded(*parents[:, 0].tolist(), 20, 0, 1))
+    random.setstate(state)
+    ours = BoundedSBX()(parents, encoding, np.random.default_rng(0))[:, 0]
+    assert (ours == parents[:, 0]).all() == (theirs == parents[:, 0]).all() == (np.ptp(pair) <= 1e-14)
+    assert stats.ks_2samp(ours[0], theirs[0]).pvalue > 0.001
 
 
 def test_bounded_operators_draw_as_deaps_do():

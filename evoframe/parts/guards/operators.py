@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from evoframe.arrays import Genomes, Indices, Reals
-from evoframe.jit import frozen, sealed
+from evoframe.jit import freeze, frozen
 from evoframe.parts.contracts import Context, CrossoverTags, RmpTags, SourceTags
 from evoframe.parts.guards.base import Guard, GuardedEncoding
 from evoframe.parts.mating import Matings, draw_donors
@@ -62,7 +62,7 @@ class GuardedCrossover(GuardedOperator):
 
     def cross(self, parents: Genomes, rng: Generator) -> Genomes:
         """Cross a new array of (parents, matings, genes). The matings' first children come before any second ones."""
-        children = self.call(self.part, sealed(parents), self.encoding.part, rng)
+        children = self.call(self.part, freeze(parents), self.encoding.part, rng)
         return self._as_genomes(children, 2 if len(parents) == 2 else 1, parents.shape[1])
 
 
@@ -155,7 +155,7 @@ def _as_offspring(parents: Population, matings: Matings, children: Population) -
 
 
 def _seal(genomes: Genomes, *_: int) -> Genomes:
-    return sealed(genomes if genomes.ndim == 2 else genomes.reshape(-1, genomes.shape[2]))
+    return freeze(genomes if genomes.ndim == 2 else genomes.reshape(-1, genomes.shape[2]))
 
 
 def _accept(returned: Any, *_: object) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from evoframe.arrays import Genomes, Indices, Mask
 from evoframe.errors import EvoframeWarning, check_number
-from evoframe.jit import sealed
+from evoframe.jit import freeze
 from evoframe.parts.contracts import Context, TrainerTags
 from evoframe.parts.guards.base import Guard, GuardedEncoding
 from evoframe.parts.population import Proposal, rows_by_task
@@ -65,7 +65,7 @@ class GuardedTrainer(Guard):
             self._warned = True
             message = f"The {self.entry.label} diverged on half a generation or more, which rank last. Lower its rate."
             warnings.warn(message, EvoframeWarning, stacklevel=1)
-        return sealed(genomes), Training(charge, diverged, memories)
+        return freeze(genomes), Training(charge, diverged, memories)
 
     def train_tasks(self, batches: Mapping[int, Trainees], rng: np.random.Generator) -> list[tuple[Solutions, float]]:
         """Train solutions of the tasks with these indices, and return them with what they cost."""

@@ -8,10 +8,10 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 import evoframe as ef
-from evoframe_plugins.algorithms.alignment import aligned
 from evoframe_plugins.algorithms.controls import SHADE, ShadeState
 from evoframe_plugins.arrays import Indices, Mask, Reals
 from evoframe_plugins.solvers.shade import LEAST_POPULATION
+from evoframe_plugins.transfer.mappings import align_steps
 
 MAPPED, DIRECT, PLAIN = range(3)  # How a child's base point came about.
 _LOWEST_RATES, _HIGHEST_RATE = (0.01, 0.02), 0.45
@@ -96,7 +96,7 @@ class MTDEADKT(SHADE):
         sources = np.array([self.draw_other_task(task, rng) for task in range(tasks)])
         transfer.kinds, transfer.origins, donors = _draw(transfer.rates, sources, rng.random((tasks, size, 3)))
 
-        steps, mu = aligned(members, sources, donors, transfer.kinds == MAPPED)
+        steps, mu = align_steps(members, sources, donors, transfer.kinds == MAPPED)
         beta = _BETA if transfer.generation > 1 else 1
         transfer.m = (1 - beta) * transfer.m + beta * mu  # (A1)
         bases = _bases(members, transfer.kinds, sources, donors, steps, transfer.m)

@@ -12,7 +12,7 @@ import numpy as np
 
 import evoframe as ef
 from evoframe_plugins.arrays import Reals
-from evoframe_plugins.selection.niches import simplex_lattice
+from evoframe_plugins.objective_space import simplex_lattice
 
 _CURVE_POINTS, _SURFACE_POINTS = 1000, 5000
 _LEAST_OF_ZDT6 = 0.280775319  # The lowest value of its first objective.
