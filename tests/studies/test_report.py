@@ -78,6 +78,11 @@ def bold(table):
     return [(row[0], table.rows[0][at]) for row in table.rows for at, cell in enumerate(row) if isinstance(cell, Bold)]
 
 
+def exact_p(one, other):
+    """SciPy's is exact only without ties."""
+    return stats.mannwhitneyu(one, other, method="exact").pvalue
+
+
 def test_holm_matches_a_worked_example():
     assert statistics.holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx([0.03, 0.06, 0.06, 0.02])
 
@@ -91,7 +96,7 @@ def test_marks_effects_counts_and_ranks():
         comparison = comparisons_of(manifest, records, metric)
         assert comparison["verdict"].tolist() == [1, 0, -1] * 2
         assert comparison["effect"][0] == (costs["better"][:, None] < costs["control"]).mean()
-        assert comparison["p"][0] == pytest.approx(stats.ranksums(costs["better"], costs["control"]).pvalue, rel=0.1)
+        assert comparison["p"][0] == pytest.approx(exact_p(costs["better"], costs["control"]), rel=1e-9, abs=0)
         assert comparison["p_holm"][0] == 2 * comparison["p"][0]  # Its family is its two tasks, not all six tests.
     tables = tables_of(manifest, records)
     assert (
@@ -117,11 +122,46 @@ def test_the_one_format():
 
 @pytest.mark.parametrize(("one", "other"), [(1, 1), (3, 3), (8, 8), (9, 9), (4, 30), (30, 30)])
 def test_the_least_p_is_scipys(one, other):
-    expected = stats.mannwhitneyu(np.arange(one), one + np.arange(other)).pvalue
-    assert power.least_p(one, other) == pytest.approx(expected)
+    samples = np.arange(one), one + np.arange(other)
+    assert power.least_p(one, other) == pytest.approx(exact_p(*samples), rel=1e-9, abs=0)
+    assert statistics.rank_sum_test(*samples) == pytest.approx((power.least_p(one, other), 1), rel=1e-9, abs=0)
 
 
-@pytest.mark.parametrize(("seeds", "tasks"), [(3, 1), (10, 300)])
+@pytest.mark.parametrize(("runs", "own", "other"), [(10, 10, 6), (30, 30, 25), (100, 100, 95), (500, 260, 229)])
+def test_successes_and_failures_get_fishers_exact_p(runs, own, other):
+    manifest, records = made_up({"control": 1.0 * (np.arange(runs) >= other), "ours": 1.0 * (np.arange(runs) >= own)})
+    [comparison] = comparisons_of(manifest, records).itertuples()
+    assert comparison.p == pytest.approx(stats.fisher_exact([[own, runs - own], [other, runs - other]]).pvalue)
+    assert comparison.verdict == 0
+
+
+@given(*[st.lists(st.integers(0, 5), min_size=2, max_size=7)] * 2)
+def test_with_ties_p_is_that_of_all_permutations(own, other):
+    ranks = np.split(stats.rankdata(own + other), [len(own)])
+    expected = stats.permutation_test(ranks, lambda first, _, axis: first.sum(axis), n_resamples=np.inf).pvalue
+    effect = np.mean(np.sign(np.subtract.outer(other, own))) / 2 + 0.5
+    assert statistics.rank_sum_test(np.array(own), np.array(other)) == pytest.approx((expected, effect))
+
+
+def test_samples_too_large_to_count_get_the_normal_approximation():
+    own, other = np.random.default_rng(0).normal(size=(2, 300))
+    assert statistics.rank_sum_test(own, other)[0] == stats.mannwhitneyu(own, other).pvalue
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 2)] * 3), min_size=1, max_size=3))
+def test_friedmans_p_is_that_of_all_permutations(rows):
+    ranks = stats.rankdata([(0, 1, 1), *rows], axis=1)
+    spreads = np.square(np.sum(list(itertools.product(*map(itertools.permutations, ranks))), axis=1)).sum(axis=1)
+    assert statistics.friedman_p(ranks) == pytest.approx((spreads >= spreads[0]).mean())
+
+
+def test_friedmans_p_is_approximated_only_for_large_tables():
+    assert statistics.friedman_p(np.array([[1] + [6] * 9] * 2)) == 0.1  # Chi-squared gives 0.035.
+    ranks = stats.rankdata(np.random.default_rng(0).random((20, 10)), axis=1)
+    assert statistics.friedman_p(ranks) == stats.friedmanchisquare(*ranks.T).pvalue
+
+
+@pytest.mark.parametrize(("seeds", "tasks"), [(3, 1), (7, 86), (8, 322)])
 def test_too_few_seeds_are_never_called_ties(seeds, tasks):
     manifest, records = made_up({"control": [1.0] * seeds, "better": [0.0] * seeds}, tasks)
     tables = tables_of(manifest, records)

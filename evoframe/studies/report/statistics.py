@@ -1,7 +1,11 @@
-"""Which differences between algorithms are significant. The tests come from SciPy."""
+"""Tests which differences between algorithms are significant."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import product
+from operator import add, mul
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +14,10 @@ from scipy import stats
 from evoframe.studies.manifest import Pair
 from evoframe.studies.report.power import SIGNIFICANCE, can_be_significant, least_p
 from evoframe.studies.report.samples import Contest, Reals
+
+_MOST_RANK_SUM_STEPS = 10**8  # They take under a tenth of a second, and cover any 50 runs against 50.
+_MOST_COUNTED_RUNS = 1000  # More have too many subsets for a float.
+_MOST_FRIEDMAN_STEPS = 300_000
 
 
 class Comparison(NamedTuple):
@@ -41,12 +49,74 @@ def compare(contests: Sequence[Contest], pairs: Sequence[Pair]) -> list[Comparis
     return sorted(comparisons, key=lambda comparison: order[comparison.problem, comparison.task])
 
 
+def rank_sum_test(own: Reals, other: Reals) -> tuple[float, float]:
+    """Return the two-sided p of Wilcoxon's rank-sum test, and the chance that a value of `own` is the lower one."""
+    ranks = stats.rankdata(np.concatenate((own, other)))
+    wins = ranks[len(own) :].sum() - len(other) * (len(other) + 1) / 2
+    smaller = min(ranks[: len(own)], ranks[len(own) :], key=len)
+    if np.ptp(ranks) == 0:
+        p = 1.0
+    elif distribution := _rank_sum_distribution(tuple(np.sort(ranks)), len(smaller)):
+        sums, chances = distribution
+        tail = min(chances[sums <= smaller.sum()].sum(), chances[sums >= smaller.sum()].sum())
+        p = min(float(f"{2 * tail:.12g}"), 1.0)  # A rounding error must not take a p of 0.05 below it.
+    else:
+        p = max(float(stats.mannwhitneyu(own, other).pvalue), least_p(len(own), len(other)))
+    return p, float(wins) / len(own) / len(other)
+
+
+@lru_cache(maxsize=16)
+def _rank_sum_distribution(ranks: tuple[float, ...], size: int) -> tuple[Reals, Reals] | None:
+    """Return the sums of `size` of these sorted mid-ranks and their chances, or None if counting would take too long.
+
+    The commonest rank is left out of the count. That keeps large samples exact where most runs tie, as successes do.
+    """
+    [(commonest, ties)] = Counter(ranks).most_common(1)
+    rest = np.array([rank for rank in ranks if rank != commonest])
+    unit = max(np.gcd.reduce((2 * (rest - rest[0])).astype(int)), 1) / 2
+    scores = ((rest - rest[0]) / unit).astype(int)
+    most_taken, highest = min(size, len(rest)), int(scores[-size:].sum())
+    if len(rest) > _MOST_COUNTED_RUNS or len(rest) * most_taken * highest > _MOST_RANK_SUM_STEPS:
+        return None
+    subsets = np.zeros((most_taken + 1, highest + 1))  # By how many of the rest they take, and by their total score.
+    subsets[0, 0] = 1
+    for seen, score in enumerate(scores, 1):
+        end = scores[:seen][-size:].sum() + 1
+        subsets[1 : seen + 1, score:end] += subsets[: min(seen, most_taken), : end - score]
+    taken = np.arange(most_taken + 1)[:, None]
+    sums = (size - taken) * commonest + taken * rest[0] + np.arange(highest + 1) * unit
+    return sums, subsets / subsets.sum(axis=1, keepdims=True) * stats.hypergeom.pmf(
+        size - taken, len(ranks), ties, size
+    )
+
+
 def friedman_p(ranks: Reals) -> float | None:
-    """From a row of ranks for each task, if they are enough for the test."""
+    """Return the p of Friedman's test on a row of ranks for each task, or None if they are too few or all tie."""
     tasks, algorithms = ranks.shape
     if algorithms < 3 or tasks < 2 or (ranks == ranks[:, :1]).all():
         return None
-    return float(stats.friedmanchisquare(*ranks.T).pvalue)
+    return _exact_friedman_p(ranks) or float(stats.friedmanchisquare(*ranks.T).pvalue)
+
+
+def _exact_friedman_p(ranks: Reals) -> float | None:
+    """Permute each task's ranks in every way, or return None if that would take too long."""
+    counts = Counter(
+        [tuple(sorted(ranks[0].tolist()))]
+    )  # Of the rank sums. They are sorted, as the test ignores order.
+    steps = 0
+    for row in ranks[1:].tolist():
+        repeats = math.prod(map(math.factorial, Counter(row).values()))
+        steps += len(counts) * math.factorial(len(row)) // repeats
+        if steps > _MOST_FRIEDMAN_STEPS:
+            return None
+        orders: set[tuple[float, ...]] = {()}
+        for rank in row:
+            orders = {(*order[:at], rank, *order[at:]) for order in orders for at in range(len(order) + 1)}
+        earlier, counts = counts, Counter()
+        for (sums, count), order in product(earlier.items(), orders):
+            counts[tuple(sorted(map(add, sums, order)))] += count
+    observed = np.square(ranks.sum(axis=0)).sum()
+    return sum(count for sums, count in counts.items() if sum(map(mul, sums, sums)) >= observed) / counts.total()
 
 
 def critical_difference(algorithms: int, tasks: int) -> float:
@@ -58,7 +128,7 @@ def critical_difference(algorithms: int, tasks: int) -> float:
 def _family(contests: Sequence[Contest], pair: Pair) -> list[Comparison]:
     shared = [contest for contest in contests if set(pair) <= set(contest.samples)]
     samples = [contest.places(*pair) for contest in shared]
-    tests = [_rank_sum(*each) for each in samples]
+    tests = [rank_sum_test(*each) for each in samples]
     adjusted = holm(np.array([p for p, _ in tests])).tolist()
     family = []
     for contest, (own, other), (p, effect), p_holm in zip(shared, samples, tests, adjusted, strict=True):
@@ -66,10 +136,3 @@ def _family(contests: Sequence[Contest], pair: Pair) -> list[Comparison]:
         testable = bool(verdict) or can_be_significant(len(own), len(other), len(shared))
         family.append(Comparison(contest.problem, contest.task, *pair, p, effect, p_holm, verdict, testable))
     return family
-
-
-def _rank_sum(own: Reals, other: Reals) -> tuple[float, float]:
-    """p and the effect. With ties SciPy approximates p, which could make three runs against three significant."""
-    test = stats.mannwhitneyu(other, own)
-    p = max(float(np.nan_to_num(test.pvalue, nan=1)), least_p(len(own), len(other)))
-    return p, float(test.statistic) / len(own) / len(other)
