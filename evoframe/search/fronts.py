@@ -14,8 +14,6 @@ from evoframe.tasks.outcomes import Costs, as_reals
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_MOST_EXACT_OBJECTIVES = 8  # Beyond them, the exact hypervolume of 100 points can take hours.
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Front:
@@ -31,19 +29,13 @@ class Front:
         return self.costs * self.task.signs
 
     def hypervolume(self, reference: ArrayLike) -> float:
-        """The volume between the front and a point that is worse in every objective, given with their own signs.
+        """Return the volume between the front and a point that is worse in every objective, in their own signs.
 
-        With more than eight objectives, it is an estimate that involves no chance.
+        With more than eight objectives, or a very large front, it is an estimate that is the same at every call.
         """
-        import moocore
+        from evoframe.search.hypervolume import hypervolume
 
-        corner = self._as_points("The reference point", reference, ndim=1) * self.task.signs
-        costs = self.costs[(self.costs < corner).all(axis=1)]
-        if not len(costs):
-            return 0.0
-        if self.task.objectives > _MOST_EXACT_OBJECTIVES:
-            return float(moocore.hv_approx(costs, ref=corner, method="DZ2019-HW"))
-        return float(moocore.hypervolume(costs, ref=corner))
+        return hypervolume(self.costs, self._as_points("The reference point", reference, ndim=1) * self.task.signs)
 
     def igd(self, points: ArrayLike | None = None) -> float:
         """The mean distance from each of these points, by default the task's true front, to the nearest of its own."""

@@ -141,6 +141,33 @@ def test_the_hypervolume_of_many_objectives_is_close():
     assert front.hypervolume([2] * 9) == pytest.approx(2**9 - 1, rel=0.02)
 
 
+@pytest.mark.parametrize("objectives", [9, 31, 32, 100])
+@pytest.mark.parametrize("reference", [1.1, 3])
+def test_the_hypervolume_is_close_whatever_the_objectives_number_and_scales(objectives, reference):
+    """All pairs from two fronts, each in half of the objectives, dominate the product of their volumes."""
+    rng, scales = np.random.default_rng(0), np.geomspace(0.001, 1000, objectives)
+    halves = [rng.dirichlet(np.ones(size), 10) ** 0.5 for size in (objectives // 2, objectives - objectives // 2)]
+    subsets = [list(rows) for size in range(1, 11) for rows in itertools.combinations(range(10), size)]
+    volumes = [
+        sum(-((-1) ** len(rows)) * (reference - half[rows]).min(0).prod() for rows in subsets) for half in halves
+    ]
+    costs = np.array([np.concatenate(pair) for pair in itertools.product(*halves)]) * scales
+    front = ef.Front(ef.Task(None, [0], 1, objectives=objectives), costs, None)
+    volume = front.hypervolume(reference * scales)
+    assert volume == pytest.approx(np.prod(volumes), rel=0.01)
+    assert volume == front.hypervolume(reference * scales)
+    assert front.igd(2 * costs) == pytest.approx(cdist(2 * costs, costs).min(axis=1).mean())
+
+
+@pytest.mark.parametrize(
+    ("objectives", "side", "size"), [(100, 1e4, "1e400"), (100, 1e-4, "1e-400"), (2, 1e200, "1e400")]
+)
+def test_a_hypervolume_that_no_float_holds_is_refused(objectives, side, size):
+    front = ef.Front(ef.Task(None, [0], 1, objectives=objectives), np.zeros((1, objectives)), None)
+    with pytest.raises(ef.EvoframeError, match=f"about {size},"):
+        front.hypervolume([side] * objectives)
+
+
 def filled(batches, size=10):
     """Each genome is its own costs."""
     kept = archive.Archive(batches[0].shape[1], size)

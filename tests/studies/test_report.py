@@ -258,6 +258,19 @@ def test_fronts_are_stored_measured_and_drawn(study, tmp_path):
     np.testing.assert_array_equal(np.column_stack([drawn.x, drawn.y]), fronts["long", median][1].values)
 
 
+@pytest.mark.parametrize(("scale", "is_share"), [(1, False), (1e6, True), (1e-6, True)])
+def test_a_study_of_100_objectives_has_its_hypervolumes(study, scale, is_share):
+    task = ef.Task(lambda x: scale * np.repeat(two_bowls(x), 50, axis=1), [0] * 2, 1, objectives=100)
+    finished = study(problems=[{"label": "p", "tasks": task}], algorithms=["ea"], seeds=2, generations=0)
+    fronts = [finished.fronts("p", "ea", seed)[0].costs / scale for seed in range(2)]
+    pooled = np.concatenate(fronts)
+    corner = pooled.max(axis=0) + 0.1 * np.ptp(pooled, axis=0)
+    boxes = [(corner - front) / (corner - pooled.min(axis=0) if is_share else 1) for front in fronts]
+    expected = [area(-(sides[:, [0, -1]] ** 50), [0, 0]) for sides in boxes]
+    assert finished.runs["hypervolume"].tolist() == pytest.approx(expected, rel=0.01, abs=0)
+    assert ("as a share" in finished.tables[-1].caption) == is_share
+
+
 def test_the_report_opens_with_what_was_run_and_is_made_again_without_its_plan(study, evoframe, tmp_path):
     plan = {"problems": [{"label": "bowls", "tasks": spheres(2, 3)}], "seeds": [0, 1, 2, 7], "generations": 3}
     study(**plan, algorithms=["de", "shade", "mfde", {"name": "ea", "sweep": {"population": [4]}}])

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import moocore
 import numpy as np
 
-from evoframe.search.fronts import Front
+from evoframe.search.hypervolume import hypervolume
 from evoframe.studies.manifest import MEASURES, CaseManifest, Manifest
 from evoframe.studies.report.samples import Reals
 from evoframe.studies.running.runs import RunRecord
 from evoframe.studies.running.store import Store
-from evoframe.tasks.function import Task
 
 EVALUATIONS, RMP, COSTS = range(3)
 """The columns of a run's curve. Each task has one from `COSTS` on."""
@@ -22,6 +22,7 @@ EFFORT = ("evaluations", "generations", "seconds")
 
 _MOST_BANDED = 1000  # Quartiles of more runs would look the same.
 _MARGIN = 0.1
+_MOST_DECADES = 200  # Of a hypervolume. With 100 objectives, one run may lie 104 decades below another.
 _OWN_COLUMNS = {"problem", "algorithm", "seed", "task", "task_name", *EFFORT, *MEASURES}
 
 Record = dict[str, Any]
@@ -37,6 +38,8 @@ class Collected:
     """By problem and the task's number: each run's record, and its front's costs."""
     references: dict[tuple[str, int], Reals] = field(default_factory=dict)
     """For the tasks that are judged by hypervolume, with the objectives' own signs."""
+    rescaled: set[tuple[str, int]] = field(default_factory=set)
+    """The tasks whose hypervolumes are shares of a box, as a float could not hold them."""
     machines: Counter[str] = field(default_factory=Counter)
 
 
@@ -82,34 +85,34 @@ def _machine(versions: Mapping[str, str]) -> str:
 
 
 def _measure_fronts(manifest: Manifest, collected: Collected) -> None:
-    """Add the IGD or the hypervolume to the records. Only now is a reference point known that suits every run."""
-    collected.references = _reference_points(manifest, collected)
-    for (problem, number), runs in collected.fronts.items():
-        signs = manifest.task(problem, number).signs
-        signed = Task(None, [0], [1], objectives=len(signs), maximise=[sign < 0 for sign in signs])
-        known = manifest.known_fronts[problem][number - 1]
-        true_front = None if known is None else np.array(known)
-        for record, costs in runs:
-            front = Front(signed, costs, ())
-            if true_front is not None:
-                record["igd"] = front.igd(true_front)
-            else:
-                record["hypervolume"] = front.hypervolume(collected.references[problem, number]) if len(costs) else 0.0
-
-
-def _reference_points(manifest: Manifest, collected: Collected) -> dict[tuple[str, int], Reals]:
-    """The points of a problem's sweep share theirs. Otherwise a smaller budget, with its worse fronts, would gain."""
+    """Add the IGD or the hypervolume to the record of each run that has a front."""
     families = {problem.label: problem.family for problem in manifest.problems}
+    # The points of a problem's sweep share a reference. Otherwise a smaller budget, with its worse fronts, would gain.
     sharing: dict[tuple[str, int, tuple[int, ...]], list[tuple[str, int]]] = {}
-    for problem, number in collected.fronts:
-        if manifest.known_fronts[problem][number - 1] is None:
-            signs = tuple(manifest.task(problem, number).signs)
-            sharing.setdefault((families[problem], number, signs), []).append((problem, number))
-    references: dict[tuple[str, int], Reals] = {}
-    for (_, _, signs), tasks in sharing.items():
-        pooled = np.concatenate([costs for task in tasks for _, costs in collected.fronts[task]])
-        if len(pooled):
-            ranges = np.ptp(pooled, axis=0)
-            corner = pooled.max(axis=0) + _MARGIN * np.where(ranges > 0, ranges, 1)
-            references |= dict.fromkeys(tasks, corner * signs)
-    return references
+    for (problem, number), runs in collected.fronts.items():
+        signs, known = manifest.task(problem, number).signs, manifest.known_fronts[problem][number - 1]
+        if known is None:
+            sharing.setdefault((families[problem], number, tuple(signs)), []).append((problem, number))
+            continue
+        true_front = np.array(known)
+        for record, costs in runs:
+            record["igd"] = float(moocore.igd(costs * signs, ref=true_front)) if len(costs) else math.inf
+    for (*_, shared_signs), tasks in sharing.items():
+        _measure_hypervolumes(collected, tasks, shared_signs)
+
+
+def _measure_hypervolumes(collected: Collected, tasks: list[tuple[str, int]], signs: tuple[int, ...]) -> None:
+    """Measure all the fronts of these tasks from one reference point, which lies beyond every one of them."""
+    runs = [run for task in tasks for run in collected.fronts[task]]
+    pooled = np.concatenate([costs for _, costs in runs])
+    corner = units = np.ones(len(signs))
+    if len(pooled):
+        ranges, worst = np.ptp(pooled, axis=0), pooled.max(axis=0)
+        corner = np.maximum(worst + _MARGIN * np.where(ranges > 0, ranges, 1), np.nextafter(worst, np.inf))
+        collected.references |= dict.fromkeys(tasks, corner * signs)
+        box = corner - pooled.min(axis=0)
+        if abs(np.log10(box).sum()) > _MOST_DECADES:
+            units = box
+            collected.rescaled.update(tasks)
+    for record, costs in runs:
+        record["hypervolume"] = hypervolume(costs / units, corner / units)

@@ -74,6 +74,12 @@ def reference_table(manifest: Manifest, collected: Collected) -> Table:
     )
     if any(problem.swept for problem in manifest.problems):
         caption += " The points of a problem's sweep share it."
+    if collected.rescaled:
+        names = (f"{manifest.task(*task).name} of {task[0]}" for task in sorted(collected.rescaled))
+        caption += (
+            f" On {', '.join(names)} it would be too large or too small for a float, so it is given as a share of the"
+            " box between that point and the best value of each objective."
+        )
     return Table("reference-points", "Reference points", caption, rows, stubs=2)
 
 
