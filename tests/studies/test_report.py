@@ -20,6 +20,7 @@ from scipy import stats
 
 import evoframe as ef
 from evoframe.studies.figures import drawing
+from evoframe.studies.figures.drawing import render
 from evoframe.studies.figures.panels import style
 from evoframe.studies.figures.planning import plan_figures
 from evoframe.studies.figures.scales import Scale
@@ -269,6 +270,25 @@ def test_a_study_of_100_objectives_has_its_hypervolumes(study, scale, is_share):
     expected = [area(-(sides[:, [0, -1]] ** 50), [0, 0]) for sides in boxes]
     assert finished.runs["hypervolume"].tolist() == pytest.approx(expected, rel=0.01, abs=0)
     assert ("as a share" in finished.tables[-1].caption) == is_share
+
+
+@pytest.mark.parametrize("objectives", [2, 4])
+@pytest.mark.parametrize(("least", "feasible"), [(4, 1), (9, 0)])
+def test_a_study_survives_runs_whose_front_is_empty(study, tmp_path, objectives, least, feasible):
+    keys = {"objectives": objectives, "constraints": lambda x: least - x[:, :1]}
+    task = ef.Task(lambda x: np.tile(two_bowls(x), objectives // 2), [-5] * 2, 5, **keys)
+    budget = {"generations": 0, "population": 4}
+    finished = study(problems=[{"label": "p", "tasks": task}], algorithms=["ea", "nsga2"], seeds=5, **budget)
+    for seed in range(5):
+        alone, [front] = ef.run("ea", task, seed=seed, **budget), finished.fronts("p", "ea", seed)
+        np.testing.assert_array_equal(front.solutions, alone.fronts[0].solutions, strict=True)
+        assert front.to_frame().equals(alone.fronts[0].to_frame())
+        np.testing.assert_array_equal(finished.solutions("p", "ea", seed), [alone.best[0].solution])
+    assert (finished.runs["hypervolume"] > 0).sum() == 2 * feasible
+    assert {table.name: table.rows for table in finished.tables}["feasible-rate"][1][1].startswith(f"{feasible}/5")
+    assert finished.compare()["p"].tolist() == [1]
+    assert study().tables == finished.tables
+    assert all(render(figure)[0].startswith(b"%PDF") for figure in figures_of(tmp_path))
 
 
 def test_the_report_opens_with_what_was_run_and_is_made_again_without_its_plan(study, evoframe, tmp_path):

@@ -84,11 +84,13 @@ class Study:
         """One run's, as in `Result.fronts`."""
         with open_store(self.folder) as store:
             case = self._case(store, problem, algorithm, seed)
-            saved = store.fronts(case.key, seed)
-        return [
-            Front(task, saved[number].costs, task.load_batch(saved[number].solutions)) if number in saved else None
-            for number, task in enumerate(case.problem.tasks(seed), 1)
-        ]
+            saved, best = store.fronts(case.key, seed), store.run(case.key, seed).solutions
+        fronts: list[Front | None] = [None] * len(best)
+        for number, (costs, members) in saved.items():
+            task = case.problem.tasks(seed)[number - 1]
+            # An empty batch takes its shape from the run's best solution.
+            fronts[number - 1] = Front(task, costs, task.load_batch(members or [best[number - 1]])[: len(members)])
+        return fronts
 
     @property
     def highlights(self) -> list[Table]:
