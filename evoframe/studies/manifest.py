@@ -36,6 +36,9 @@ class TaskManifest:
     objectives: list[str] = field(default_factory=list)
     """Their names, if there are several."""
 
+    def __post_init__(self) -> None:
+        self.name, self.objectives = str(self.name), list(map(str, self.objectives))  # A user's may be numbers.
+
 
 @dataclass
 class CaseManifest:
@@ -67,6 +70,9 @@ class Manifest:
     ours: str | None = None
     known_fronts: dict[str, list[list[list[float]] | None]] = field(default_factory=dict)
     """By problem and then by task, the values of the true front's points."""
+
+    def __post_init__(self) -> None:
+        self.title, self.control, self.ours = str(self.title), as_label(self.control), as_label(self.ours)
 
     @property
     def labels(self) -> list[str]:
@@ -106,6 +112,11 @@ class Manifest:
             ],
         }
         return cls(**saved | members)
+
+
+def as_label(given: object) -> str | None:
+    """Return a label as text, since a plan may give a number. None stays None."""
+    return None if given is None else str(given)
 
 
 def compared_pairs(algorithms: Sequence[Variant], control: str | None, ours: str | None) -> list[Pair]:

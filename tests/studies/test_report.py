@@ -291,6 +291,21 @@ def test_a_study_survives_runs_whose_front_is_empty(study, tmp_path, objectives,
     assert all(render(figure)[0].startswith(b"%PDF") for figure in figures_of(tmp_path))
 
 
+def test_names_and_labels_may_be_numbers(study, tmp_path):
+    tasks = spheres(2, 3)
+    tasks[0].name, tasks[1].name = 2000, 0.5
+    algorithms = [{"name": "ea", "label": 1}, {"name": "de", "label": 0}]
+    problems = [tasks, {"label": 7, "tasks": tasks}]
+    finished = study(problems=problems, algorithms=algorithms, control=0, title=3, seeds=2, generations=1)
+    cost = next(table for table in finished.tables if table.name == "cost")
+    assert cost.rows[0] == ["problem", "task", "1", "0"]
+    assert [row[:2] for row in cost.rows[1:]] == [[p, task] for p in ("2000, 0.5", "7") for task in ("2000", "0.5")]
+    assert set(finished.compare()["against"]) == set(study(ours=1).compare()["against"]) == {"0"}
+    assert set(finished.compare(control=1)["against"]) == {"1"}
+    np.testing.assert_array_equal(finished.solutions(7, 1, 0)[0], finished.solutions("7", "1", 0)[0])
+    assert render(figures_of(tmp_path)[0])[0].startswith(b"%PDF")
+
+
 def test_the_report_opens_with_what_was_run_and_is_made_again_without_its_plan(study, evoframe, tmp_path):
     plan = {"problems": [{"label": "bowls", "tasks": spheres(2, 3)}], "seeds": [0, 1, 2, 7], "generations": 3}
     study(**plan, algorithms=["de", "shade", "mfde", {"name": "ea", "sweep": {"population": [4]}}])

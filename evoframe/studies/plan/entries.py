@@ -82,7 +82,7 @@ def _name(kind: str, spec: Mapping[str, Any]) -> str:
     name = spec["name"]
     if isinstance(name, str | PathLike):
         return str(name)
-    return name_of(name) if kind == "algorithms" else ", ".join(task.name for task in as_tasks(name))
+    return name_of(name) if kind == "algorithms" else ", ".join(str(task.name) for task in as_tasks(name))
 
 
 def _grid(sweep: Any) -> dict[str, list[Any]]:

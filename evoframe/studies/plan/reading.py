@@ -13,7 +13,7 @@ from evoframe.errors import EvoframeError, check_choice, check_number
 from evoframe.parts.contracts import wishes
 from evoframe.parts.resolution import resolve
 from evoframe.search.budget import DEFAULT_EVALUATIONS
-from evoframe.studies.manifest import SINGLE_TASK, CaseManifest, Manifest, Variant, compared_pairs
+from evoframe.studies.manifest import SINGLE_TASK, CaseManifest, Manifest, Variant, as_label, compared_pairs
 from evoframe.studies.plan.cases import Case, Problem
 from evoframe.studies.plan.entries import Item, read_items, with_controls
 from evoframe.studies.plan.settings import OPTIONS, assignments
@@ -61,7 +61,7 @@ def read_plan(source: str | PathLike[str] | None, overrides: Mapping[str, Any]) 
 
     problems = read_items("problems", keys.get("problems"))
     algorithms = read_items("algorithms", keys.get("algorithms"), keys.get("sweep"))
-    seeds, control, ours = read_seeds(keys.get("seeds", 30)), keys.get("control"), keys.get("ours")
+    seeds, control, ours = read_seeds(keys.get("seeds", 30)), as_label(keys.get("control")), as_label(keys.get("ours"))
     if control == SINGLE_TASK and all(item.variant.label != SINGLE_TASK for item in algorithms):
         algorithms = with_controls(algorithms)
     variants = [item.variant for item in algorithms]

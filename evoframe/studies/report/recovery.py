@@ -22,11 +22,7 @@ def stored_manifest(store: Store, overrides: Mapping[str, Any]) -> Manifest:
         )
     manifest = replace(store.manifest() or _from_cases(store), **overrides)
     compared_pairs(manifest.algorithms, manifest.control, manifest.ours)
-    return replace(
-        manifest,
-        title=str(manifest.title),
-        seeds=read_seeds(overrides["seeds"]) if "seeds" in overrides else manifest.seeds,
-    )
+    return replace(manifest, seeds=read_seeds(overrides["seeds"])) if "seeds" in overrides else manifest
 
 
 def _from_cases(store: Store) -> Manifest:

@@ -111,7 +111,7 @@ class Study:
     def _case(self, store: Store, problem: str, algorithm: str, seed: int) -> Case:
         if self.plan is None:
             raise EvoframeError("Only its tasks can load a study's solutions, so open the study with its plan.")
-        case = next((case for case in self.plan.cases if case.labels == (problem, algorithm)), None)
+        case = next((case for case in self.plan.cases if case.labels == (str(problem), str(algorithm))), None)
         if case is None or seed not in store.digests(case.key):
             raise EvoframeError(f"The study has no run of {algorithm!r} on {problem!r} with seed {seed}.")
         return case
