@@ -49,7 +49,7 @@ def study(
         executor: Or any `concurrent.futures` executor.
         keys: The plan's keys, such as `problems`, `algorithms`, `seeds` and `evaluations`. They replace the file's.
     """
-    folder = Path(output).expanduser()
+    folder = Path(output).expanduser().absolute()  # An objective may change the working directory.
     with open_pool(jobs, scheduler, executor) as pool:
         if plan is None and not {"problems", "algorithms"} & set(keys):
             return _report_again(folder, pool, keys)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import re
 import shutil
 import sqlite3
@@ -304,6 +305,22 @@ def test_names_and_labels_may_be_numbers(study, tmp_path):
     assert set(finished.compare(control=1)["against"]) == {"1"}
     np.testing.assert_array_equal(finished.solutions(7, 1, 0)[0], finished.solutions("7", "1", 0)[0])
     assert render(figures_of(tmp_path)[0])[0].startswith(b"%PDF")
+
+
+def test_an_objective_that_changes_directory_moves_neither_output_nor_tables(study, tmp_path, monkeypatch):
+    def wandering(x):
+        os.chdir(tmp_path / "elsewhere")
+        return sphere(x)
+
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"x": np.arange(40) / 3, "y": np.arange(40) % 2}).to_csv("rows.csv", index=False)
+    problems = [ef.Task(wandering, [0], [1]), "rows.csv"]
+    finished = study(problems=problems, algorithms=["ea"], seeds=2, generations=0, output="out")
+    assert (finished.folder, finished.failures, len(finished.curves)) == (tmp_path / "out", [], len(finished.runs))
+    assert finished.solutions("rows.csv", "ea", 0)
+    assert (tmp_path / "out/report.html").is_file()
+    assert not list((tmp_path / "elsewhere").iterdir())
 
 
 def test_the_report_opens_with_what_was_run_and_is_made_again_without_its_plan(study, evoframe, tmp_path):

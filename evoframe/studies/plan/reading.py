@@ -134,7 +134,7 @@ def _cases(problem: Item, algorithms: list[Item], options: dict[str, Any], folde
 def _problem(settings: dict[str, Any], wanted: dict[str, Any], folder: Path) -> Problem:
     name = settings.pop("name")
     if isinstance(name, str | PathLike):
-        path = str(folder / name)
+        path = str((folder / name).absolute())  # Each seed reads it anew, and an objective may have called os.chdir.
         return Problem(find_problem(path if is_table(path) else str(name)), settings | wanted)
     if settings:
         raise EvoframeError(f"Tasks that are already made take no settings, such as {next(iter(settings))!r}.")
