@@ -1,1 +1,1 @@
-"""Pictures. They take plain data, and so import nothing that they draw."""
+"""These modules draw figures from plain data, and import nothing from the code that produces it."""

@@ -1,4 +1,4 @@
-"""Pictures of a run's history."""
+"""Draws a run's history, and tables of tasks against tasks."""
 
 from collections.abc import Sequence
 from itertools import combinations, permutations
@@ -11,6 +11,7 @@ from matplotlib.ticker import EngFormatter
 from numpy.typing import NDArray
 
 from evoframe.errors import EvoframeError, check_choice
+from evoframe.plots.axes import fit_axis
 
 _TITLES = {
     "best": "best cost",
@@ -24,17 +25,18 @@ _MOST_LABELLED = 10
 _DARK = 1.4  # The sum of red, green and blue below which a cell needs white text.
 
 
-class Course(NamedTuple):
-    """What the pictures need of a run."""
+class RunHistory(NamedTuple):
+    """A `RunHistory` holds what the figures need of a run."""
 
     title: str
     history: Sequence[dict[str, Any]]
     tasks: list[str]
     signs: Sequence[NDArray[np.int64]]
-    """For each task, one for each objective."""
+    """The signs that turn each task's costs into values, one for each objective."""
 
 
-def plot_history(run: Course, names: Sequence[str]) -> Figure:
+def plot_history(run: RunHistory, names: Sequence[str]) -> Figure:
+    """Draw a panel for each of these recorded values or, if none is named, for the usual ones."""
     recorded = dict.fromkeys(name for entry in run.history for name in entry)
     usual = ["best", "validation"]
     if any(np.any(entry.get("violation", 0)) for entry in run.history[:1]):
@@ -44,22 +46,23 @@ def plot_history(run: Course, names: Sequence[str]) -> Figure:
     names = names or [name for name in usual if name in recorded]
     for name in names:
         check_choice("recorded value", name, recorded)
-    figure, row = panels(len(names), title=run.title)
+    figure, row = new_figure(len(names), title=run.title)
     for axes, name in zip(row, names, strict=True):
         draw_record(axes, run, name)
     return figure
 
 
-def plot_transfers(run: Course, tried: NDArray[np.int64], helped: NDArray[np.int64]) -> Figure:
+def plot_transfers(run: RunHistory, tried: NDArray[np.int64], helped: NDArray[np.int64]) -> Figure:
+    """Draw which task helped which, and when."""
     if not tried.any():
         raise EvoframeError(f"This run ({run.title}) tried no transfer between tasks, so there is none to draw.")
-    figure, (totals, timeline) = panels(2, title=run.title)
+    figure, (totals, timeline) = new_figure(2, title=run.title)
     shares = np.divide(helped, tried, out=np.full(tried.shape, np.nan), where=tried > 0)
     labels = [
         [f"{won:,} of\n{count:,}" for won, count in zip(*row, strict=True)] for row in zip(helped, tried, strict=True)
     ]
     darkest = max(np.nanmax(shares), 0.1)
-    heat_map(totals, "transfers that succeeded", shares, run.tasks, labels, cmap="Blues", vmin=0, vmax=darkest)
+    draw_heat_map(totals, "transfers that succeeded", shares, run.tasks, labels, cmap="Blues", vmin=0, vmax=darkest)
     totals.set(ylabel="from", xlabel="to")
     # The counts are sums so far, so they start from none. Small whole numbers often coincide, hence the dashes.
     start = {"evaluations": 0, "helped": [0] * len(run.tasks)}
@@ -70,7 +73,7 @@ def plot_transfers(run: Course, tried: NDArray[np.int64], helped: NDArray[np.int
     return figure
 
 
-def panels(count: int, width: float = 5, title: str = "") -> tuple[Figure, Sequence[Axes]]:
+def new_figure(count: int, width: float = 5, title: str = "") -> tuple[Figure, Sequence[Axes]]:
     import matplotlib.pyplot as plt  # Only here, as a study's figures need no window.
 
     figure, grid = plt.subplots(1, count, figsize=(width * count, 3.6), layout="constrained", squeeze=False)
@@ -79,15 +82,10 @@ def panels(count: int, width: float = 5, title: str = "") -> tuple[Figure, Seque
     return figure, grid[0]
 
 
-def heat_map(
-    axes: Axes,
-    title: str,
-    values: NDArray[Any],
-    tasks: list[str],
-    labels: list[list[str]] | None = None,
-    **colours: Any,
+def draw_heat_map(
+    axes: Axes, title: str, values: NDArray[Any], tasks: list[str], labels: Sequence[list[str]] = (), **colours: Any
 ) -> None:
-    """Tasks against tasks. A NaN is left grey."""
+    """Draw a table of tasks against tasks. A NaN is left grey."""
     image = axes.imshow(values, **colours)
     axes.set(title=title, facecolor="0.9")
     axes.figure.colorbar(image, ax=axes, shrink=0.8)
@@ -101,7 +99,8 @@ def heat_map(
             axes.text(column, row, label, ha="center", va="center", fontsize=8, color="white" if is_dark else "black")
 
 
-def draw_record(axes: Axes, run: Course, name: str, dashed: bool = False) -> None:
+def draw_record(axes: Axes, run: RunHistory, name: str, dashed: bool = False) -> None:
+    """Draw one recorded value against the evaluations."""
     entries = [entry for entry in run.history if name in entry]
     evaluations = [entry["evaluations"] for entry in entries]
     labels = run.tasks
@@ -115,16 +114,16 @@ def draw_record(axes: Axes, run: Course, name: str, dashed: bool = False) -> Non
     shows_values = name == "best" and (signs < 0).any()
     if shows_values:
         values = values * signs
-    _draw_curves(axes, evaluations, _series(values, labels), dashed)
-    if name == "rmp":
-        axes.set_ylim(0, 1.02)
-    elif name in ("best", "ideal", "validation", "violation"):
-        scale_costs(axes, values)
-    axes.set_xlabel("evaluations per task")
     title = "best value" if shows_values else _TITLES.get(name, name)
     if name == "best" and has_fronts:
         title += " of the first objective"
+    axes.set_xlabel("evaluations per task")
     axes.set_ylabel(title, parse_math=False)
+    if name == "rmp":
+        axes.set_ylim(0, 1.02)
+    elif name in ("best", "ideal", "validation", "violation"):
+        values = values / fit_axis(axes, "y", title, values)
+    _draw_curves(axes, evaluations, _label_curves(values, labels), dashed)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
@@ -148,28 +147,14 @@ def _draw_curves(axes: Axes, evaluations: list[float], series: dict[str, NDArray
         text.set_parse_math(False)
 
 
-def _series(values: NDArray[Any], tasks: list[str]) -> dict[str, NDArray[Any]]:
-    """One labelled curve for each number, task or pair of tasks."""
+def _label_curves(values: NDArray[Any], tasks: list[str]) -> dict[str, NDArray[Any]]:
+    """Split recorded values into a labelled curve for each number, task or pair of tasks."""
     count = len(tasks)
     if values.ndim == 1:
         return {"": values}
     if values.shape[1:] == (count,):
-        return dict(zip(tasks, values.T, strict=True))
+        return dict(zip(map(str, tasks), values.T, strict=True))
     if values.shape[1:] == (count, count) and count > 1:
         pairs, link = (combinations, "↔") if (values == values.mT).all() else (permutations, "→")
         return {f"{tasks[i]} {link} {tasks[j]}": values[:, i, j] for i, j in pairs(range(count), 2)}
     return {str(list(index)): values[:, *index] for index in np.ndindex(values.shape[1:])}
-
-
-def scale_costs(axes: Axes, costs: NDArray[np.float64]) -> None:
-    """A log scale, if the costs span decades. It has room for a cost of exactly zero."""
-    costs = costs[np.isfinite(costs)]
-    if costs.any() and costs.min() >= 0 and costs.max() > 100 * costs.min():
-        if costs.min() > 0:
-            axes.set_yscale("log")
-        else:
-            least = max(costs[costs > 0].min(), 1e-40 * costs.max())
-            axes.set_yscale("symlog", linthresh=least, linscale=max(np.log10(costs.max() / least) / 8, 1))
-            axes.set_ylim(bottom=0)
-        axes.yaxis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
-        axes.minorticks_off()

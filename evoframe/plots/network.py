@@ -1,16 +1,17 @@
-"""A picture of a network."""
+"""Draws a neural network."""
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-_MOST_LINES = 2000  # A layer. The weaker ones would only blur the picture.
+from evoframe.arrays import Floats
+
+_MOST_LINES = 2000  # In a layer. The weaker ones would only blur the picture.
 
 
-def draw_network(matrices: list[NDArray[np.float32]]) -> Figure:
-    """From each layer's weights, shaped (inputs, units)."""
+def draw_network(matrices: list[Floats]) -> Figure:
+    """Draw a network from each layer's weights, shaped (inputs, units)."""
     sizes = [len(matrices[0]), *(W.shape[1] for W in matrices)]
     figure, axes = plt.subplots(figsize=(min(1.5 + 1.5 * len(sizes), 12), 4.5), layout="constrained")
     heights = [(np.arange(size)[::-1] - (size - 1) / 2) / np.sqrt(size * max(sizes)) for size in sizes]

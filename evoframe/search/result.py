@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-    from evoframe.plots.fronts import Picture
-    from evoframe.plots.history import Course
+    from evoframe.plots.fronts import FrontData
+    from evoframe.plots.history import RunHistory
 
 _DIGITS = "{:.6g}".format
 _MOST_LISTED = 5
@@ -178,12 +178,12 @@ class Result:
 
         return plot_transfers(self._course(), *self.transfers)
 
-    def _course(self) -> Course:
-        from evoframe.plots.history import Course
+    def _course(self) -> RunHistory:
+        from evoframe.plots.history import RunHistory
 
         signs = [best.task.signs for best in self.best]
         title = f"{self.algorithm}, seed {self.seed}" + ("" if self.feasible else ": NO FEASIBLE SOLUTION for a task")
-        return Course(title, self.history, self.names, signs)
+        return RunHistory(title, self.history, self.names, signs)
 
     def __repr__(self) -> str:
         return f"{self.summary}\n{self.to_frame().to_string(index=False, float_format=_DIGITS)}"
@@ -201,10 +201,10 @@ def _figures(best: Best, front: Front | None) -> dict[str, float]:
     return figures if best.task.front is None else figures | {"igd": front.igd()}
 
 
-def _picture(best: Best, front: Front | None) -> Picture | None:
-    from evoframe.plots.fronts import Picture
+def _picture(best: Best, front: Front | None) -> FrontData | None:
+    from evoframe.plots.fronts import FrontData
 
-    return Picture(best.task.objective_names, front.values, best.value, best.task.front) if front else None
+    return FrontData(best.task.objective_names, front.values, best.value, best.task.front) if front else None
 
 
 def _abridged(words: list[str]) -> str:

@@ -113,12 +113,12 @@ class Relatedness:
 
     def plot(self) -> Figure:
         """The three tables as heat maps."""
-        from evoframe.plots.history import heat_map, panels
+        from evoframe.plots.history import draw_heat_map, new_figure
 
-        figure, axes = panels(3, width=4.4)
+        figure, axes = new_figure(3, width=4.4)
         titles = "similarity", "intersection: share of genes", "synergy: the row helps the column"
         for panel, title, table in zip(axes, titles, (self.similarity, self.intersection, self.synergy), strict=True):
-            heat_map(panel, title, table.to_numpy(), task_names(self.tasks), cmap="RdBu", vmin=-1, vmax=1)
+            draw_heat_map(panel, title, table.to_numpy(), task_names(self.tasks), cmap="RdBu", vmin=-1, vmax=1)
         return figure
 
     def __repr__(self) -> str:

@@ -17,7 +17,7 @@ from evoframe.search.progress import Bar
 from evoframe.studies.running.executors import map_locally, open_pool
 
 if TYPE_CHECKING:
-    from evoframe.studies.figures.sheets import Ranking, Sheet
+    from evoframe.plots.specs import PanelGrid, RankDiagram
     from evoframe.studies.manifest import Manifest
     from evoframe.studies.plan.reading import Plan
     from evoframe.studies.report.results import Study
@@ -56,8 +56,8 @@ def study(
         if isinstance(pool, ProcessPool) and not folder.exists():
             pool.start()  # They load while the plan is checked.
         # Each import here takes up to a second, and the workers are busy meanwhile.
-        from evoframe.studies.figures.planning import problem_files
         from evoframe.studies.plan.reading import read_plan
+        from evoframe.studies.report.figures import problem_files
         from evoframe.studies.report.power import shortage
         from evoframe.studies.running.matching import adopt_stored_runs
         from evoframe.studies.running.queue import Queue, missing_jobs
@@ -93,8 +93,8 @@ def _report_again(folder: Path, pool: Pool, keys: dict[str, Any]) -> Study:
 
 
 def _report(plan: Plan | None, manifest: Manifest, store: Store, pool: Pool, failures: list[Failure]) -> Study:
-    from evoframe.studies.figures.planning import plan_figures
     from evoframe.studies.report.collecting import collect
+    from evoframe.studies.report.figures import plan_figures
 
     collected = collect(manifest, store)
     planned = plan_figures(manifest, collected)
@@ -111,9 +111,9 @@ def _report(plan: Plan | None, manifest: Manifest, store: Store, pool: Pool, fai
     return results.Study(store.folder, plan, manifest, runs, tables, failures)
 
 
-def _render(planned: Sheet | Ranking) -> tuple[bytes, bytes]:
+def _render(planned: PanelGrid | RankDiagram) -> tuple[bytes, bytes]:
     """Only the process that draws imports matplotlib."""
-    from evoframe.studies.figures.drawing import render
+    from evoframe.plots.paper import render
 
     return render(planned)
 

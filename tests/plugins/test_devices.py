@@ -113,7 +113,7 @@ def test_a_device_is_used_only_if_it_agrees_with_the_cpu():
 
 @pytest.mark.usefixtures("_devices")
 def test_a_study_runs_on_its_device_and_keeps_those_runs_apart(evoframe, monkeypatch, tmp_path):
-    monkeypatch.setattr("evoframe.studies.figures.drawing.render", lambda planned: (b"", b""))
+    monkeypatch.setattr("evoframe.plots.paper.render", lambda planned: (b"", b""))
 
     def study(**keys):
         plan = {"problems": ["parity2"], "algorithms": ["ea"], "seeds": 1, "generations": 2, "progress": False}

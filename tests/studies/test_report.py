@@ -20,14 +20,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from scipy import stats
 
 import evoframe as ef
-from evoframe.studies.figures import drawing
-from evoframe.studies.figures.drawing import render
-from evoframe.studies.figures.panels import style
-from evoframe.studies.figures.planning import plan_figures
-from evoframe.studies.figures.scales import Scale
+from evoframe.plots import paper
+from evoframe.plots.panels import line_style
+from evoframe.plots.paper import render
+from evoframe.plots.specs import Panel, PanelGrid, Series
 from evoframe.studies.manifest import CaseManifest, Manifest, TaskManifest, Variant
 from evoframe.studies.report import latex, power, results, statistics, tabulating
 from evoframe.studies.report.collecting import collect
+from evoframe.studies.report.figures import plan_figures
 from evoframe.studies.report.samples import contests, mid_ranks
 from evoframe.studies.report.table import Bold, Table
 from evoframe.studies.running.store import open_store
@@ -38,7 +38,7 @@ from synthetic import store_runs
 
 @pytest.fixture
 def study(tmp_path, monkeypatch):
-    monkeypatch.setattr(drawing, "render", lambda planned: (b"", b""))  # It would take most of the time.
+    monkeypatch.setattr(paper, "render", lambda planned: (b"", b""))  # It would take most of the time.
 
     def run(**keys):
         with ThreadPoolExecutor(1) as executor:
@@ -375,17 +375,37 @@ def test_ranks_agree_with_scipys(keys):
 
 def test_the_critical_difference_is_demsars_and_bars_join_what_it_cannot_tell_apart():
     assert statistics.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
-    assert drawing.cliques(np.array([1, 1.5, 1.9, 2.6, 5]), 1) == [(1, 1.9), (1.9, 2.6)]
+    assert paper.find_cliques(np.array([1, 1.5, 1.9, 2.6, 5]), 1) == [(1, 1.9), (1.9, 2.6)]
 
 
-@given(st.lists(st.sampled_from([0, 1, -1, 1e-300, 1e300, -1e300, 20, 20.0001, 3e-7, math.inf, math.nan]), max_size=4))
+EXTREMES = [0, 1, -1, 5e-324, 1e-300, 1e300, -1e300, 1.7e308, -1.7e308, 20, 20.0001, 3e-7, math.inf, math.nan]
+
+
+@given(st.lists(st.sampled_from(EXTREMES), min_size=1, max_size=4).filter(lambda values: np.isfinite(values).any()))
 def test_any_values_get_an_axis_whose_labels_are_true(values):
-    scale = Scale.of(np.array(values, float))
-    low, high = scale.limits
-    assert all(low <= place <= high for place in scale.place(np.array(values, float)) if np.isfinite(place))
-    places, labels = scale.ticks(4)
-    assert len(set(labels)) == len(labels) >= 2
-    assert scale.place(np.array(labels, float)) == pytest.approx(places, abs=(high - low) / 100)
+    y = np.array(values, float)
+    panel = Panel("curves", "", "x", "cost", [Series("a", np.arange(len(y)), y)])
+    with paper.journal_style():
+        [axes] = paper.draw(PanelGrid("", "", [panel], ["a"])).axes
+        labels = {label.get_text().replace("−", "-"): label.get_position()[1] for label in axes.get_yticklabels()}
+    unit, drawn = float(axes.get_ylabel().partition("/")[2] or 1), axes.lines[0].get_ydata()[np.isfinite(y)]
+    np.testing.assert_array_equal(drawn, y[np.isfinite(y)] / unit)
+    low, high = axes.get_ylim()
+    assert low <= drawn.min() <= drawn.max() <= high
+    ticks = {text: tick for text, tick in labels.items() if low <= tick <= high}
+    assert len(ticks) >= 2
+    factor = float(axes.yaxis.get_major_formatter().get_offset().replace("−", "-") or 1)
+    slack = (high - low) * 1e-9 if axes.get_yscale() == "linear" else 0
+    assert [float(text) * factor for text in ticks] == pytest.approx(list(ticks.values()), rel=1e-9, abs=slack)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [1e306, -2e306, 1e-310])
+def test_a_run_with_extreme_costs_is_drawn(scale):
+    figure = ef.run("de", ef.Task(lambda x: scale * sphere(x), [-5] * 3, 5), evaluations=4000, seed=0).plot()
+    figure.canvas.draw()
+    (low, high), drawn = figure.axes[0].get_ylim(), figure.axes[0].lines[0].get_ydata()
+    assert low < drawn.min() < drawn.max() < high < math.inf
 
 
 @given(st.integers(1, 30), st.integers(1, 130), st.integers(1, 80))
@@ -435,19 +455,19 @@ def test_every_task_is_drawn_in_figures_that_fit_a_column(crowded):
     assert [series.y[-1] for series in sheets[0].panels[0].series] == pytest.approx(ranking.ranks)
 
     for sheet in {sheet.panels[0].kind: sheet for sheet in sheets[::-1]}.values():
-        with drawing.journal_style():
-            figure = drawing.draw(sheet)
+        with paper.journal_style():
+            figure = paper.draw(sheet)
             renderer = FigureCanvasAgg(figure).get_renderer()
             boxes = [artist.get_tightbbox(renderer) for artist in (*figure.legends, *figure.axes)]
         assert (figure.get_size_inches() * 25.4 <= (88.01, 235)).all()
         assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
         assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
         assert all(axes.get_xlabel() and (axes.get_ylabel() or sheet.has_boxes) for axes in figure.axes)
-    pdf, _ = drawing.render(ranking)
+    pdf, _ = paper.render(ranking)
     assert (b"/Type3" in pdf, b"/FontFile2" in pdf) == (False, True)
 
 
 def test_algorithms_differ_without_their_colours():
-    looks = [style(number) for number in range(60)]
+    looks = [line_style(number) for number in range(60)]
     assert len({(look["marker"], look["fillstyle"], look["linestyle"]) for look in looks}) == 60
     assert len({(look["marker"], look["fillstyle"]) for look in looks[:30]}) == 30

@@ -14,7 +14,7 @@ BOWLS = {"label": "bowls", "tasks": spheres(2, 3)}
 
 @pytest.fixture(autouse=True)
 def _without_drawing(monkeypatch):
-    monkeypatch.setattr("evoframe.studies.figures.drawing.render", lambda planned: (b"", b""))
+    monkeypatch.setattr("evoframe.plots.paper.render", lambda planned: (b"", b""))
 
 
 def outline_of(*algorithms, problem=BOWLS, **keys):

@@ -60,6 +60,10 @@ class Contest:
         places = np.unique(np.column_stack((violations, losses)), axis=0, return_inverse=True)[1].ravel().astype(float)
         return places[: len(first.values)], places[len(first.values) :]
 
+    def quantiles(self, algorithm: str, shares: Sequence[float]) -> Reals:
+        """Return quantiles of an algorithm's values, from its best run at 0 to its worst at 1."""
+        return self.sign * quantiles(self.samples[algorithm].losses(self.sign), shares)
+
     def ranks(self, algorithms: Sequence[str]) -> Reals:
         return mid_ranks(*np.array([self.samples[name].standing(self.sign) for name in algorithms]).T)
 

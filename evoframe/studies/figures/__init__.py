@@ -1,1 +1,0 @@
-"""A report's figures. They are planned as plain data, which workers then draw."""
