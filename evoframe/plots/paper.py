@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import matplotlib.style
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -86,7 +85,8 @@ def _draw_grid(grid: PanelGrid) -> Figure:
     if entries:
         handles = [Line2D([], [], **line_style(grid.labels.index(label))) for label in entries]
         if all(panel.kind in ("points", "parallel") for panel in grid.panels):
-            setp(handles, linestyle="none")
+            for handle in handles:
+                handle.set_linestyle("none")
         figure.legend(handles, entries.values(), loc="outside upper center", ncols=columns, frameon=False, **_LEGEND)
     return figure
 

@@ -1,29 +1,29 @@
-"""What a study consists of, as plain data. With the stored runs, it is all that the report needs."""
+"""Describes a study as plain data. With the stored runs, that is all that the report needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
 from evoframe.errors import EvoframeError, check_choice
 
 SINGLE_TASK = "single-task"
-"""As a plan's `control`, it asks for each algorithm's own."""
+"""The value of a plan's `control` that tests each algorithm against its own single-task control."""
 
 MEASURES = {"cost": 1, "value": -1, "igd": 1, "hypervolume": -1}
-"""What a task may be judged by, each with its sign: 1 if lower is better, and -1 if higher is."""
+"""The measures that a task may be judged by, each with its sign: 1 if lower is better, and -1 if higher is."""
 
 
 @dataclass
 class Variant:
-    """A problem or an algorithm of the plan, at one point of its sweep if it has one."""
+    """A `Variant` is a problem or an algorithm of the plan, at one point of its sweep if it has one."""
 
     label: str
     family: str
     """The label that all points of its sweep share."""
     swept: dict[str, Any] = field(default_factory=dict)
-    """Numbers, booleans and text."""
+    """The value of each swept setting, as a number, a boolean or text."""
     settings: str = ""
-    """A problem's, in words. An algorithm's may depend on the problem, so each case has them."""
+    """A problem's settings, in words. An algorithm's may depend on the problem, so each case has them."""
     own_control: str | None = None
 
 
@@ -32,9 +32,9 @@ class TaskManifest:
     name: str
     measure: str
     signs: list[int]
-    """For each objective, what turns a cost into its value."""
+    """The sign that turns a cost into a value, for each objective."""
     objectives: list[str] = field(default_factory=list)
-    """Their names, if there are several."""
+    """The objectives' names, if there are several."""
 
     def __post_init__(self) -> None:
         self.name, self.objectives = str(self.name), list(map(str, self.objectives))  # A user's may be numbers.
@@ -42,6 +42,8 @@ class TaskManifest:
 
 @dataclass
 class CaseManifest:
+    """A `CaseManifest` describes one algorithm on one problem, whose runs are stored under `key`."""
+
     key: str
     problem: str
     algorithm: str
@@ -51,7 +53,7 @@ class CaseManifest:
 
 
 class Pair(NamedTuple):
-    """Two algorithms that are tested against each other. A win is the first one's."""
+    """A `Pair` names two algorithms that are tested against each other. A win is the first one's."""
 
     algorithm: str
     against: str
@@ -69,7 +71,7 @@ class Manifest:
     control: str | None = None
     ours: str | None = None
     known_fronts: dict[str, list[list[list[float]] | None]] = field(default_factory=dict)
-    """By problem and then by task, the values of the true front's points."""
+    """The values of each true front's points, by problem and then by task."""
 
     def __post_init__(self) -> None:
         self.title, self.control, self.ours = str(self.title), as_label(self.control), as_label(self.ours)
@@ -87,21 +89,16 @@ class Manifest:
         return compared_pairs(self.algorithms, self.control, self.ours)
 
     def task(self, problem: str, number: int) -> TaskManifest:
-        """By its number, from 1."""
+        """Return a problem's task by its number, from 1."""
         return next(
             case.tasks[number - 1] for case in self.cases if case.problem == problem and len(case.tasks) >= number
         )
 
-    def saved(self) -> dict[str, Any]:
-        return vars(self) | {
-            "seeds": len(self.seeds) if isinstance(self.seeds, range) else self.seeds,
-            "problems": list(map(vars, self.problems)),
-            "algorithms": list(map(vars, self.algorithms)),
-            "cases": [vars(case) | {"tasks": list(map(vars, case.tasks))} for case in self.cases],
-        }
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"seeds": len(self.seeds) if isinstance(self.seeds, range) else self.seeds}
 
     @classmethod
-    def restored(cls, saved: dict[str, Any]) -> Self:
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
         members: dict[str, Any] = {
             "seeds": range(saved["seeds"]) if isinstance(saved["seeds"], int) else saved["seeds"],
             "problems": [Variant(**each) for each in saved["problems"]],
@@ -120,7 +117,7 @@ def as_label(given: object) -> str | None:
 
 
 def compared_pairs(algorithms: Sequence[Variant], control: str | None, ours: str | None) -> list[Pair]:
-    """The user's method against every other or, if none is marked, each algorithm against its control."""
+    """Pair the user's method with every other or, if none is marked, each algorithm with its control."""
     controls = _controls(algorithms, control)
     if ours is None:
         return [Pair(*each) for each in controls.items()]
@@ -130,7 +127,7 @@ def compared_pairs(algorithms: Sequence[Variant], control: str | None, ours: str
 def _controls(algorithms: Sequence[Variant], control: str | None) -> Mapping[str, str]:
     first = algorithms[0]
     if control is None:
-        return _matched_by_sweep(algorithms, first.family) or _counterparts(algorithms, "control", first.label)
+        return _match_by_sweep(algorithms, first.family) or _counterparts(algorithms, "control", first.label)
     if control != SINGLE_TASK or any(each.label == SINGLE_TASK for each in algorithms):
         return _counterparts(algorithms, "control", control)
     if controls := {each.label: each.own_control for each in algorithms if each.own_control}:
@@ -142,16 +139,16 @@ def _controls(algorithms: Sequence[Variant], control: str | None) -> Mapping[str
 
 
 def _counterparts(algorithms: Sequence[Variant], key: str, name: str) -> Mapping[str, str]:
-    """For each other algorithm, the one that `name` stands for."""
+    """Map each other algorithm to the one that `name`, a label or a swept family, stands for."""
     labels = [each.label for each in algorithms]
-    if name not in labels and (matched := _matched_by_sweep(algorithms, name)):
+    if name not in labels and (matched := _match_by_sweep(algorithms, name)):
         return matched
     check_choice(key, name, labels)
     return {label: name for label in labels if label != name}
 
 
-def _matched_by_sweep(algorithms: Sequence[Variant], family: str) -> Mapping[str, str] | None:
-    """For each algorithm outside the family, the family's member with the same swept values, if each has just one."""
+def _match_by_sweep(algorithms: Sequence[Variant], family: str) -> Mapping[str, str] | None:
+    """Map each algorithm outside the family to the one member with its swept values, or return None if any has none."""
     members = [each for each in algorithms if each.family == family]
     matched = {}
     for other in algorithms:

@@ -1,4 +1,4 @@
-"""How related tasks are, by the measures of Da and others (2017) and of Gupta and others (2016)."""
+"""Measures how related tasks are, after Da and others (2017) and Gupta and others (2016)."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from evoframe.arrays import Reals
 from evoframe.errors import EvoframeError, check_number
 from evoframe.networks.task import NetworkTask
 from evoframe.parts.context import context_without_a_run
@@ -24,21 +25,19 @@ from evoframe.tasks.outcomes import as_outcomes
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Reals = NDArray[np.float64]
-
 _MOST_NUMBERS = 10**9  # Points × genes × tasks.
 _STEP = 1e-5  # Of a finite difference, in genes. It is large enough for an objective in float32.
 _NOISE = 0.01  # Two cosines from such differences are equal within this.
 
 
 class Relatedness:
-    """Three tables of tasks against tasks, in the unified space. Each is computed when it is first read.
+    """Holds three tables of tasks against tasks, in the unified space. Each is computed when it is first read.
 
     Args:
         tasks: Functions, or networks of given architectures. A run's result gives its best solutions as the optima.
             Otherwise they are each task's `optimum`, or are searched for with 30,000 evaluations a task.
         points: How many uniform points to sample, or the points themselves, as genomes.
-        tolerance: Optima are equal on a gene within this.
+        tolerance: The most by which two optima may differ on a gene, and count as equal.
     """
 
     def __init__(
@@ -69,12 +68,12 @@ class Relatedness:
 
     @cached_property
     def similarity(self) -> pd.DataFrame:
-        """Spearman's rank correlation of two tasks' costs. Below 0.2 is low, and from 0.8 high."""
+        """Return Spearman's rank correlation of two tasks' costs. Below 0.2 is low, and from 0.8 high."""
         return self._table(pd.DataFrame(self._sampled_costs.T).fillna(np.inf).rank().corr().to_numpy())
 
     @cached_property
     def intersection(self) -> pd.DataFrame:
-        """Of the genes that either task reads, the share on which their optima are equal: 1 is complete, 0 none."""
+        """Return the share of two tasks' genes on which their optima are equal: 1 is complete, and 0 is none."""
         optima, reads = self._optima, self._encoding.reads
         equal = [
             (np.abs(optima - optimum) <= self._tolerance) & reads & own
@@ -84,12 +83,12 @@ class Relatedness:
 
     @cached_property
     def synergy(self) -> pd.DataFrame:
-        """From -1 to 1: where a column's task slopes away from its optimum, how well the row's task leads there."""
-        descents = [_unit(-self._slopes(task)) for task in range(len(self.tasks))]
+        """Return how well a row's task leads to a column's optimum where its own slope misleads, from -1 to 1."""
+        descents = [_normalise(-self._gradients(task)) for task in range(len(self.tasks))]
         synergy = np.full((len(descents),) * 2, np.nan)
         for target, (optimum, reads) in enumerate(zip(self._optima, self._encoding.reads, strict=True)):
-            homeward = _unit((optimum - self._points) * reads)
-            cosines = np.array([np.vecdot(homeward, descent) for descent in descents])
+            to_optimum = _normalise((optimum - self._points) * reads)
+            cosines = np.array([np.vecdot(to_optimum, descent) for descent in descents])
             misled = cosines[:, cosines[target] < 0]
             if misled.size:
                 synergy[:, target] = ((misled > 0) * 1.0 - (misled < misled[target] - _NOISE)).mean(axis=1)
@@ -97,7 +96,7 @@ class Relatedness:
         return self._table(synergy)
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each pair of tasks."""
+        """Return a data frame with a row for each pair of tasks."""
         pairs = [
             {
                 "first": first,
@@ -112,7 +111,7 @@ class Relatedness:
         return pd.DataFrame(pairs)
 
     def plot(self) -> Figure:
-        """The three tables as heat maps."""
+        """Draw the three tables as heat maps."""
         from evoframe.plots.history import draw_heat_map, new_figure
 
         figure, axes = new_figure(3, width=4.4)
@@ -157,25 +156,25 @@ class Relatedness:
         blank = self._points[:1]
         return np.vstack([self._encoding.encode([solution], blank, task) for task, solution in enumerate(solutions)])
 
-    def _slopes(self, index: int) -> Reals:
-        """The task's gradient at each point, in genes, up to a positive factor."""
-        task, genes, slopes = self.tasks[index], self._encoding.part.genes[index], np.zeros(self._points.shape)
+    def _gradients(self, index: int) -> Reals:
+        """Return the task's gradient at each point, in genes, up to a positive factor."""
+        task, genes, gradients = self.tasks[index], self._encoding.part.genes[index], np.zeros(self._points.shape)
         if isinstance(task, NetworkTask):
             gradient = np.empty(len(genes), np.float32)
-            for slope, weights in zip(slopes, self._encoding.decode(self._points, index), strict=True):
+            for row, weights in zip(gradients, self._encoding.decode(self._points, index), strict=True):
                 objective, point, _ = task.descent(weights, GRADIENT_CHARGE, key=0)
                 objective.next_batch()
                 objective.gradient(point, gradient)
-                slope[genes] = gradient
-            return slopes
+                row[genes] = gradient
+            return gradients
         for gene in genes:
             step = 1 / (task.upper[gene] - task.lower[gene] + 1) if task.integers[gene] else _STEP
             steps, moved = np.where(self._points[:, gene] < 0.5, step, -step), self._points.copy()
             moved[:, gene] = np.clip(moved[:, gene] + steps, 0, 1)
-            slopes[:, gene] = (self._costs(index, moved) - self._sampled_costs[index]) / steps
-        return slopes
+            gradients[:, gene] = (self._costs(index, moved) - self._sampled_costs[index]) / steps
+        return gradients
 
 
-def _unit(vectors: Reals) -> Reals:
+def _normalise(vectors: Reals) -> Reals:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 0)  # type: ignore[no-any-return]

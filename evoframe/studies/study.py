@@ -1,4 +1,4 @@
-"""`ef.study`: from a plan to its report."""
+"""Defines `ef.study`, which takes a plan to its report."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from evoframe.plots.specs import PanelGrid, RankDiagram
     from evoframe.studies.manifest import Manifest
     from evoframe.studies.plan.reading import Plan
+    from evoframe.studies.report.documents import RenderedFigure
     from evoframe.studies.report.results import Study
     from evoframe.studies.running.queue import Failure
     from evoframe.studies.running.store import Store
@@ -44,9 +45,9 @@ def study(
         plan: A TOML file, or a built-in study's name. With no plan and no problems, the report is made again from
             the runs in `output`.
         output: The folder for the runs and the report.
-        jobs: Local processes. By default, one for each core.
-        scheduler: Or the address of a Dask cluster.
-        executor: Or any `concurrent.futures` executor.
+        jobs: The number of local processes. By default, one for each core.
+        scheduler: The address of a Dask cluster to run on instead.
+        executor: Any `concurrent.futures` executor to run on instead.
         keys: The plan's keys, such as `problems`, `algorithms`, `seeds` and `evaluations`. They replace the file's.
     """
     folder = Path(output).expanduser().absolute()  # An objective may change the working directory.
@@ -58,14 +59,14 @@ def study(
         # Each import here takes up to a second, and the workers are busy meanwhile.
         from evoframe.studies.plan.reading import read_plan
         from evoframe.studies.report.figures import problem_files
-        from evoframe.studies.report.power import shortage
+        from evoframe.studies.report.power import few_seeds_warning
         from evoframe.studies.running.matching import adopt_stored_runs
         from evoframe.studies.running.queue import Queue, missing_jobs
         from evoframe.studies.running.store import open_store
 
         checked = read_plan(plan, keys)
         manifest = checked.manifest()
-        if too_few := shortage(manifest):
+        if too_few := few_seeds_warning(manifest):
             warnings.warn(too_few, EvoframeWarning, stacklevel=2)
         with open_store(folder) as store:
             store.claim([*_DOCUMENTS, *(f"figures/{name}.pdf" for name in problem_files(manifest).values())])
@@ -93,29 +94,26 @@ def _report_again(folder: Path, pool: Pool, keys: dict[str, Any]) -> Study:
 
 
 def _report(plan: Plan | None, manifest: Manifest, store: Store, pool: Pool, failures: list[Failure]) -> Study:
-    from evoframe.studies.report.collecting import collect
+    from evoframe.studies.report.collecting import collect_runs
     from evoframe.studies.report.figures import plan_figures
 
-    collected = collect(manifest, store)
-    planned = plan_figures(manifest, collected)
-    drawn = map_locally(pool, _render, planned, meanwhile=lambda: import_module("evoframe.studies.report.results"))
-    from evoframe.studies.report import provenance, results
-    from evoframe.studies.report.documents import Picture
+    data = collect_runs(manifest, store)
+    specs = plan_figures(manifest, data)
+    drawn = map_locally(pool, _render, specs, meanwhile=lambda: import_module("evoframe.studies.report.results"))
+    from evoframe.studies.report import results
 
-    figures = [
-        (Picture(f"figures/{figure.name}.pdf", figure.caption, png), pdf)
-        for figure, (pdf, png) in zip(planned, drawn, strict=True)
-    ]
-    runs, tables = results.frame_of_runs(manifest, collected), results.tabulate(manifest, collected, failures)
-    results.write_files(store, manifest.title, provenance.notes(manifest, collected), runs, tables, figures)
-    return results.Study(store.folder, plan, manifest, runs, tables, failures)
+    runs, tables = results.runs_frame(manifest, data), results.tabulate(manifest, data, failures)
+    finished = results.Study(store.folder, plan, manifest, runs, tables, failures)
+    results.write_report(finished, store, data, drawn)
+    return finished
 
 
-def _render(planned: PanelGrid | RankDiagram) -> tuple[bytes, bytes]:
-    """Only the process that draws imports matplotlib."""
+def _render(spec: PanelGrid | RankDiagram) -> RenderedFigure:
+    """Draw a figure. The import is here so that only a process that draws loads matplotlib."""
     from evoframe.plots.paper import render
+    from evoframe.studies.report.documents import RenderedFigure
 
-    return render(planned)
+    return RenderedFigure(f"figures/{spec.name}.pdf", spec.caption, *render(spec))
 
 
 @contextmanager

@@ -26,9 +26,9 @@ from evoframe.plots.paper import render
 from evoframe.plots.specs import Panel, PanelGrid, Series
 from evoframe.studies.manifest import CaseManifest, Manifest, TaskManifest, Variant
 from evoframe.studies.report import latex, power, results, statistics, tabulating
-from evoframe.studies.report.collecting import collect
+from evoframe.studies.report.collecting import collect_runs
 from evoframe.studies.report.figures import plan_figures
-from evoframe.studies.report.samples import contests, mid_ranks
+from evoframe.studies.report.samples import group_by_task, mid_ranks
 from evoframe.studies.report.table import Bold, Table
 from evoframe.studies.running.store import open_store
 from helpers import sphere, spheres
@@ -68,12 +68,12 @@ def tables_of(manifest, records):
 
 
 def comparisons_of(manifest, records, metric=None):
-    return pd.DataFrame(statistics.compare(contests(manifest, records, metric), manifest.pairs))
+    return pd.DataFrame(statistics.compare(group_by_task(manifest, records, metric), manifest.pairs))
 
 
 def figures_of(folder):
     with open_store(folder) as store:
-        return plan_figures(store.manifest(), collect(store.manifest(), store))
+        return plan_figures(store.manifest(), collect_runs(store.manifest(), store))
 
 
 def bold(table):
@@ -118,8 +118,8 @@ def test_marks_effects_counts_and_ranks():
 
 
 def test_the_one_format():
-    assert tabulating.number(3427.2, 721) == "3.43e+03 (7.2e+02)"
-    assert [tabulating.number(-0.0, 0), tabulating.number(1e-300)] == ["0.00e+00 (0.0e+00)", "1.00e-300"]
+    assert tabulating.format_result(3427.2, 721) == "3.43e+03 (7.2e+02)"
+    assert [tabulating.format_result(-0.0, 0), tabulating.format_result(1e-300)] == ["0.00e+00 (0.0e+00)", "1.00e-300"]
 
 
 @pytest.mark.parametrize(("one", "other"), [(1, 1), (3, 3), (8, 8), (9, 9), (4, 30), (30, 30)])
@@ -169,9 +169,9 @@ def test_too_few_seeds_are_never_called_ties(seeds, tasks):
     tables = tables_of(manifest, records)
     assert tables["summary-cost"].rows[0] == ["algorithm", "mean rank"]
     assert tables["cost"].rows[1][2] == "0.00e+00 (0.0e+00)"
-    assert f"with {seeds + 1} seeds or more" in power.shortage(manifest)
+    assert f"with {seeds + 1} seeds or more" in power.few_seeds_warning(manifest)
     enough = made_up({"control": [1.0] * (seeds + 1), "better": [0.0] * (seeds + 1)}, tasks)
-    assert power.shortage(enough[0]) is None
+    assert power.few_seeds_warning(enough[0]) is None
     assert tables_of(*enough)["summary-cost"].rows[2][:2] == ["better", str(tasks)]
 
 
@@ -435,11 +435,11 @@ def crowded(tmp_path_factory):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_27_algorithms_on_50_tasks_fit_a4_pages_one_table_at_a_time(crowded):
     with open_store(crowded) as store:
-        tables = results.tabulate(store.manifest(), collect(store.manifest(), store), [])
+        tables = results.tabulate(store.manifest(), collect_runs(store.manifest(), store), [])
     tables.append(Table("long", "Long", "", [["W" * 70, "b", "c"], *[["word " * 30, "m" * 99, "数" * 9]] * 20]))
     inputs = ""
     for page in (page for table in tables for page in table.pages()):
-        (crowded / f"{page.name}.tex").write_text(latex.table_float(page), encoding="utf-8")
+        (crowded / f"{page.name}.tex").write_text(latex.to_float(page), encoding="utf-8")
         inputs += rf"\input{{{page.name}}}\clearpage"
     preamble = r"\documentclass[12pt]{article}\usepackage[a4paper,margin=2.5cm]{geometry}\usepackage{booktabs}"
     (crowded / "paper.tex").write_text(rf"{preamble}\begin{{document}}{inputs}\end{{document}}")

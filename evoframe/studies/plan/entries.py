@@ -1,4 +1,4 @@
-"""A plan's lists of problems and algorithms: their labels, their sweeps, and the controls that they bring."""
+"""Reads a plan's lists of problems and algorithms: their labels, their sweeps and their controls."""
 
 import math
 from collections import Counter
@@ -22,9 +22,11 @@ MOST_SWEPT = 1000
 
 @dataclass
 class Item:
+    """An `Item` is a problem or an algorithm of a plan, with its sweep reduced to one point."""
+
     variant: Variant
     spec: dict[str, Any]
-    """Its name, its settings, and any options of its own, such as a budget."""
+    """The entry's name, its settings, and any options of its own, such as a budget."""
 
     @property
     def options(self) -> dict[str, Any]:
@@ -36,17 +38,17 @@ class Item:
 
 
 def read_items(kind: str, entries: Any, shared_sweep: Any = None) -> list[Item]:
-    """One for each entry, or for each point of its sweep. `kind` is "problems" or "algorithms"."""
+    """Return an item for each entry, or for each point of its sweep. `kind` is "problems" or "algorithms"."""
     if not isinstance(entries, list | tuple) or not entries:
         raise EvoframeError(f"The plan needs a list of {kind}, not {entries!r:.80}.")
     specs = [_as_spec(kind, entry) for entry in entries]
-    grids = [_grid(shared_sweep) | _grid(spec.pop("sweep", None)) for spec in specs]
+    grids = [_read_sweep(shared_sweep) | _read_sweep(spec.pop("sweep", None)) for spec in specs]
     labels = [spec.pop("label", None) for spec in specs]
     names = [_name(kind, spec) if label is None else str(label) for label, spec in zip(labels, specs, strict=True)]
     items = []
     for name, label, spec, grid in zip(names, labels, specs, grids, strict=True):
         is_ambiguous = label is None and names.count(name) > 1
-        items += _swept(kind, ", ".join([name, *assignments(spec)]) if is_ambiguous else name, spec, grid)
+        items += _expand_sweep(kind, ", ".join([name, *assignments(spec)]) if is_ambiguous else name, spec, grid)
     label, count = Counter(item.variant.label for item in items).most_common(1)[0]
     if count > 1:
         raise EvoframeError(f"Two {kind} are called {label!r}. Give each a label, and each value of a sweep once.")
@@ -54,18 +56,18 @@ def read_items(kind: str, entries: Any, shared_sweep: Any = None) -> list[Item]:
 
 
 def with_controls(algorithms: list[Item]) -> list[Item]:
-    """Each algorithm that names a single-task control comes after it, unless the plan has that control already."""
+    """Insert each algorithm's single-task control before it, unless the plan has that control already."""
     items = list(algorithms)
     for item in algorithms:
-        if (control := _control_of(item)) is None:
+        if (control := _make_control(item)) is None:
             continue
-        twin = next((other for other in items if _are_alike(other, control)), None)
-        if twin is None:
-            twin = control
+        existing = next((other for other in items if _are_alike(other, control)), None)
+        if existing is None:
+            existing = control
             items.insert(items.index(item), control)
             _label_control(control, item, algorithms, {each.variant.label for each in items})
-        if twin is not item:
-            item.variant.own_control = twin.variant.label
+        if existing is not item:
+            item.variant.own_control = existing.variant.label
     return items
 
 
@@ -85,8 +87,8 @@ def _name(kind: str, spec: Mapping[str, Any]) -> str:
     return name_of(name) if kind == "algorithms" else ", ".join(str(task.name) for task in as_tasks(name))
 
 
-def _grid(sweep: Any) -> dict[str, list[Any]]:
-    """By dotted names. TOML reads `crossover.eta = [2, 15]` as a table within a table."""
+def _read_sweep(sweep: Any) -> dict[str, list[Any]]:
+    """Return a sweep's values by dotted name. TOML reads `crossover.eta = [2, 15]` as a table within a table."""
     if sweep is None:
         return {}
     if not isinstance(sweep, Mapping):
@@ -96,7 +98,7 @@ def _grid(sweep: Any) -> dict[str, list[Any]]:
         if name in ("name", "label", "tasks", "sweep"):
             raise EvoframeError(f"A sweep is over settings, and {name!r} is none. Give each its own entry in the plan.")
         if isinstance(values, Mapping):
-            grid |= {f"{name}.{inner}": each for inner, each in _grid(values).items()}
+            grid |= {f"{name}.{inner}": each for inner, each in _read_sweep(values).items()}
             continue
         listed = values.tolist() if isinstance(values, np.ndarray) else values
         if not isinstance(listed, list | tuple | range) or not listed:
@@ -106,7 +108,7 @@ def _grid(sweep: Any) -> dict[str, list[Any]]:
     return grid
 
 
-def _swept(kind: str, family: str, spec: dict[str, Any], grid: dict[str, list[Any]]) -> list[Item]:
+def _expand_sweep(kind: str, family: str, spec: dict[str, Any], grid: dict[str, list[Any]]) -> list[Item]:
     check_number(f"The number of points in the sweep of {family!r}", math.prod(map(len, grid.values())), 1, MOST_SWEPT)
     if both := [name for name in grid if name in spec]:
         raise EvoframeError(f"{family!r} both sets and sweeps {both[0]!r}. Keep one of the two.")
@@ -122,7 +124,7 @@ def _swept(kind: str, family: str, spec: dict[str, Any], grid: dict[str, list[An
 
 
 def _with_setting(kind: str, spec: dict[str, Any], name: str, value: Any) -> dict[str, Any]:
-    """A dotted name reaches into a part, whose other settings stay as they are."""
+    """Return the spec with this setting. A dotted name reaches into a part, and leaves its other settings."""
     outer, _, inner = name.partition(".")
     if not inner:
         return spec | {name: value}
@@ -135,7 +137,7 @@ def _with_setting(kind: str, spec: dict[str, Any], name: str, value: Any) -> dic
     return spec | {outer: _with_setting(outer, _as_spec(outer, part), inner, value)}
 
 
-def _control_of(item: Item) -> Item | None:
+def _make_control(item: Item) -> Item | None:
     label = item.variant.label
     try:
         make = wishes(resolve("algorithm", item.part)[1]).control
@@ -151,7 +153,7 @@ def _control_of(item: Item) -> Item | None:
 
 
 def _are_alike(one: Item, other: Item) -> bool:
-    """By their settings, with the defaults filled in."""
+    """Compare two algorithms by their settings, with the defaults filled in."""
     if one.options != other.options or one.spec["name"] != other.spec["name"]:
         return False
     entry, _ = resolve("algorithm", one.part)
@@ -163,9 +165,9 @@ def _are_alike(one: Item, other: Item) -> bool:
 
 
 def _label_control(control: Item, item: Item, algorithms: list[Item], taken: set[str]) -> None:
-    """After its algorithm, with the swept values that make it differ from that algorithm's other controls."""
+    """Label a control after its algorithm, with the swept values that set it apart from that one's other controls."""
     family = [each for each in algorithms if each.variant.family == item.variant.family]
-    sharing = [each.variant for each in family if _are_alike(_control_of(each) or each, control)]
+    sharing = [each.variant for each in family if _are_alike(_make_control(each) or each, control)]
     swept = {
         name: value
         for name, value in item.variant.swept.items()

@@ -1,4 +1,4 @@
-"""What a study is to run, checked whole before any of it starts."""
+"""Reads a study's plan, and checks all of it before the first run."""
 
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -37,15 +37,13 @@ class Plan:
     cases: list[Case]
 
     def manifest(self) -> Manifest:
-        """It holds the cases' keys, so take it after they have adopted their stored runs."""
+        """Describe the plan as plain data. Call it after the cases have adopted stored runs, and their keys."""
         cases = [
             CaseManifest(case.key, *case.labels, case.task_manifests, case.settings, case.is_outdated)
             for case in self.cases
         ]
         known = {case.problem_label: case.known_fronts for case in self.cases}
-        fronts = {
-            label: [None if each is None else np.asarray(each).tolist() for each in known[label]] for label in known
-        }
+        fronts = {label: [np.asarray(front).tolist() for front in known[label]] for label in known}  # None stays None.
         scores = {name: sign for case in self.cases for name, sign in case.metrics.items()}
         return Manifest(
             self.title, self.seeds, self.problems, self.algorithms, cases, scores, self.control, self.ours, fronts
@@ -53,7 +51,7 @@ class Plan:
 
 
 def read_plan(source: str | PathLike[str] | None, overrides: Mapping[str, Any]) -> Plan:
-    """From a built-in study's name or a TOML file, with these keys replaced."""
+    """Read a built-in study or a TOML file, if one is named, and replace these of its keys."""
     keys, folder = ({}, Path()) if source is None else _read_file(source)
     keys |= overrides
     for key in keys:
@@ -70,13 +68,13 @@ def read_plan(source: str | PathLike[str] | None, overrides: Mapping[str, Any]) 
     check_number("The number of runs", len(seeds) * len(problems) * len(algorithms), 1, MAX_RUNS)
 
     options = {key: keys[key] for key in OPTIONS if key in keys}
-    cases = [case for problem in problems for case in _cases(problem, algorithms, options, folder)]
+    cases = [case for problem in problems for case in _make_cases(problem, algorithms, options, folder)]
     described = [replace(item.variant, settings=_describe(item)) for item in problems]
     return Plan(str(keys.get("title", "study")), seeds, control, ours, described, variants, cases)
 
 
 def _read_file(source: str | PathLike[str]) -> tuple[dict[str, Any], Path]:
-    """The keys, and the folder that tables' paths start from."""
+    """Return a plan's keys, and the folder that tables' paths start from."""
     path = BUILT_IN_PLANS.get(str(source), Path(source))
     if not path.suffix and not path.is_file():
         check_choice("study", str(source), BUILT_IN_PLANS)
@@ -111,8 +109,8 @@ def _describe(problem: Item) -> str:
     return ", ".join([str(name), *settings] if is_renamed else settings)
 
 
-def _cases(problem: Item, algorithms: list[Item], options: dict[str, Any], folder: Path) -> list[Case]:
-    """A problem or an algorithm may carry options of its own, such as a budget."""
+def _make_cases(problem: Item, algorithms: list[Item], options: dict[str, Any], folder: Path) -> list[Case]:
+    """Make a problem's case with each algorithm. Either may have options of its own, such as a budget."""
     cases = []
     made: dict[str, Problem] = {}  # Algorithms that want the same of a problem share its tasks.
     for algorithm in algorithms:
@@ -124,14 +122,14 @@ def _cases(problem: Item, algorithms: list[Item], options: dict[str, Any], folde
             if overruled := [name for name in problem.variant.swept if name in algorithm.options]:
                 raise EvoframeError(f"The problem sweeps {overruled[0]!r}, which the algorithm sets.")
             wanted = dict(wishes(resolve("algorithm", algorithm.part)[1]).problem_settings)
-            tasks = made.setdefault(repr(wanted), _problem(problem.part, wanted, folder))
+            tasks = made.setdefault(repr(wanted), _make_problem(problem.part, wanted, folder))
             cases.append(Case(problem_label, label, tasks, algorithm.part, chosen))
         except EvoframeError as error:
             raise EvoframeError(f"{label!r} on {problem_label!r}: {error}") from error
     return cases
 
 
-def _problem(settings: dict[str, Any], wanted: dict[str, Any], folder: Path) -> Problem:
+def _make_problem(settings: dict[str, Any], wanted: dict[str, Any], folder: Path) -> Problem:
     name = settings.pop("name")
     if isinstance(name, str | PathLike):
         path = str((folder / name).absolute())  # Each seed reads it anew, and an objective may have called os.chdir.

@@ -1,4 +1,4 @@
-"""A report as Markdown and as HTML."""
+"""Writes a report as Markdown and as HTML."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -20,14 +20,15 @@ img { width: 100% } figcaption { color: #555; font-size: 13px } nav { margin: 0.
 """
 
 
-class Picture(NamedTuple):
+class RenderedFigure(NamedTuple):
     file: str
     """The PDF's path in the study's folder."""
     caption: str
+    pdf: bytes
     png: bytes
 
 
-def markdown(title: str, notes: Sequence[str], tables: Sequence[Table]) -> str:
+def to_markdown(title: str, notes: Sequence[str], tables: Sequence[Table]) -> str:
     blocks = [f"# {for_markdown(title)}", *map(for_markdown, notes)]
     for table in tables:
         header, *rows = [f"| {' | '.join(map(_markdown_cell, row))} |" for row in table.rows]
@@ -36,21 +37,21 @@ def markdown(title: str, notes: Sequence[str], tables: Sequence[Table]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def html(title: str, notes: Sequence[str], tables: Sequence[Table], pictures: Sequence[Picture]) -> str:
-    """One page that needs no other file."""
+def to_html(title: str, notes: Sequence[str], tables: Sequence[Table], figures: Sequence[RenderedFigure]) -> str:
+    """Return the report as one page that needs no other file."""
     lines = [
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title><style>{_STYLE}</style>',
         f"<h1>{escape(title)}</h1>",
         *(f"<p>{escape(note)}</p>" for note in notes),
     ]
     links = [f'<a href="#{table.name}">{escape(table.title)}</a>' for table in tables]
-    if pictures:
+    if figures:
         links.append('<a href="#figures">Figures</a>')
     lines.append(f"<nav>{' '.join(links)}</nav>")
     for table in tables:
         lines += [f'<div id="{table.name}">', *map(html_table, table.side_by_side()), "</div>"]
-    if pictures:
-        lines += ['<h2 id="figures">Figures</h2>', *map(_html_figure, pictures)]
+    if figures:
+        lines += ['<h2 id="figures">Figures</h2>', *map(_html_figure, figures)]
     return "\n".join([*lines, "</html>\n"])
 
 
@@ -70,6 +71,6 @@ def _html_cell(cell: str) -> str:
     return f"<td><b>{escape(cell)}</b></td>" if isinstance(cell, Bold) else f"<td>{escape(cell)}</td>"
 
 
-def _html_figure(picture: Picture) -> str:
-    image = f'<img alt="{escape(picture.caption)}" src="data:image/png;base64,{b64encode(picture.png).decode()}">'
-    return f"<figure>{image}<figcaption>{escape(picture.caption)} <code>{picture.file}</code></figcaption></figure>"
+def _html_figure(figure: RenderedFigure) -> str:
+    image = f'<img alt="{escape(figure.caption)}" src="data:image/png;base64,{b64encode(figure.png).decode()}">'
+    return f"<figure>{image}<figcaption>{escape(figure.caption)} <code>{figure.file}</code></figcaption></figure>"

@@ -12,9 +12,9 @@ from evoframe.arrays import Reals
 from evoframe.plots.specs import Panel, PanelGrid, RankDiagram, Series
 from evoframe.studies.manifest import Manifest, Variant
 from evoframe.studies.plan.settings import assignments
-from evoframe.studies.report.collecting import COSTS, EVALUATIONS, RMP, Collected
+from evoframe.studies.report.collecting import COSTS, EVALUATIONS, RMP, StudyData
 from evoframe.studies.report.power import SIGNIFICANCE
-from evoframe.studies.report.samples import Contest, contests, in_words, mid_ranks, quantiles, rank_table
+from evoframe.studies.report.samples import TaskSamples, group_by_task, metric_name, mid_ranks, quantiles, rank_table
 
 _POINTS = 100
 _QUARTILES = 0.25, 0.5, 0.75
@@ -24,11 +24,11 @@ _X = "evaluations per task"
 _INFEASIBLE = " A run counts as the worst until it has a feasible solution."
 
 
-def plan_figures(manifest: Manifest, collected: Collected) -> list[PanelGrid | RankDiagram]:
+def plan_figures(manifest: Manifest, data: StudyData) -> list[PanelGrid | RankDiagram]:
     """Return the report's figures in order, each small enough for a page."""
-    tasks, labels = contests(manifest, collected.records), manifest.labels
+    tasks, labels = group_by_task(manifest, data.records), manifest.labels
     with_runs = [label for label in labels if any(label in task.samples for task in tasks)]
-    grids = [PanelGrid("mean-rank", *_plan_rank_curves(tasks, collected, with_runs), labels)]
+    grids = [PanelGrid("mean-rank", *_plan_rank_curves(tasks, data, with_runs), labels)]
     settings = dict.fromkeys(name for each in (*manifest.algorithms, *manifest.problems) for name in each.swept)
     stems = list(map(_file_stem, settings))
     for number, (stem, setting) in enumerate(zip(stems, settings, strict=True), 1):
@@ -36,8 +36,8 @@ def plan_figures(manifest: Manifest, collected: Collected) -> list[PanelGrid | R
         grids.append(_plan_sweep(name, setting, manifest, tasks))
     for problem, name in problem_files(manifest).items():
         own = [task for task in tasks if task.problem == problem]
-        grids.append(PanelGrid(name, *_plan_convergence(problem, own, collected, labels), labels))
-        grids.append(PanelGrid(f"{name}-fronts", *_plan_fronts(problem, own, manifest, collected), labels))
+        grids.append(PanelGrid(name, *_plan_convergence(problem, own, data, labels), labels))
+        grids.append(PanelGrid(f"{name}-fronts", *_plan_fronts(problem, own, manifest, data), labels))
         grids.append(PanelGrid(f"{name}-final", *_plan_boxes(problem, own), labels))
     return [*_plan_rank_diagram(tasks, with_runs), *(page for grid in grids for page in grid.pages())]
 
@@ -52,11 +52,11 @@ def _file_stem(text: str) -> str:
 
 
 def _plan_convergence(
-    problem: str, tasks: list[Contest], collected: Collected, labels: list[str]
+    problem: str, tasks: list[TaskSamples], data: StudyData, labels: list[str]
 ) -> tuple[str, list[Panel]]:
     curves = {}
     for label in labels:
-        if runs := collected.curves.get((problem, label)):
+        if runs := data.curves.get((problem, label)):
             grid = _common_grid(runs)
             curves[label] = grid, quantiles(_resample(runs, grid), _QUARTILES)
 
@@ -68,7 +68,7 @@ def _plan_convergence(
         ]
 
     panels = [
-        Panel("curves", task.name, _X, f"best {task.metric}", series(COSTS + task.task - 1, task.sign))
+        Panel("curves", task.name, _X, f"best {task.metric}", series(COSTS + task.number - 1, task.sign))
         for task in filter(_has_curve, tasks)
     ]
     rates = [each for each in series(RMP, 1) if np.isfinite(each.y).any()]
@@ -78,11 +78,11 @@ def _plan_convergence(
     return caption + (_INFEASIBLE if any(task.is_constrained for task in tasks) else ""), panels
 
 
-def _plan_boxes(problem: str, tasks: list[Contest]) -> tuple[str, list[Panel]]:
+def _plan_boxes(problem: str, tasks: list[TaskSamples]) -> tuple[str, list[Panel]]:
     panels = []
     for task in tasks:
         boxes = [Series(label, np.empty(0), task.quantiles(label, (0, *_QUARTILES, 1))) for label in task.samples]
-        panels.append(Panel("boxes", task.name, f"final {in_words(task.metric)}", "", boxes))
+        panels.append(Panel("boxes", task.name, f"final {metric_name(task.metric)}", "", boxes))
     caption = f"Final results on {problem}: the median, the quartiles, and the best and the worst run."
     if any(task.is_constrained for task in tasks):
         caption += " An arrow stands for infeasible runs, which count as the worst."
@@ -90,19 +90,19 @@ def _plan_boxes(problem: str, tasks: list[Contest]) -> tuple[str, list[Panel]]:
 
 
 def _plan_fronts(
-    problem: str, tasks: list[Contest], manifest: Manifest, collected: Collected
+    problem: str, tasks: list[TaskSamples], manifest: Manifest, data: StudyData
 ) -> tuple[str, list[Panel]]:
     """Show each pair of objectives or, with more than three, parallel coordinates."""
     panels = []
     for task in tasks:
-        if not (runs := collected.fronts.get((problem, task.task))):
+        if not (runs := data.fronts.get((problem, task.number))):
             continue
-        described, fronts = manifest.task(problem, task.task), {}
+        described, fronts = manifest.task(problem, task.number), {}
         for label, sample in task.samples.items():
             costs = [front for record, front in runs if record["algorithm"] == label]
             order = np.lexsort((sample.losses(task.sign), sample.violations))
             fronts[label] = costs[order[len(order) // 2]] * described.signs
-        names, known = list(map(in_words, described.objectives)), manifest.known_fronts[problem][task.task - 1]
+        names, known = list(map(metric_name, described.objectives)), manifest.known_fronts[problem][task.number - 1]
         if len(names) > 3:
             panels += _plan_parallel_coordinates(task.name, fronts, len(names))
             continue
@@ -131,7 +131,7 @@ def _plan_parallel_coordinates(title: str, fronts: dict[str, Reals], objectives:
     return panels
 
 
-def _plan_rank_diagram(tasks: list[Contest], labels: list[str]) -> list[RankDiagram]:
+def _plan_rank_diagram(tasks: list[TaskSamples], labels: list[str]) -> list[RankDiagram]:
     if len(labels) < 2 or len(ranks := rank_table(tasks, labels)) < _FEWEST_RANKED:
         return []
     from evoframe.studies.report.statistics import critical_difference  # SciPy takes a second to load.
@@ -144,14 +144,14 @@ def _plan_rank_diagram(tasks: list[Contest], labels: list[str]) -> list[RankDiag
     return [RankDiagram("critical-difference", caption, labels, ranks.mean(axis=0), difference)]
 
 
-def _plan_rank_curves(tasks: list[Contest], collected: Collected, labels: list[str]) -> tuple[str, list[Panel]]:
+def _plan_rank_curves(tasks: list[TaskSamples], data: StudyData, labels: list[str]) -> tuple[str, list[Panel]]:
     ranked = [task for task in tasks if _has_curve(task) and len(task.samples) == len(labels)]
     if len(labels) < 2 or len(ranked) < _FEWEST_RANKED:
         return "", []
     ranks, grids = [], []
     for problem in dict.fromkeys(task.problem for task in ranked):
-        curves = [collected.curves[problem, label] for label in labels]
-        columns = [COSTS + task.task - 1 for task in ranked if task.problem == problem]
+        curves = [data.curves[problem, label] for label in labels]
+        columns = [COSTS + task.number - 1 for task in ranked if task.problem == problem]
         grids.append(_common_grid([run for runs in curves for run in runs]))
         keys = np.array([_rank_keys(_resample(runs, grids[-1])[..., columns]) for runs in curves])
         ranks.append(mid_ranks(keys[:, 0], keys[:, 1]))
@@ -174,7 +174,7 @@ def _rank_keys(costs: Reals) -> tuple[Reals, Reals]:
     return -feasible.mean(axis=0), (np.where(feasible, costs, 0) / feasible.sum(axis=0).clip(min=1)).sum(axis=0)
 
 
-def _has_curve(task: Contest) -> bool:
+def _has_curve(task: TaskSamples) -> bool:
     return task.metric in ("cost", "value")  # A front has no one best cost.
 
 
@@ -187,14 +187,14 @@ def _resample(runs: Sequence[Reals], grid: Reals) -> Reals:
     return np.array([run[run[:, EVALUATIONS].searchsorted(grid * (1 + 1e-12), "right") - 1] for run in runs])
 
 
-def _plan_sweep(name: str, setting: str, manifest: Manifest, tasks: list[Contest]) -> PanelGrid:
+def _plan_sweep(name: str, setting: str, manifest: Manifest, tasks: list[TaskSamples]) -> PanelGrid:
     """Show the final result on each task against a swept setting."""
     problems = {each.label: each for each in manifest.problems}
     is_of_problems = any(setting in each.swept for each in manifest.problems)
-    groups: dict[tuple[str, int, str], list[Contest]] = {}
+    groups: dict[tuple[str, int, str], list[TaskSamples]] = {}
     for task in tasks:
         if not is_of_problems or setting in problems[task.problem].swept:
-            groups.setdefault((_label_without(setting, problems[task.problem]), task.task, task.metric), []).append(
+            groups.setdefault((_label_without(setting, problems[task.problem]), task.number, task.metric), []).append(
                 task
             )
 
@@ -210,7 +210,7 @@ def _plan_sweep(name: str, setting: str, manifest: Manifest, tasks: list[Contest
         task_name = group[0].name if len({task.name for task in group}) == 1 else f"task {number}"
         title = f"{problem}, {task_name}" if has_several else task_name
         if any(value is not None for line in lines.values() for value in line):
-            panels.append(Panel("sweep", title, setting, f"final {in_words(metric)}", *_sweep_series(lines)))
+            panels.append(Panel("sweep", title, setting, f"final {metric_name(metric)}", *_sweep_series(lines)))
 
     labels = dict.fromkeys(_label_without(setting, algorithm) for algorithm in manifest.algorithms)
     caption = f"The final result against {setting}: the median run and the quartiles."

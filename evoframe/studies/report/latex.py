@@ -1,4 +1,4 @@
-"""Tables as LaTeX: each a float that needs only booktabs, and all of them as a document."""
+"""Writes tables as LaTeX: each as a float that needs only booktabs, and all of them as a document."""
 
 import re
 import unicodedata
@@ -21,19 +21,19 @@ _PREAMBLE = r"""\documentclass{article}
 \begin{document}"""
 
 
-def document(title: str, notes: Sequence[str], tables: Sequence[Table]) -> str:
-    paragraphs = [_text(note) + r"\par\smallskip" for note in notes]
-    opening = [_PREAMBLE, rf"\section*{_text(title)}", *paragraphs, ""]
-    return "\n".join([*opening, *map(table_float, tables), r"\end{document}", ""])
+def to_document(title: str, notes: Sequence[str], tables: Sequence[Table]) -> str:
+    paragraphs = [_escape(note) + r"\par\smallskip" for note in notes]
+    opening = [_PREAMBLE, rf"\section*{_escape(title)}", *paragraphs, ""]
+    return "\n".join([*opening, *map(to_float, tables), r"\end{document}", ""])
 
 
-def table_float(table: Table) -> str:
+def to_float(table: Table) -> str:
     widths = table.widths
     header, *body = ["  " + " & ".join(map(_cell, row, widths)) + r" \\" for row in table.rows]
     lines = [
         r"\begin{table}",
         r"\centering",
-        rf"\caption[{_text(table.title)}]{_text(f'{table.title}. {table.caption}')}",
+        rf"\caption[{_escape(table.title)}]{_escape(f'{table.title}. {table.caption}')}",
         rf"\label{{tab:{table.name}}}",
         r"\smallskip",
         r"\fontsize{8}{9.5}\selectfont",
@@ -53,21 +53,21 @@ def table_float(table: Table) -> str:
 
 def _cell(cell: str, width: float) -> str:
     wraps = text_width(cell) > width
-    text = r"\allowbreak".join(map(_text, _WORD_PIECE.findall(cell))) if wraps else _text(cell)
+    text = r"\allowbreak".join(map(_escape, _WORD_PIECE.findall(cell))) if wraps else _escape(cell)
     if isinstance(cell, Bold):
         text = rf"\textbf{{{text}}}" if wraps else rf"\textbf{text}"
     return rf"\parbox[t]{{{width:.1f}pt}}{{\raggedright\strut{text}\strut}}" if wraps else text
 
 
-def _text(text: str) -> str:
+def _escape(text: str) -> str:
     return re.sub(r"[^\x00-\x7f]", lambda match: _in_basic_fonts(match[0]), for_latex(text))
 
 
 def _in_basic_fonts(sign: str) -> str:
-    """pdfLaTeX stops at a character that its fonts lack, so it gets the code. LuaLaTeX and XeLaTeX have \\Umathcode."""
+    """Spell a character for pdfLaTeX, which stops at one that its fonts lack. As a last resort, give its code."""
     letter, *accents = list(unicodedata.normalize("NFD", sign))
     if letter.isascii() and letter.isalpha() and set(accents) <= set(_ACCENTS):
         return reduce(lambda text, accent: rf"\{_ACCENTS[accent]}{{{text}}}", accents, letter)
     if "α" <= sign <= "ω" and (greek := _GREEK.fullmatch(unicodedata.name(sign))):
         return f"$\\{greek[1].lower().replace('lamda', 'lambda')}$"  # Unicode spells it so.
-    return rf"\ifdefined\Umathcode {sign}\else [U+{ord(sign):04X}]\fi{{}}"
+    return rf"\ifdefined\Umathcode {sign}\else [U+{ord(sign):04X}]\fi{{}}"  # LuaLaTeX and XeLaTeX define it.

@@ -1,4 +1,4 @@
-"""Whether a study has enough seeds for any of its tests to come out significant."""
+"""Tells whether a study has enough seeds for any of its tests to come out significant."""
 
 import math
 from itertools import count
@@ -14,21 +14,21 @@ def least_p(one: int, other: int) -> float:
 
 
 def can_be_significant(one: int, other: int, tests: int) -> bool:
-    """After Holm's correction over so many tests."""
+    """Return whether samples of these sizes can differ significantly, after Holm's correction over so many tests."""
     return least_p(one, other) * tests < SIGNIFICANCE
 
 
-def shortage(manifest: Manifest) -> str | None:
-    """In words, if the seeds are too few."""
+def few_seeds_warning(manifest: Manifest) -> str | None:
+    """Return a warning if the seeds are too few for any test, and otherwise None."""
     seeds, tasks = len(manifest.seeds), manifest.task_count
     if not manifest.pairs or can_be_significant(seeds, seeds, tasks):
         return None
     needed = next(number for number in count(seeds) if can_be_significant(number, number, tasks))
     return (
-        f"Too few seeds for a test: with {counted(seeds, 'seed')} on {counted(tasks, 'task')}, no difference can be "
-        f"significant at {SIGNIFICANCE}, however large. It can with {needed} seeds or more."
+        f"Too few seeds for a test: with {pluralise(seeds, 'seed')} on {pluralise(tasks, 'task')}, no difference "
+        f"can be significant at {SIGNIFICANCE}, however large. It can with {needed} seeds or more."
     )
 
 
-def counted(number: int, noun: str) -> str:
+def pluralise(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,12 +1,12 @@
-"""How a report opens: what was run, on what, and with which settings."""
+"""Writes the opening of a report: what was run, on what, and with which settings."""
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
 from evoframe.studies.manifest import CaseManifest, Manifest
-from evoframe.studies.report.collecting import Collected
-from evoframe.studies.report.power import counted, shortage
+from evoframe.studies.report.collecting import StudyData
+from evoframe.studies.report.power import few_seeds_warning, pluralise
 from evoframe.studies.report.table import Bold, Table
 from evoframe.studies.running.queue import Failure
 
@@ -14,19 +14,19 @@ _BUDGETS = ("population", "evaluations", "generations", "patience")
 _MOST_SPANS = 12
 
 
-def notes(manifest: Manifest, collected: Collected) -> list[str]:
-    problems = f"{counted(len(manifest.problems), 'problem')} with {counted(manifest.task_count, 'task')} in all"
-    seeds = f"{counted(len(manifest.seeds), 'seed')} ({_spans(manifest.seeds)})"
-    lines = [f"{counted(len(manifest.algorithms), 'algorithm')} on {problems}, each with {seeds}."]
-    lines += [f"{counted(runs, 'run')} with {machine}." for machine, runs in collected.machines.items()]
-    if absent := len(manifest.cases) * len(manifest.seeds) - collected.machines.total():
-        lines.append(f"The study lacks {counted(absent, 'run')}. A cell that rests on fewer runs gives their number.")
+def opening_notes(manifest: Manifest, data: StudyData) -> list[str]:
+    problems = f"{pluralise(len(manifest.problems), 'problem')} with {pluralise(manifest.task_count, 'task')} in all"
+    seeds = f"{pluralise(len(manifest.seeds), 'seed')} ({_describe_seeds(manifest.seeds)})"
+    lines = [f"{pluralise(len(manifest.algorithms), 'algorithm')} on {problems}, each with {seeds}."]
+    lines += [f"{pluralise(runs, 'run')} with {machine}." for machine, runs in data.machines.items()]
+    if absent := len(manifest.cases) * len(manifest.seeds) - data.machines.total():
+        lines.append(f"The study lacks {pluralise(absent, 'run')}. A cell that rests on fewer runs gives their number.")
     if outdated := dict.fromkeys(case.algorithm for case in manifest.cases if case.is_outdated):
         lines.append(
             f"Stored runs of {', '.join(outdated)} were made before its behaviour changed in this release. "
             "More seeds, or another folder, runs them all anew."
         )
-    if too_few := shortage(manifest):
+    if too_few := few_seeds_warning(manifest):
         lines.append(too_few)
     return lines
 
@@ -36,7 +36,7 @@ def problems_table(manifest: Manifest) -> Table:
     rows = [["problem", "settings", "tasks", *budgets]]
     for problem in manifest.problems:
         cases = [case for case in manifest.cases if case.problem == problem.label]
-        tasks = _distinct(str(len(case.tasks)) for case in cases)
+        tasks = _join_distinct(str(len(case.tasks)) for case in cases)
         rows.append([problem.label, problem.settings, tasks, *(_setting(cases, name) for name in budgets)])
     if not any(problem.settings for problem in manifest.problems):
         rows = [[label, *rest] for label, _, *rest in rows]
@@ -51,7 +51,7 @@ def settings_table(manifest: Manifest) -> Table:
         row = [name]
         for label, own in cases.items():
             text = _setting(own, name)
-            differs = label in references and _differ(own, cases[references[label]], name)
+            differs = label in references and _is_different(own, cases[references[label]], name)
             row.append(Bold(text) if differs and text else text)
         if any(cell not in ("", "None") for cell in row[1:]):
             rows.append(row)
@@ -64,9 +64,9 @@ def settings_table(manifest: Manifest) -> Table:
     return Table("settings", "Settings", caption, rows)
 
 
-def reference_table(manifest: Manifest, collected: Collected) -> Table:
+def reference_table(manifest: Manifest, data: StudyData) -> Table:
     rows = [["problem", "task", "reference point"]]
-    for (problem, number), point in collected.references.items():
+    for (problem, number), point in data.references.items():
         rows.append([problem, manifest.task(problem, number).name, ", ".join(f"{value:.6g}" for value in point)])
     caption = (
         "The hypervolume of every run on a task is measured from one point: the worst value of each objective on "
@@ -74,8 +74,8 @@ def reference_table(manifest: Manifest, collected: Collected) -> Table:
     )
     if any(problem.swept for problem in manifest.problems):
         caption += " The points of a problem's sweep share it."
-    if collected.rescaled:
-        names = (f"{manifest.task(*task).name} of {task[0]}" for task in sorted(collected.rescaled))
+    if data.rescaled:
+        names = (f"{manifest.task(*task).name} of {task[0]}" for task in sorted(data.rescaled))
         caption += (
             f" On {', '.join(names)} it would be too large or too small for a float, so it is given as a share of the"
             " box between that point and the best value of each objective."
@@ -87,13 +87,13 @@ def failure_table(failures: Sequence[Failure]) -> Table:
     rows = [["problem", "algorithm", "what happened"]]
     for case, group in groupby(failures, lambda failure: (failure.problem, failure.algorithm)):
         first, *others = group
-        rows.append([*case, f"{counted(1 + len(others), 'run')}, first with seed {first.seed}: {first.cause:.500}"])
+        rows.append([*case, f"{pluralise(1 + len(others), 'run')}, first with seed {first.seed}: {first.cause:.500}"])
     caption = "They are missing from all else, and are tried again by the next command."
     return Table("failed-runs", "Failed runs", caption, rows, stubs=2)
 
 
 def _setting_names(manifest: Manifest) -> list[str]:
-    """The algorithm's name comes first, and each part's settings follow that part."""
+    """Return the settings in order: the algorithm's name first, and each part's settings after that part."""
     names = dict.fromkeys(["algorithm", *(name for case in manifest.cases for name in case.settings)])
     owners = list(dict.fromkeys(name.partition(".")[0] for name in names))
     started = [name for name in names if "_" not in name or name.replace("_", " ") not in names]
@@ -101,21 +101,21 @@ def _setting_names(manifest: Manifest) -> list[str]:
 
 
 def _setting(cases: Iterable[CaseManifest], name: str) -> str:
-    return _distinct(case.settings[name] for case in cases if name in case.settings)
+    return _join_distinct(case.settings[name] for case in cases if name in case.settings)
 
 
-def _differ(cases: Iterable[CaseManifest], references: Iterable[CaseManifest], name: str) -> bool:
-    """On any problem."""
+def _is_different(cases: Iterable[CaseManifest], references: Iterable[CaseManifest], name: str) -> bool:
+    """Return whether two algorithms differ in this setting on any problem."""
     theirs = {case.problem: case.settings.get(name, "None") for case in references}
     return any(case.settings.get(name, "None") != theirs[case.problem] for case in cases if case.problem in theirs)
 
 
-def _distinct(texts: Iterable[str]) -> str:
+def _join_distinct(texts: Iterable[str]) -> str:
     return " or ".join(dict.fromkeys(texts))
 
 
-def _spans(seeds: Sequence[int]) -> str:
-    """Such as "0 to 9, 12"."""
+def _describe_seeds(seeds: Sequence[int]) -> str:
+    """Describe seeds as in "0 to 9, 12"."""
     runs: list[Any] = [seeds]
     if not isinstance(seeds, range):
         runs = [[seed for _, seed in run] for _, run in groupby(enumerate(seeds), lambda pair: pair[1] - pair[0])]

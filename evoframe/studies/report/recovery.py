@@ -1,4 +1,4 @@
-"""The manifest of a stored study, for a report without the plan."""
+"""Recovers the manifest of a stored study, for a report without the plan."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ def stored_manifest(store: Store, overrides: Mapping[str, Any]) -> Manifest:
 
 
 def _from_cases(store: Store) -> Manifest:
-    """Format version 1 did not say which of its cases made up the last plan, so all of them are reported."""
+    """Make a manifest of all the stored cases, since format version 1 did not say which made up the last plan."""
     ages = {key: age for age, key in enumerate(store.keys_by_age())}
     stored = sorted(store.cases(), key=lambda case: ages[case.key])
     if not stored:
@@ -41,7 +41,7 @@ def _from_cases(store: Store) -> Manifest:
         seeds |= set(done)
         scores |= {name: -1 for name in _SCORES_IN_VERSION_1 if name in rows[0]}
         repeats[problem, case.labels[1]] += 1
-        algorithm = _numbered(case.labels[1], repeats[problem, case.labels[1]])
+        algorithm = _number_label(case.labels[1], repeats[problem, case.labels[1]])
         tasks = [_task(case, number, row["task"]) for number, row in enumerate(rows, 1)]
         cases.append(CaseManifest(case.key, problem, algorithm, tasks, settings.of_identity(case.settings)))
     problems = [Variant(label, label) for label in dict.fromkeys(case.problem for case in cases)]
@@ -51,7 +51,7 @@ def _from_cases(store: Store) -> Manifest:
 
 
 def _problem_labels(cases: Sequence[StoredCase]) -> list[str]:
-    """A problem that was edited under one label becomes several, so that their runs are never compared.
+    """Label each case's problem. One that was edited under one label becomes several, whose runs are never compared.
 
     Two cases with equal labels and settings differed in their objective, whose hash the upgrade has dropped.
     """
@@ -63,17 +63,17 @@ def _problem_labels(cases: Sequence[StoredCase]) -> list[str]:
         seen[appearance] += 1
         data = [value for key, value in case.settings.items() if key.startswith("task 1's") and key.endswith("rows")]
         tasks = [value for key, value in case.settings.items() if key.startswith("task ")]
-        has_open_rival = any(each.labels[0] == case.labels[0] and _is_open(each) for each in cases)
-        edition = repr([data if has_open_rival else tasks, seen[appearance]])
+        has_free_rival = any(each.labels[0] == case.labels[0] and _has_free_architecture(each) for each in cases)
+        edition = repr([data if has_free_rival else tasks, seen[appearance]])
         known = editions.setdefault(case.labels[0], [])
         if edition not in known:
             known.append(edition)
-        labels.append(_numbered(case.labels[0], known.index(edition) + 1))
+        labels.append(_number_label(case.labels[0], known.index(edition) + 1))
     return labels
 
 
-def _is_open(case: StoredCase) -> bool:
-    """An algorithm that evolves architectures gets other tasks than its rivals, on the same rows."""
+def _has_free_architecture(case: StoredCase) -> bool:
+    """Return whether a case evolves its architecture, and so has other tasks than its rivals on the same rows."""
     return "task 1's training rows" in case.settings and case.settings.get("task 1's sizes", "None") == "None"
 
 
@@ -82,5 +82,5 @@ def _task(case: StoredCase, number: int, name: str) -> TaskManifest:
     return TaskManifest(name, "value", [-1]) if maximises else TaskManifest(name, "cost", [1])
 
 
-def _numbered(label: str, number: int) -> str:
+def _number_label(label: str, number: int) -> str:
     return label if number == 1 else f"{label} ({number})"

@@ -1,4 +1,4 @@
-"""A finished study, and the files that report it."""
+"""Defines a finished study, and writes the files that report it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,26 +13,29 @@ from evoframe.errors import EvoframeError, check_choice
 from evoframe.search.fronts import Front
 from evoframe.storage.escaping import for_spreadsheet
 from evoframe.storage.files import atomic_write
-from evoframe.studies.manifest import Manifest
+from evoframe.studies.manifest import MEASURES, Manifest
 from evoframe.studies.plan.cases import Case
 from evoframe.studies.plan.reading import Plan
 from evoframe.studies.report import documents, latex, provenance, statistics
-from evoframe.studies.report.collecting import COSTS, EFFORT, EVALUATIONS, RMP, Collected, column_of, runs_of
-from evoframe.studies.report.documents import Picture
-from evoframe.studies.report.samples import contests
+from evoframe.studies.report.collecting import COSTS, EFFORT, EVALUATIONS, RMP, StudyData, column_of, read_runs
+from evoframe.studies.report.documents import RenderedFigure
+from evoframe.studies.report.samples import group_by_task
 from evoframe.studies.report.table import Table
 from evoframe.studies.report.tabulating import result_tables
 from evoframe.studies.running.queue import Failure
 from evoframe.studies.running.store import Store, open_store
 
 _LABELS = ["problem", "algorithm", "seed", "task", "task_name"]
+_MAIN_TABLES = (*MEASURES, "result", "feasible-rate")
 
 
 @dataclass(repr=False)
 class Study:
+    """A `Study` holds the results that `ef.study` returns, and the folder of its report."""
+
     folder: Path
     plan: Plan | None
-    """None if the report was made from the stored runs alone."""
+    """The plan, or None if the report was made from the stored runs alone."""
     manifest: Manifest
     runs: pd.DataFrame
     """A row for each run and task, as in runs.csv."""
@@ -41,12 +44,12 @@ class Study:
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """Convergence: for each run and task with one objective, the best `cost` at up to 100 `evaluations`."""
+        """Return the best `cost` at up to 100 numbers of `evaluations`, for each run and task with one objective."""
         columns = [*_LABELS, *_swept_columns(self.manifest), "evaluations", "cost", "rmp"]
         frames = []
         with open_store(self.folder) as store:
             for case in self.manifest.cases:
-                if not (runs := list(runs_of(self.manifest, case, store))):
+                if not (runs := list(read_runs(self.manifest, case, store))):
                     continue
                 points = np.concatenate([run.curve for _, run in runs])
                 seeds = np.repeat([labels["seed"] for labels, _ in runs], [len(run.curve) for _, run in runs])
@@ -59,7 +62,7 @@ class Study:
         return (pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()).reindex(columns=columns)
 
     def compare(self, metric: str | None = None, control: str | None = None) -> pd.DataFrame:
-        """The tests behind the marks: `p`, `p_holm`, `effect` and `verdict` for each task and pair of algorithms.
+        """Return the tests behind the marks: `p`, `p_holm`, `effect` and `verdict` by task and pair of algorithms.
 
         Args:
             metric: By default, what each task is judged by: its cost, its value, its IGD or its hypervolume.
@@ -70,18 +73,18 @@ class Study:
             check_choice("metric", metric, dict.fromkeys(["cost", *measures, *self.manifest.scores]))
         manifest = self.manifest if control is None else replace(self.manifest, control=control, ours=None)
         records: list[Any] = self.runs.to_dict("records")
-        comparisons = statistics.compare(contests(manifest, records, metric), manifest.pairs)
+        comparisons = statistics.compare(group_by_task(manifest, records, metric), manifest.pairs)
         return pd.DataFrame(comparisons, columns=list(statistics.Comparison._fields))
 
     def solutions(self, problem: str, algorithm: str, seed: int) -> list[Any]:
-        """One run's best for each task: a network, or else an array."""
+        """Return one run's best solution to each task: a network, or else an array."""
         with open_store(self.folder) as store:
             case = self._case(store, problem, algorithm, seed)
             saved = store.run(case.key, seed).solutions
         return [task.load_solution(each) for task, each in zip(case.problem.tasks(seed), saved, strict=True)]
 
     def fronts(self, problem: str, algorithm: str, seed: int) -> list[Front | None]:
-        """One run's, as in `Result.fronts`."""
+        """Return one run's fronts, as in `Result.fronts`."""
         with open_store(self.folder) as store:
             case = self._case(store, problem, algorithm, seed)
             saved, best = store.fronts(case.key, seed), store.run(case.key, seed).solutions
@@ -94,7 +97,7 @@ class Study:
 
     @property
     def highlights(self) -> list[Table]:
-        """Those that fit a screen."""
+        """Return the main tables, if they fit a screen."""
         return [
             table
             for table in self.tables
@@ -103,7 +106,7 @@ class Study:
         ]
 
     def __repr__(self) -> str:
-        return documents.markdown(self.manifest.title, [], self.highlights)
+        return documents.to_markdown(self.manifest.title, [], self.highlights)
 
     def _repr_html_(self) -> str:
         return "".join(map(documents.html_table, self.highlights))
@@ -117,23 +120,20 @@ class Study:
         return case
 
 
-_MAIN_TABLES = ("cost", "value", "igd", "hypervolume", "result", "feasible-rate")
-
-
-def tabulate(manifest: Manifest, collected: Collected, failures: Sequence[Failure]) -> list[Table]:
-    """In the report's order: what was run comes before what it found."""
+def tabulate(manifest: Manifest, data: StudyData, failures: Sequence[Failure]) -> list[Table]:
+    """Return the report's tables. What was run comes before what it found."""
     tables = [provenance.problems_table(manifest), provenance.settings_table(manifest)]
     if failures:
         tables.append(provenance.failure_table(failures))
-    if collected.records:
-        tables += result_tables(manifest, collected.records)
-    if collected.references:
-        tables.append(provenance.reference_table(manifest, collected))
+    if data.records:
+        tables += result_tables(manifest, data.records)
+    if data.references:
+        tables.append(provenance.reference_table(manifest, data))
     return tables
 
 
-def frame_of_runs(manifest: Manifest, collected: Collected) -> pd.DataFrame:
-    runs = pd.DataFrame(collected.records)
+def runs_frame(manifest: Manifest, data: StudyData) -> pd.DataFrame:
+    runs = pd.DataFrame(data.records)
     results = [name for name in runs.columns if name not in EFFORT]
     runs = runs.reindex(columns=list(dict.fromkeys([*_LABELS, *_swept_columns(manifest), "cost", *results, *EFFORT])))
     if "failures" in runs:
@@ -141,25 +141,19 @@ def frame_of_runs(manifest: Manifest, collected: Collected) -> pd.DataFrame:
     return runs
 
 
-def write_files(
-    store: Store,
-    title: str,
-    notes: Sequence[str],
-    runs: pd.DataFrame,
-    tables: Sequence[Table],
-    figures: Sequence[tuple[Picture, bytes]],
-) -> None:
-    """Each figure comes with its PDF."""
+def write_report(study: Study, store: Store, data: StudyData, figures: Sequence[RenderedFigure]) -> None:
+    """Write the report's files, and remove those of an earlier report."""
+    title, tables, notes = study.manifest.title, study.tables, provenance.opening_notes(study.manifest, data)
     pages = [page for table in tables for page in table.pages()]
-    harmless = runs.map(lambda cell: for_spreadsheet(cell) if isinstance(cell, str) else cell)
+    harmless = study.runs.map(lambda cell: for_spreadsheet(cell) if isinstance(cell, str) else cell)
     texts = {
         "runs.csv": harmless.rename(columns=for_spreadsheet).to_csv(index=False, lineterminator="\n"),
-        "tables.md": documents.markdown(title, notes, [part for table in tables for part in table.side_by_side()]),
-        "tables.tex": latex.document(title, notes, pages),
-        "report.html": documents.html(title, notes, tables, [picture for picture, _ in figures]),
+        "tables.md": documents.to_markdown(title, notes, [part for table in tables for part in table.side_by_side()]),
+        "tables.tex": latex.to_document(title, notes, pages),
+        "report.html": documents.to_html(title, notes, tables, figures),
     }
-    texts |= {f"tables/{page.name}.tex": latex.table_float(page) for page in pages}
-    files = {picture.file: pdf for picture, pdf in figures} | {name: text.encode() for name, text in texts.items()}
+    texts |= {f"tables/{page.name}.tex": latex.to_float(page) for page in pages}
+    files = {figure.file: figure.pdf for figure in figures} | {name: text.encode() for name, text in texts.items()}
     store.claim(list(files))
     for name, contents in files.items():
         with atomic_write(store.folder / name) as file:

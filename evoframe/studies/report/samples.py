@@ -1,4 +1,4 @@
-"""What the runs found on each task, and the order of merit in which no infeasible run is above a feasible one."""
+"""Groups the runs' results by task and ranks them, with no infeasible run above a feasible one."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,21 +6,19 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from evoframe.arrays import Reals
 from evoframe.studies.manifest import MEASURES, Manifest
 
-Reals = NDArray[np.float64]
-
-NAMES = {"igd": "IGD", "train_r2": "train R2", "test_r2": "test R2", "test_auc": "test AUC", "train_auc": "train AUC"}
+_NAMES = {"igd": "IGD", "train_r2": "train R2", "test_r2": "test R2", "test_auc": "test AUC", "train_auc": "train AUC"}
 
 
 class Sample(NamedTuple):
-    """The runs of one algorithm on one task."""
+    """A `Sample` holds the results of one algorithm on one task."""
 
     values: Reals
     violations: Reals
-    """Above 0 where the run found nothing feasible."""
+    """Each run's least violation, which is above 0 if it found nothing feasible."""
 
     @property
     def feasible(self) -> Reals:
@@ -31,29 +29,29 @@ class Sample(NamedTuple):
         return len(self.feasible) / len(self.values)
 
     def losses(self, sign: int) -> Reals:
-        """Lower is better, and an infeasible run has +inf."""
+        """Return the values with a sign that makes lower better, and +inf for an infeasible run."""
         return np.where(self.violations == 0, sign * self.values, np.inf)
 
-    def standing(self, sign: int) -> tuple[float, float]:
-        """Lower is better: first by the feasible rate, and then by the mean of the feasible runs or the violations."""
+    def sort_key(self, sign: int) -> tuple[float, float]:
+        """Return a key that sorts the best first: by feasible rate, then by mean value or else by mean violation."""
         return -self.feasible_rate, moments(sign * self.feasible if len(self.feasible) else self.violations)[0]
 
 
 @dataclass
-class Contest:
-    """One metric on one task."""
+class TaskSamples:
+    """A `TaskSamples` holds every algorithm's sample of one metric on one task."""
 
     problem: str
-    task: int
-    """Its number, from 1."""
+    number: int
+    """The task's number, from 1."""
     name: str
     metric: str
     sign: int
     is_constrained: bool = False
     samples: dict[str, Sample] = field(default_factory=dict)
 
-    def places(self, one: str, other: str) -> tuple[Reals, Reals]:
-        """For the runs of two algorithms, numbers in their joint order of merit. Lower is better."""
+    def joint_ranks(self, one: str, other: str) -> tuple[Reals, Reals]:
+        """Rank the runs of two algorithms together, from 0 for the best, and return each one's ranks."""
         first, second = self.samples[one], self.samples[other]
         violations = np.concatenate((first.violations, second.violations))
         losses = np.concatenate((first.losses(self.sign), second.losses(self.sign)))
@@ -65,11 +63,13 @@ class Contest:
         return self.sign * quantiles(self.samples[algorithm].losses(self.sign), shares)
 
     def ranks(self, algorithms: Sequence[str]) -> Reals:
-        return mid_ranks(*np.array([self.samples[name].standing(self.sign) for name in algorithms]).T)
+        return mid_ranks(*np.array([self.samples[name].sort_key(self.sign) for name in algorithms]).T)
 
 
-def contests(manifest: Manifest, records: Iterable[Mapping[str, Any]], metric: str | None = None) -> list[Contest]:
-    """For each task that has the metric. None stands for what each task is judged by."""
+def group_by_task(
+    manifest: Manifest, records: Iterable[Mapping[str, Any]], metric: str | None = None
+) -> list[TaskSamples]:
+    """Return the samples of each task that has the metric. None stands for what each task is judged by."""
     tasks = {(case.problem, case.algorithm): case.tasks for case in manifest.cases}
     signs = MEASURES | manifest.scores
     groups: dict[tuple[str, int], dict[str, list[Mapping[str, Any]]]] = {}
@@ -78,27 +78,27 @@ def contests(manifest: Manifest, records: Iterable[Mapping[str, Any]], metric: s
     found = []
     for (problem, task), by_algorithm in groups.items():
         # Algorithms may get different kinds of task from one problem, so a task's number can have several names.
-        outlines = [tasks[problem, algorithm][task - 1] for algorithm in by_algorithm]
-        name, column = " / ".join(dict.fromkeys(each.name for each in outlines)), metric or outlines[0].measure
-        contest = Contest(problem, task, name, column, signs[column])
+        described = [tasks[problem, algorithm][task - 1] for algorithm in by_algorithm]
+        name, column = " / ".join(dict.fromkeys(each.name for each in described)), metric or described[0].measure
+        group = TaskSamples(problem, task, name, column, signs[column])
         for algorithm, runs in by_algorithm.items():
-            contest.is_constrained |= not _is_missing(runs[0].get("feasible"))
+            group.is_constrained |= not _is_missing(runs[0].get("feasible"))
             if len((sample := _sample(runs, column)).values):
-                contest.samples[algorithm] = sample
-        if any(not np.isnan(sample.values).all() for sample in contest.samples.values()) or not metric:
-            found.append(contest)
+                group.samples[algorithm] = sample
+        if any(not np.isnan(sample.values).all() for sample in group.samples.values()) or not metric:
+            found.append(group)
     order = {each.label: place for place, each in enumerate(manifest.problems)}
-    return sorted(found, key=lambda contest: (order[contest.problem], contest.task))
+    return sorted(found, key=lambda group: (order[group.problem], group.number))
 
 
-def rank_table(found: Iterable[Contest], algorithms: Sequence[str]) -> Reals:
-    """Each algorithm's rank, in a row for each task that all of them have runs on."""
-    complete = [contest.ranks(algorithms) for contest in found if set(algorithms) <= set(contest.samples)]
+def rank_table(found: Iterable[TaskSamples], algorithms: Sequence[str]) -> Reals:
+    """Return each algorithm's rank, in a row for each task that all of them have runs on."""
+    complete = [group.ranks(algorithms) for group in found if set(algorithms) <= set(group.samples)]
     return np.array(complete).reshape(-1, len(algorithms))
 
 
 def mid_ranks(first: Reals, then: Reals) -> Reals:
-    """Along the first axis, from 1 for the lowest: by `first`, and by `then` where that ties. Equals share a rank."""
+    """Rank along the first axis, from 1 for the lowest: by `first`, and then by `then`. Equals share a rank."""
     ties = first[:, None] == first
     above = (first[:, None] > first) | (ties & (then[:, None] > then))
     level = ties & (then[:, None] == then)
@@ -106,13 +106,13 @@ def mid_ranks(first: Reals, then: Reals) -> Reals:
 
 
 def quantiles(losses: Reals, shares: Sequence[float]) -> Reals:
-    """Along the first axis. Between two runs it takes their middle, which +inf does not turn into NaN."""
+    """Return quantiles along the first axis. Between two runs it takes their middle, so +inf gives no NaN."""
     ordered, places = np.sort(losses, axis=0), np.array(shares) * (len(losses) - 1)
     return ordered[np.floor(places).astype(int)] / 2 + ordered[np.ceil(places).astype(int)] / 2  # type: ignore[no-any-return]
 
 
 def moments(values: Reals) -> tuple[float, float]:
-    """The mean and the deviation. Scaling first keeps the squares of tiny and huge costs within float64."""
+    """Return the mean and the standard deviation. Scaling first keeps the squares of extreme costs within float64."""
     largest = float(np.abs(values).max())
     if not largest < np.inf:
         return float(values[np.abs(values).argmax()]), math.nan
@@ -121,8 +121,8 @@ def moments(values: Reals) -> tuple[float, float]:
     return float(scaled.mean()) * scale, float(scaled.std(ddof=1)) * scale if len(values) > 1 else math.nan
 
 
-def in_words(metric: str) -> str:
-    return NAMES.get(metric, metric.replace("_", " "))
+def metric_name(metric: str) -> str:
+    return _NAMES.get(metric, metric.replace("_", " "))
 
 
 def _sample(runs: Sequence[Mapping[str, Any]], metric: str) -> Sample:

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from evoframe.arrays import Reals
 from evoframe.studies.manifest import Pair
 from evoframe.studies.report.power import SIGNIFICANCE, can_be_significant, least_p
-from evoframe.studies.report.samples import Contest, Reals
+from evoframe.studies.report.samples import TaskSamples
 
 _MOST_RANK_SUM_STEPS = 10**8  # They take under a tenth of a second, and cover any 50 runs against 50.
 _MOST_COUNTED_RUNS = 1000  # More have too many subsets for a float.
@@ -21,6 +22,8 @@ _MOST_FRIEDMAN_STEPS = 300_000
 
 
 class Comparison(NamedTuple):
+    """A `Comparison` holds the test of one pair of algorithms on one task."""
+
     problem: str
     task: int
     algorithm: str
@@ -30,22 +33,22 @@ class Comparison(NamedTuple):
     """The chance that a run of the algorithm does better than one of the other: Vargha and Delaney's A12."""
     p_holm: float
     verdict: int
-    """1 if the algorithm is significantly better, and -1 if it is worse."""
+    """The outcome: 1 if the algorithm is significantly better, -1 if it is worse, and otherwise 0."""
     testable: bool
-    """False if the runs were too few for a verdict, whatever they had found."""
+    """A flag that is false if the runs were too few for a verdict, whatever they had found."""
 
 
 def holm(p: Reals) -> Reals:
-    """Holm's step-down adjustment of a family of p-values."""
+    """Return Holm's step-down adjustment of a family of p-values."""
     order, adjusted = p.argsort(), np.empty(len(p))
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
     return adjusted
 
 
-def compare(contests: Sequence[Contest], pairs: Sequence[Pair]) -> list[Comparison]:
-    """By task, and then by pair. The tests of one pair on all tasks are a family for Holm's correction."""
-    order = {(contest.problem, contest.task): place for place, contest in enumerate(contests)}
-    comparisons = [comparison for pair in pairs for comparison in _family(contests, pair)]
+def compare(tasks: Sequence[TaskSamples], pairs: Sequence[Pair]) -> list[Comparison]:
+    """Test each pair on each task, in the tasks' order. One pair's tests are a family for Holm's correction."""
+    order = {(task.problem, task.number): place for place, task in enumerate(tasks)}
+    comparisons = [comparison for pair in pairs for comparison in _compare_pair(tasks, pair)]
     return sorted(comparisons, key=lambda comparison: order[comparison.problem, comparison.task])
 
 
@@ -120,19 +123,19 @@ def _exact_friedman_p(ranks: Reals) -> float | None:
 
 
 def critical_difference(algorithms: int, tasks: int) -> float:
-    """Nemenyi's: the least gap between two mean ranks that is significant."""
+    """Return Nemenyi's critical difference: the least gap between two mean ranks that is significant."""
     q = stats.studentized_range.ppf(1 - SIGNIFICANCE, algorithms, np.inf) / math.sqrt(2)
     return float(q * math.sqrt(algorithms * (algorithms + 1) / (6 * tasks)))
 
 
-def _family(contests: Sequence[Contest], pair: Pair) -> list[Comparison]:
-    shared = [contest for contest in contests if set(pair) <= set(contest.samples)]
-    samples = [contest.places(*pair) for contest in shared]
+def _compare_pair(tasks: Sequence[TaskSamples], pair: Pair) -> list[Comparison]:
+    shared = [task for task in tasks if set(pair) <= set(task.samples)]
+    samples = [task.joint_ranks(*pair) for task in shared]
     tests = [rank_sum_test(*each) for each in samples]
     adjusted = holm(np.array([p for p, _ in tests])).tolist()
     family = []
-    for contest, (own, other), (p, effect), p_holm in zip(shared, samples, tests, adjusted, strict=True):
+    for task, (own, other), (p, effect), p_holm in zip(shared, samples, tests, adjusted, strict=True):
         verdict = int(np.sign(effect - 0.5)) if p_holm < SIGNIFICANCE else 0
         testable = bool(verdict) or can_be_significant(len(own), len(other), len(shared))
-        family.append(Comparison(contest.problem, contest.task, *pair, p, effect, p_holm, verdict, testable))
+        family.append(Comparison(task.problem, task.number, *pair, p, effect, p_holm, verdict, testable))
     return family

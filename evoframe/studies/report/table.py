@@ -1,4 +1,4 @@
-"""A table of text, and how it is cut into parts that fit an A4 page."""
+"""Defines a table of text, and cuts it into parts that fit an A4 page."""
 
 import math
 import unicodedata
@@ -28,23 +28,23 @@ _OTHER_LETTER, _UNKNOWN_SIGN = 6.8, 42  # pdfLaTeX shows a sign that it lacks as
 
 
 class Bold(str):
-    """A cell that stands out."""
+    """A `Bold` is the text of a cell that stands out."""
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
-    """For its file and its LaTeX label."""
+    """The name of its file and of its LaTeX label."""
     title: str
     caption: str
     rows: list[list[str]]
-    """The first is the header."""
+    """The rows of cells, with the header first."""
     stubs: int = 1
-    """How many columns name a row. Every part repeats them."""
+    """The number of leading columns that name a row, which every part repeats."""
 
     @property
     def widths(self) -> list[float]:
-        """Of the columns, on paper. A cell that is wider than its column wraps, and so does a long heading."""
+        """Return the columns' widths on paper. A cell wider than its column wraps, and so does a long heading."""
         widths = []
         for place, (heading, *cells) in enumerate(zip(*self.rows, strict=True)):
             body = max(map(text_width, cells), default=0)
@@ -54,21 +54,21 @@ class Table:
         return widths
 
     def side_by_side(self) -> list[Self]:
-        """Parts that fit the page's width."""
+        """Split the table into parts that fit the page's width."""
         widths = [width + COLUMN_GAP for width in self.widths]
         room = PAGE_WIDTH + COLUMN_GAP - sum(widths[: self.stubs])
         groups = _even_groups(widths[self.stubs :], room)
-        return self._numbered([self._columns([self.stubs + each for each in group]) for group in groups])
+        return self._number_parts([self._select_columns([self.stubs + each for each in group]) for group in groups])
 
     def pages(self) -> list[Self]:
-        """Parts that fit the page's width and height."""
+        """Split the table into parts that fit the page's width and height."""
         parts = []
         for part in self.side_by_side():
             widths = part.widths
-            heading, *lines = [max(map(_lines, row, widths)) for row in part.rows]
+            heading, *lines = [max(map(_count_lines, row, widths)) for row in part.rows]
             header, *body = part.rows
             parts += [[header, *(body[row] for row in group)] for group in _even_groups(lines, _MOST_LINES - heading)]
-        return self._numbered(parts)
+        return self._number_parts(parts)
 
     def _widest(self, place: int) -> float:
         if place < self.stubs:
@@ -76,11 +76,11 @@ class Table:
         is_lone_column = len(self.rows[0]) == self.stubs + 1
         return PAGE_WIDTH - self.stubs * (_WIDEST_STUB + COLUMN_GAP) if is_lone_column else _WIDEST_CELL
 
-    def _columns(self, places: Sequence[int]) -> list[list[str]]:
+    def _select_columns(self, places: Sequence[int]) -> list[list[str]]:
         header, *body = [[*row[: self.stubs], *(row[place] for place in places)] for row in self.rows]
         return [header, *(row for row in body if any(row[self.stubs :]) or not places)]
 
-    def _numbered(self, parts: list[list[list[str]]]) -> list[Self]:
+    def _number_parts(self, parts: list[list[list[str]]]) -> list[Self]:
         if len(parts) == 1:
             return [self]
         return [
@@ -94,13 +94,13 @@ def text_width(text: str) -> float:
     return sum(_WIDTHS.get(sign, _OTHER_LETTER if sign < "\u0400" else _UNKNOWN_SIGN) for sign in letters)
 
 
-def _lines(cell: str, width: float) -> int:
-    """A wrapped line is rarely full."""
+def _count_lines(cell: str, width: float) -> int:
+    """Estimate the lines that a cell takes. A wrapped line is rarely full."""
     return 1 if text_width(cell) <= width else math.ceil(text_width(cell) / width * 1.25)
 
 
 def _even_groups(sizes: Sequence[float], room: float) -> list[range]:
-    """As few runs of neighbours as fit the room, of about equal length."""
+    """Split the sizes into as few groups of neighbours as fit the room, of about equal length."""
     fewest = len(list(_groups(sizes, room, len(sizes))))
     for longest in range(math.ceil(len(sizes) / fewest), len(sizes)):
         if len(groups := list(_groups(sizes, room, longest))) == fewest:

@@ -1,4 +1,4 @@
-"""From the runs to the tables of results."""
+"""Makes the tables of results from the runs' records."""
 
 import math
 import re
@@ -9,28 +9,28 @@ from typing import Any
 import numpy as np
 
 from evoframe.studies.manifest import Manifest
-from evoframe.studies.report.power import SIGNIFICANCE, counted
-from evoframe.studies.report.samples import Contest, Sample, contests, in_words, moments, rank_table
+from evoframe.studies.report.power import SIGNIFICANCE, pluralise
+from evoframe.studies.report.samples import Sample, TaskSamples, group_by_task, metric_name, moments, rank_table
 from evoframe.studies.report.statistics import Comparison, compare, friedman_p
 from evoframe.studies.report.table import Bold, Table
 
 Records = Sequence[Mapping[str, Any]]
 Cells = dict[str, str]
-"""A task's, by algorithm."""
+"""The cells of one task's row, by algorithm."""
 
 _MARKS = {1: "+", 0: "≈", -1: "−"}
 
 
 def result_tables(manifest: Manifest, records: Records) -> list[Table]:
-    """The summaries come first, and the scores on training rows last."""
+    """Return the tables of results, with the summaries first and the scores on training rows last."""
     scores = [name for name in manifest.scores if not name.startswith("validation_")]
     summaries, details = [], []
     for metric in None, *sorted(scores, key=lambda name: name.startswith("train_")):
-        if not (found := contests(manifest, records, metric)):
+        if not (tasks := group_by_task(manifest, records, metric)):
             continue
-        results = _Results(manifest, found)
+        results = _MetricTables(manifest, tasks)
         details.append(results.means())
-        if metric is None and any(contest.is_constrained for contest in found):
+        if metric is None and any(task.is_constrained for task in tasks):
             details.append(results.feasible_rates())
         if results.comparisons and not (metric or "").startswith("train_"):
             summaries.append(results.summary())
@@ -38,30 +38,30 @@ def result_tables(manifest: Manifest, records: Records) -> list[Table]:
     return [*summaries, *details, _effort(manifest, records)]
 
 
-def number(mean: float, deviation: float = math.nan) -> str:
-    """The one format of a result, such as 3.43e+03 (7.2e+02)."""
+def format_result(mean: float, deviation: float = math.nan) -> str:
+    """Format a result as every table does, such as 3.43e+03 (7.2e+02)."""
     return f"{mean + 0:.2e}" if math.isnan(deviation) else f"{mean + 0:.2e} ({deviation:.1e})"
 
 
-class _Results:
-    """The tables of one metric."""
+class _MetricTables:
+    """Makes the tables of one metric."""
 
-    def __init__(self, manifest: Manifest, found: list[Contest]) -> None:
+    def __init__(self, manifest: Manifest, tasks: list[TaskSamples]) -> None:
         self._manifest = manifest
-        self._contests = found
-        self._labels = [label for label in manifest.labels if any(label in each.samples for each in found)]
-        self._metrics = {contest.metric: contest.sign for contest in found}
-        self._title = in_words(found[0].metric) if len(self._metrics) == 1 else "result"
+        self._tasks = tasks
+        self._labels = [label for label in manifest.labels if any(label in each.samples for each in tasks)]
+        self._metrics = {task.metric: task.sign for task in tasks}
+        self._title = metric_name(tasks[0].metric) if len(self._metrics) == 1 else "result"
         self._name = re.sub("[^a-z0-9]+", "-", self._title.lower()).strip("-")
-        self._most_runs = max((len(sample.values) for each in found for sample in each.samples.values()), default=0)
-        self.comparisons = compare(found, manifest.pairs)
+        self._most_runs = max((len(sample.values) for each in tasks for sample in each.samples.values()), default=0)
+        self.comparisons = compare(tasks, manifest.pairs)
         self._by_cell = {(each.problem, each.task, self._column(each)): each for each in self.comparisons}
 
     def means(self) -> Table:
         caption = (
-            f"Mean and, in parentheses, standard deviation of {counted(self._most_runs, 'run')}. {self._direction()}"
+            f"Mean and, in parentheses, standard deviation of {pluralise(self._most_runs, 'run')}. {self._direction()}"
         )
-        if any(contest.is_constrained for contest in self._contests):
+        if any(task.is_constrained for task in self._tasks):
             caption += (
                 " Only feasible runs are averaged, and [k/n] says that k of n were."
                 " A higher feasible rate always ranks first."
@@ -71,13 +71,13 @@ class _Results:
             caption += f" {self._marks()} {self._test()}"
         elif self.comparisons:
             caption += " The seeds are too few for a test."
-        cells = list(map(self._means_on, self._contests))
+        cells = list(map(self._mean_cells, self._tasks))
         return self._grid(self._name, self._title[0].upper() + self._title[1:], caption, cells)
 
     def feasible_rates(self) -> Table:
         cells = []
-        for contest in self._contests:
-            samples = contest.samples if contest.is_constrained else {}
+        for task in self._tasks:
+            samples = task.samples if task.is_constrained else {}
             highest = max((sample.feasible_rate for sample in samples.values()), default=0)
             cells.append({label: _feasible_rate(sample, highest) for label, sample in samples.items()})
         caption = (
@@ -88,8 +88,8 @@ class _Results:
 
     def effects(self) -> Table:
         cells = [
-            {label: _effect(each) for label in self._labels if (each := self._comparison(contest, label))}
-            for contest in self._contests
+            {label: _effect(each) for label in self._labels if (each := self._comparison(task, label))}
+            for task in self._tasks
         ]
         caption = (
             f"Vargha and Delaney's A12: the chance that a run of {self._subject()} does better than one of "
@@ -98,7 +98,7 @@ class _Results:
         return self._grid(f"effects-{self._name}", f"Effect sizes: {self._title}", caption, cells)
 
     def summary(self) -> Table:
-        ranks = rank_table(self._contests, self._labels)
+        ranks = rank_table(self._tasks, self._labels)
         columns = {"algorithm": self._labels}
         if len(self._references()) > 1:
             partners = {self._column(each): self._reference(each) for each in self.comparisons}
@@ -114,7 +114,7 @@ class _Results:
         if len(ranks):
             means = ranks.mean(axis=0)
             columns["mean rank"] = [Bold(f"{rank:.2f}") if rank == means.min() else f"{rank:.2f}" for rank in means]
-            caption += f" The ranks are of the means on {counted(len(ranks), 'task')}, and 1 is the best."
+            caption += f" The ranks are of the means on {pluralise(len(ranks), 'task')}, and 1 is the best."
         if (p := friedman_p(ranks)) is not None:
             caption += f" Friedman's test gives p = {p:.1e}."
         rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
@@ -130,35 +130,35 @@ class _Results:
             if verdict is not None or not all(each.testable for each in self.comparisons)
         }
 
-    def _means_on(self, contest: Contest) -> Cells:
-        if not contest.samples:
+    def _mean_cells(self, task: TaskSamples) -> Cells:
+        if not task.samples:
             return {}
-        best = min(contest.samples.values(), key=lambda sample: sample.standing(contest.sign))
+        best = min(task.samples.values(), key=lambda sample: sample.sort_key(task.sign))
         cells = {}
-        for label, sample in contest.samples.items():
-            text = number(*moments(sample.feasible)) if len(sample.feasible) else "infeasible"
+        for label, sample in task.samples.items():
+            text = format_result(*moments(sample.feasible)) if len(sample.feasible) else "infeasible"
             if 0 < sample.feasible_rate < 1:
                 text += f" [{len(sample.feasible)}/{len(sample.values)}]"
             elif len(sample.values) < self._most_runs:
                 text += f" n={len(sample.values)}"
-            if (comparison := self._comparison(contest, label)) and comparison.testable:
+            if (comparison := self._comparison(task, label)) and comparison.testable:
                 text += f" {_MARKS[comparison.verdict]}"
-            cells[label] = Bold(text) if _reads_the_same(sample, best) else text
+            cells[label] = Bold(text) if _is_shown_as_best(sample, best) else text
         return cells
 
     def _grid(self, name: str, title: str, caption: str, cells: list[Cells]) -> Table:
-        stubs = {"problem": [each.problem for each in self._contests], "task": [each.name for each in self._contests]}
+        stubs = {"problem": [each.problem for each in self._tasks], "task": [each.name for each in self._tasks]}
         if len(self._manifest.problems) == 1:
             del stubs["problem"]
         if len(self._metrics) > 1:
-            stubs["measure"] = [in_words(each.metric) for each in self._contests]
+            stubs["measure"] = [metric_name(each.metric) for each in self._tasks]
         return _grid(name, title, caption, stubs, cells, self._labels)
 
-    def _comparison(self, contest: Contest, label: str) -> Comparison | None:
-        return self._by_cell.get((contest.problem, contest.task, label))
+    def _comparison(self, task: TaskSamples, label: str) -> Comparison | None:
+        return self._by_cell.get((task.problem, task.number, label))
 
     def _column(self, comparison: Comparison) -> str:
-        """The algorithm that it is shown with."""
+        """Return the algorithm in whose column a comparison is shown."""
         return comparison.against if self._manifest.ours else comparison.algorithm
 
     def _reference(self, comparison: Comparison) -> str:
@@ -183,24 +183,24 @@ class _Results:
 
     def _test(self) -> str:
         sizes = Counter(map(self._column, self.comparisons)).values()
-        tasks = counted(max(sizes), "task") if min(sizes) == max(sizes) else f"up to {max(sizes)} tasks"
+        tasks = pluralise(max(sizes), "task") if min(sizes) == max(sizes) else f"up to {max(sizes)} tasks"
         return (
             f"Two-sided rank-sum tests at {SIGNIFICANCE}, with Holm's correction within each pair of algorithms, "
             f"over its {tasks}."
         )
 
     def _direction(self) -> str:
-        higher = [in_words(metric) for metric, sign in self._metrics.items() if sign < 0]
+        higher = [metric_name(metric) for metric, sign in self._metrics.items() if sign < 0]
         if len(higher) == len(self._metrics):
             return "Higher is better."
         return f"Lower is better, but for the {' and the '.join(higher)}." if higher else "Lower is better."
 
 
-def _reads_the_same(sample: Sample, best: Sample) -> bool:
-    """To the digits that the table shows. Where nothing is feasible, nothing is best."""
+def _is_shown_as_best(sample: Sample, best: Sample) -> bool:
+    """Return whether a sample equals the best to the digits shown. Where nothing is feasible, nothing is best."""
     if not len(best.feasible) or sample.feasible_rate != best.feasible_rate:
         return False
-    return number(moments(sample.feasible)[0]) == number(moments(best.feasible)[0])
+    return format_result(moments(sample.feasible)[0]) == format_result(moments(best.feasible)[0])
 
 
 def _feasible_rate(sample: Sample, highest: float) -> str:
@@ -231,7 +231,7 @@ def _effort(manifest: Manifest, records: Records) -> Table:
 def _grid(
     name: str, title: str, caption: str, stubs: dict[str, list[str]], cells: list[Cells], labels: Sequence[str]
 ) -> Table:
-    """A column for each algorithm or, if only that keeps the table in one piece, a row for each."""
+    """Make a table with a column for each algorithm or, if only that keeps it in one piece, a row for each."""
     labels = [label for label in labels if any(label in row for row in cells)]
     names = zip(*stubs.values(), strict=True)
     filled = [(stub, [row.get(label, "") for label in labels]) for stub, row in zip(names, cells, strict=True) if row]
@@ -239,5 +239,5 @@ def _grid(
     if len(table.side_by_side()) == 1:
         return table
     columns = [["algorithm", *labels], *([", ".join(stub), *row] for stub, row in filled)]
-    turned = Table(name, title, caption, list(map(list, zip(*columns, strict=True))))
-    return turned if len(turned.side_by_side()) == 1 else table
+    transposed = Table(name, title, caption, list(map(list, zip(*columns, strict=True))))
+    return transposed if len(transposed.side_by_side()) == 1 else table

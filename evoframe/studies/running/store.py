@@ -72,12 +72,12 @@ class Store:
         """Of the plan that was run last. Format version 1 had none."""
         row = self._db.execute("SELECT contents FROM outline").fetchone()
         with blaming_the_file(self.folder / FILE, "evoframe study"):
-            return None if row is None else Manifest.restored(json.loads(row[0]))
+            return None if row is None else Manifest.from_dict(json.loads(row[0]))
 
     def keep_manifest(self, manifest: Manifest) -> None:
         with self._db:
             self._db.execute("DELETE FROM outline")
-            self._db.execute("INSERT INTO outline VALUES (?)", (json.dumps(manifest.saved()),))
+            self._db.execute("INSERT INTO outline VALUES (?)", (json.dumps(manifest.to_dict()),))
 
     def update_case(self, key: str, labels: tuple[str, str], settings: dict[str, str]) -> None:
         with self._db:
