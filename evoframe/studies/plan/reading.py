@@ -132,7 +132,9 @@ def _make_cases(problem: Item, algorithms: list[Item], options: dict[str, Any], 
 def _make_problem(settings: dict[str, Any], wanted: dict[str, Any], folder: Path) -> Problem:
     name = settings.pop("name")
     if isinstance(name, str | PathLike):
-        path = str((folder / name).absolute())  # Each seed reads it anew, and an objective may have called os.chdir.
+        file = folder / name
+        # Each seed reads a table anew, and an objective may have called os.chdir meanwhile.
+        path = str(file.absolute() if file.is_file() else file)
         return Problem(find_problem(path if is_table(path) else str(name)), settings | wanted)
     if settings:
         raise EvoframeError(f"Tasks that are already made take no settings, such as {next(iter(settings))!r}.")
