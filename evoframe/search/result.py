@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-    from evoframe.plots.fronts import Picture
-    from evoframe.plots.history import Course
+    from evoframe.plots.fronts import FrontData
+    from evoframe.plots.history import RunHistory
 
 _DIGITS = "{:.6g}".format
 _MOST_LISTED = 5
@@ -175,21 +175,21 @@ class Result:
         from evoframe.plots.history import plot_history
 
         if not names and any(self.fronts):
-            return plot_fronts(self._course(), list(map(_picture, self.best, self.fronts)))
-        return plot_history(self._course(), names)
+            return plot_fronts(self._as_history(), list(map(_as_front_data, self.best, self.fronts)))
+        return plot_history(self._as_history(), names)
 
     def plot_transfers(self) -> Figure:
         """Draw who helped whom, and when."""
         from evoframe.plots.history import plot_transfers
 
-        return plot_transfers(self._course(), *self.transfers)
+        return plot_transfers(self._as_history(), *self.transfers)
 
-    def _course(self) -> Course:
-        from evoframe.plots.history import Course
+    def _as_history(self) -> RunHistory:
+        from evoframe.plots.history import RunHistory
 
         signs = [best.task._signs for best in self.best]
         title = f"{self.algorithm}, seed {self.seed}" + ("" if self.feasible else ": NO FEASIBLE SOLUTION for a task")
-        return Course(title, self.history, self.names, signs)
+        return RunHistory(title, self.history, self.names, signs)
 
     def __repr__(self) -> str:
         return f"{self.summary}\n{self.to_frame().to_string(index=False, float_format=_DIGITS)}"
@@ -207,12 +207,10 @@ def _measure_front(best: Best, front: Front | None) -> dict[str, float]:
     return figures if TaskTags.of(best.task).front is None else figures | {"igd": front.igd()}
 
 
-def _picture(best: Best, front: Front | None) -> Picture | None:
-    from evoframe.plots.fronts import Picture
+def _as_front_data(best: Best, front: Front | None) -> FrontData | None:
+    from evoframe.plots.fronts import FrontData
 
-    return (
-        Picture(objective_names(best.task), front.values, best.value, TaskTags.of(best.task).front) if front else None
-    )
+    return front and FrontData(objective_names(best.task), front.values, best.value, TaskTags.of(best.task).front)
 
 
 def _abridge(words: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import re
 import shutil
 import sqlite3
@@ -19,14 +20,15 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from scipy import stats
 
 import evoframe as ef
-from evoframe.studies.figures import drawing
-from evoframe.studies.figures.panels import style
-from evoframe.studies.figures.planning import plan_figures
-from evoframe.studies.figures.scales import Scale
+from evoframe.plots import paper
+from evoframe.plots.panels import line_style
+from evoframe.plots.paper import render
+from evoframe.plots.specs import Panel, PanelGrid, Series
 from evoframe.studies.manifest import CaseManifest, Manifest, TaskManifest, Variant
 from evoframe.studies.report import latex, power, results, statistics, tabulating
-from evoframe.studies.report.collecting import collect
-from evoframe.studies.report.samples import contests, mid_ranks
+from evoframe.studies.report.collecting import collect_runs
+from evoframe.studies.report.figures import plan_figures
+from evoframe.studies.report.samples import group_by_task, mid_ranks
 from evoframe.studies.report.table import Bold, Table
 from evoframe.studies.running.store import open_store
 from helpers import sphere, spheres
@@ -36,7 +38,7 @@ from synthetic import store_runs
 
 @pytest.fixture
 def study(tmp_path, monkeypatch):
-    monkeypatch.setattr(drawing, "render", lambda planned: (b"", b""))  # It would take most of the time.
+    monkeypatch.setattr(paper, "render", lambda planned: (b"", b""))  # It would take most of the time.
 
     def run(**keys):
         with ThreadPoolExecutor(1) as executor:
@@ -66,16 +68,21 @@ def tables_of(manifest, records):
 
 
 def comparisons_of(manifest, records, metric=None):
-    return pd.DataFrame(statistics.compare(contests(manifest, records, metric), manifest.pairs))
+    return pd.DataFrame(statistics.compare(group_by_task(manifest, records, metric), manifest.pairs))
 
 
 def figures_of(folder):
     with open_store(folder) as store:
-        return plan_figures(store.manifest(), collect(store.manifest(), store))
+        return plan_figures(store.manifest(), collect_runs(store.manifest(), store))
 
 
 def bold(table):
     return [(row[0], table.rows[0][at]) for row in table.rows for at, cell in enumerate(row) if isinstance(cell, Bold)]
+
+
+def exact_p(one, other):
+    """SciPy's is exact only without ties."""
+    return stats.mannwhitneyu(one, other, method="exact").pvalue
 
 
 def test_holm_matches_a_worked_example():
@@ -91,7 +98,7 @@ def test_marks_effects_counts_and_ranks():
         comparison = comparisons_of(manifest, records, metric)
         assert comparison["verdict"].tolist() == [1, 0, -1] * 2
         assert comparison["effect"][0] == (costs["better"][:, None] < costs["control"]).mean()
-        assert comparison["p"][0] == pytest.approx(stats.ranksums(costs["better"], costs["control"]).pvalue, rel=0.1)
+        assert comparison["p"][0] == pytest.approx(exact_p(costs["better"], costs["control"]), rel=1e-9, abs=0)
         assert comparison["p_holm"][0] == 2 * comparison["p"][0]  # Its family is its two tasks, not all six tests.
     tables = tables_of(manifest, records)
     assert (
@@ -111,25 +118,60 @@ def test_marks_effects_counts_and_ranks():
 
 
 def test_the_one_format():
-    assert tabulating.number(3427.2, 721) == "3.43e+03 (7.2e+02)"
-    assert [tabulating.number(-0.0, 0), tabulating.number(1e-300)] == ["0.00e+00 (0.0e+00)", "1.00e-300"]
+    assert tabulating.format_result(3427.2, 721) == "3.43e+03 (7.2e+02)"
+    assert [tabulating.format_result(-0.0, 0), tabulating.format_result(1e-300)] == ["0.00e+00 (0.0e+00)", "1.00e-300"]
 
 
 @pytest.mark.parametrize(("one", "other"), [(1, 1), (3, 3), (8, 8), (9, 9), (4, 30), (30, 30)])
 def test_the_least_p_is_scipys(one, other):
-    expected = stats.mannwhitneyu(np.arange(one), one + np.arange(other)).pvalue
-    assert power.least_p(one, other) == pytest.approx(expected)
+    samples = np.arange(one), one + np.arange(other)
+    assert power.least_p(one, other) == pytest.approx(exact_p(*samples), rel=1e-9, abs=0)
+    assert statistics.rank_sum_test(*samples) == pytest.approx((power.least_p(one, other), 1), rel=1e-9, abs=0)
 
 
-@pytest.mark.parametrize(("seeds", "tasks"), [(3, 1), (10, 300)])
+@pytest.mark.parametrize(("runs", "own", "other"), [(10, 10, 6), (30, 30, 25), (100, 100, 95), (500, 260, 229)])
+def test_successes_and_failures_get_fishers_exact_p(runs, own, other):
+    manifest, records = made_up({"control": 1.0 * (np.arange(runs) >= other), "ours": 1.0 * (np.arange(runs) >= own)})
+    [comparison] = comparisons_of(manifest, records).itertuples()
+    assert comparison.p == pytest.approx(stats.fisher_exact([[own, runs - own], [other, runs - other]]).pvalue)
+    assert comparison.verdict == 0
+
+
+@given(*[st.lists(st.integers(0, 5), min_size=2, max_size=7)] * 2)
+def test_with_ties_p_is_that_of_all_permutations(own, other):
+    ranks = np.split(stats.rankdata(own + other), [len(own)])
+    expected = stats.permutation_test(ranks, lambda first, _, axis: first.sum(axis), n_resamples=np.inf).pvalue
+    effect = np.mean(np.sign(np.subtract.outer(other, own))) / 2 + 0.5
+    assert statistics.rank_sum_test(np.array(own), np.array(other)) == pytest.approx((expected, effect))
+
+
+def test_samples_too_large_to_count_get_the_normal_approximation():
+    own, other = np.random.default_rng(0).normal(size=(2, 300))
+    assert statistics.rank_sum_test(own, other)[0] == stats.mannwhitneyu(own, other).pvalue
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 2)] * 3), min_size=1, max_size=3))
+def test_friedmans_p_is_that_of_all_permutations(rows):
+    ranks = stats.rankdata([(0, 1, 1), *rows], axis=1)
+    spreads = np.square(np.sum(list(itertools.product(*map(itertools.permutations, ranks))), axis=1)).sum(axis=1)
+    assert statistics.friedman_p(ranks) == pytest.approx((spreads >= spreads[0]).mean())
+
+
+def test_friedmans_p_is_approximated_only_for_large_tables():
+    assert statistics.friedman_p(np.array([[1] + [6] * 9] * 2)) == 0.1  # Chi-squared gives 0.035.
+    ranks = stats.rankdata(np.random.default_rng(0).random((20, 10)), axis=1)
+    assert statistics.friedman_p(ranks) == stats.friedmanchisquare(*ranks.T).pvalue
+
+
+@pytest.mark.parametrize(("seeds", "tasks"), [(3, 1), (7, 86), (8, 322)])
 def test_too_few_seeds_are_never_called_ties(seeds, tasks):
     manifest, records = made_up({"control": [1.0] * seeds, "better": [0.0] * seeds}, tasks)
     tables = tables_of(manifest, records)
     assert tables["summary-cost"].rows[0] == ["algorithm", "mean rank"]
     assert tables["cost"].rows[1][2] == "0.00e+00 (0.0e+00)"
-    assert f"with {seeds + 1} seeds or more" in power.shortage(manifest)
+    assert f"with {seeds + 1} seeds or more" in power.few_seeds_warning(manifest)
     enough = made_up({"control": [1.0] * (seeds + 1), "better": [0.0] * (seeds + 1)}, tasks)
-    assert power.shortage(enough[0]) is None
+    assert power.few_seeds_warning(enough[0]) is None
     assert tables_of(*enough)["summary-cost"].rows[2][:2] == ["better", str(tasks)]
 
 
@@ -218,6 +260,69 @@ def test_fronts_are_stored_measured_and_drawn(study, tmp_path):
     np.testing.assert_array_equal(np.column_stack([drawn.x, drawn.y]), fronts["long", median][1].values)
 
 
+@pytest.mark.parametrize(("scale", "is_share"), [(1, False), (1e6, True), (1e-6, True)])
+def test_a_study_of_100_objectives_has_its_hypervolumes(study, scale, is_share):
+    task = ef.Task(lambda x: scale * np.repeat(two_bowls(x), 50, axis=1), [0] * 2, 1, objectives=100)
+    finished = study(problems=[{"label": "p", "tasks": task}], algorithms=["ea"], seeds=2, generations=0)
+    fronts = [finished.fronts("p", "ea", seed)[0].costs / scale for seed in range(2)]
+    pooled = np.concatenate(fronts)
+    corner = pooled.max(axis=0) + 0.1 * np.ptp(pooled, axis=0)
+    boxes = [(corner - front) / (corner - pooled.min(axis=0) if is_share else 1) for front in fronts]
+    expected = [area(-(sides[:, [0, -1]] ** 50), [0, 0]) for sides in boxes]
+    assert finished.runs["hypervolume"].tolist() == pytest.approx(expected, rel=0.01, abs=0)
+    assert ("as a share" in finished.tables[-1].caption) == is_share
+
+
+@pytest.mark.parametrize("objectives", [2, 4])
+@pytest.mark.parametrize(("least", "feasible"), [(4, 1), (9, 0)])
+def test_a_study_survives_runs_whose_front_is_empty(study, tmp_path, objectives, least, feasible):
+    keys = {"objectives": objectives, "constraints": lambda x: least - x[:, :1]}
+    task = ef.Task(lambda x: np.tile(two_bowls(x), objectives // 2), [-5] * 2, 5, **keys)
+    budget = {"generations": 0, "population": 4}
+    finished = study(problems=[{"label": "p", "tasks": task}], algorithms=["ea", "nsga2"], seeds=5, **budget)
+    for seed in range(5):
+        alone, [front] = ef.run("ea", task, seed=seed, **budget), finished.fronts("p", "ea", seed)
+        np.testing.assert_array_equal(front.solutions, alone.fronts[0].solutions, strict=True)
+        assert front.to_frame().equals(alone.fronts[0].to_frame())
+        np.testing.assert_array_equal(finished.solutions("p", "ea", seed), [alone.best[0].solution])
+    assert (finished.runs["hypervolume"] > 0).sum() == 2 * feasible
+    assert {table.name: table.rows for table in finished.tables}["feasible-rate"][1][1].startswith(f"{feasible}/5")
+    assert finished.compare()["p"].tolist() == [1]
+    assert study().tables == finished.tables
+    assert all(render(figure)[0].startswith(b"%PDF") for figure in figures_of(tmp_path))
+
+
+def test_names_and_labels_may_be_numbers(study, tmp_path):
+    tasks = spheres(2, 3)
+    tasks[0].name, tasks[1].name = 2000, 0.5
+    algorithms = [{"name": "ea", "label": 1}, {"name": "de", "label": 0}]
+    problems = [tasks, {"label": 7, "tasks": tasks}]
+    finished = study(problems=problems, algorithms=algorithms, control=0, title=3, seeds=2, generations=1)
+    cost = next(table for table in finished.tables if table.name == "cost")
+    assert cost.rows[0] == ["problem", "task", "1", "0"]
+    assert [row[:2] for row in cost.rows[1:]] == [[p, task] for p in ("2000, 0.5", "7") for task in ("2000", "0.5")]
+    assert set(finished.compare()["against"]) == set(study(ours=1).compare()["against"]) == {"0"}
+    assert set(finished.compare(control=1)["against"]) == {"1"}
+    np.testing.assert_array_equal(finished.solutions(7, 1, 0)[0], finished.solutions("7", "1", 0)[0])
+    assert render(figures_of(tmp_path)[0])[0].startswith(b"%PDF")
+
+
+def test_an_objective_that_changes_directory_moves_neither_output_nor_tables(study, tmp_path, monkeypatch):
+    def wandering(x):
+        os.chdir(tmp_path / "elsewhere")
+        return sphere(x)
+
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"x": np.arange(40) / 3, "y": np.arange(40) % 2}).to_csv("rows.csv", index=False)
+    problems = [ef.Task(wandering, [0], [1]), "rows.csv"]
+    finished = study(problems=problems, algorithms=["ea"], seeds=2, generations=0, output="out")
+    assert (finished.folder, finished.failures, len(finished.curves)) == (tmp_path / "out", [], len(finished.runs))
+    assert finished.solutions("rows.csv", "ea", 0)
+    assert (tmp_path / "out/report.html").is_file()
+    assert not list((tmp_path / "elsewhere").iterdir())
+
+
 def test_the_report_opens_with_what_was_run_and_is_made_again_without_its_plan(study, evoframe, tmp_path):
     plan = {"problems": [{"label": "bowls", "tasks": spheres(2, 3)}], "seeds": [0, 1, 2, 7], "generations": 3}
     study(**plan, algorithms=["de", "shade", "mfde", {"name": "ea", "sweep": {"population": [4]}}])
@@ -270,17 +375,37 @@ def test_ranks_agree_with_scipys(keys):
 
 def test_the_critical_difference_is_demsars_and_bars_join_what_it_cannot_tell_apart():
     assert statistics.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
-    assert drawing.cliques(np.array([1, 1.5, 1.9, 2.6, 5]), 1) == [(1, 1.9), (1.9, 2.6)]
+    assert paper.find_cliques(np.array([1, 1.5, 1.9, 2.6, 5]), 1) == [(1, 1.9), (1.9, 2.6)]
 
 
-@given(st.lists(st.sampled_from([0, 1, -1, 1e-300, 1e300, -1e300, 20, 20.0001, 3e-7, math.inf, math.nan]), max_size=4))
+EXTREMES = [0, 1, -1, 5e-324, 1e-300, 1e300, -1e300, 1.7e308, -1.7e308, 20, 20.0001, 3e-7, math.inf, math.nan]
+
+
+@given(st.lists(st.sampled_from(EXTREMES), min_size=1, max_size=4).filter(lambda values: np.isfinite(values).any()))
 def test_any_values_get_an_axis_whose_labels_are_true(values):
-    scale = Scale.of(np.array(values, float))
-    low, high = scale.limits
-    assert all(low <= place <= high for place in scale.place(np.array(values, float)) if np.isfinite(place))
-    places, labels = scale.ticks(4)
-    assert len(set(labels)) == len(labels) >= 2
-    assert scale.place(np.array(labels, float)) == pytest.approx(places, abs=(high - low) / 100)
+    y = np.array(values, float)
+    panel = Panel("curves", "", "x", "cost", [Series("a", np.arange(len(y)), y)])
+    with paper.journal_style():
+        [axes] = paper.draw(PanelGrid("", "", [panel], ["a"])).axes
+        labels = {label.get_text().replace("−", "-"): label.get_position()[1] for label in axes.get_yticklabels()}
+    unit, drawn = float(axes.get_ylabel().partition("/")[2] or 1), axes.lines[0].get_ydata()[np.isfinite(y)]
+    np.testing.assert_array_equal(drawn, y[np.isfinite(y)] / unit)
+    low, high = axes.get_ylim()
+    assert low <= drawn.min() <= drawn.max() <= high
+    ticks = {text: tick for text, tick in labels.items() if low <= tick <= high}
+    assert len(ticks) >= 2
+    factor = float(axes.yaxis.get_major_formatter().get_offset().replace("−", "-") or 1)
+    slack = (high - low) * 1e-9 if axes.get_yscale() == "linear" else 0
+    assert [float(text) * factor for text in ticks] == pytest.approx(list(ticks.values()), rel=1e-9, abs=slack)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [1e306, -2e306, 1e-310])
+def test_a_run_with_extreme_costs_is_drawn(scale):
+    figure = ef.run("de", ef.Task(lambda x: scale * sphere(x), [-5] * 3, 5), evaluations=4000, seed=0).plot()
+    figure.canvas.draw()
+    (low, high), drawn = figure.axes[0].get_ylim(), figure.axes[0].lines[0].get_ydata()
+    assert low < drawn.min() < drawn.max() < high < math.inf
 
 
 @given(st.integers(1, 30), st.integers(1, 130), st.integers(1, 80))
@@ -310,11 +435,11 @@ def crowded(tmp_path_factory):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_27_algorithms_on_50_tasks_fit_a4_pages_one_table_at_a_time(crowded):
     with open_store(crowded) as store:
-        tables = results.tabulate(store.manifest(), collect(store.manifest(), store), [])
+        tables = results.tabulate(store.manifest(), collect_runs(store.manifest(), store), [])
     tables.append(Table("long", "Long", "", [["W" * 70, "b", "c"], *[["word " * 30, "m" * 99, "数" * 9]] * 20]))
     inputs = ""
     for page in (page for table in tables for page in table.pages()):
-        (crowded / f"{page.name}.tex").write_text(latex.table_float(page), encoding="utf-8")
+        (crowded / f"{page.name}.tex").write_text(latex.to_float(page), encoding="utf-8")
         inputs += rf"\input{{{page.name}}}\clearpage"
     preamble = r"\documentclass[12pt]{article}\usepackage[a4paper,margin=2.5cm]{geometry}\usepackage{booktabs}"
     (crowded / "paper.tex").write_text(rf"{preamble}\begin{{document}}{inputs}\end{{document}}")
@@ -330,19 +455,19 @@ def test_every_task_is_drawn_in_figures_that_fit_a_column(crowded):
     assert [series.y[-1] for series in sheets[0].panels[0].series] == pytest.approx(ranking.ranks)
 
     for sheet in {sheet.panels[0].kind: sheet for sheet in sheets[::-1]}.values():
-        with drawing.journal_style():
-            figure = drawing.draw(sheet)
+        with paper.journal_style():
+            figure = paper.draw(sheet)
             renderer = FigureCanvasAgg(figure).get_renderer()
             boxes = [artist.get_tightbbox(renderer) for artist in (*figure.legends, *figure.axes)]
         assert (figure.get_size_inches() * 25.4 <= (88.01, 235)).all()
         assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
         assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
         assert all(axes.get_xlabel() and (axes.get_ylabel() or sheet.has_boxes) for axes in figure.axes)
-    pdf, _ = drawing.render(ranking)
+    pdf, _ = paper.render(ranking)
     assert (b"/Type3" in pdf, b"/FontFile2" in pdf) == (False, True)
 
 
 def test_algorithms_differ_without_their_colours():
-    looks = [style(number) for number in range(60)]
+    looks = [line_style(number) for number in range(60)]
     assert len({(look["marker"], look["fillstyle"], look["linestyle"]) for look in looks}) == 60
     assert len({(look["marker"], look["fillstyle"]) for look in looks[:30]}) == 30

@@ -97,8 +97,10 @@ class Checkpoint:
         with self._reading():
             record = self.recorder.record = from_plain(ResumeRecord, saved["record"])
             self._restore(saved, record)
-            names = saved["names"] or [task.name for task in run.tasks]  # Version 1 stored no names.
-            trusted = [at for at, task in enumerate(run.tasks) if task.version is not None and names[at] == task.name]
+            names = saved["names"] or [str(task.name) for task in run.tasks]  # Version 1 stored no names.
+            trusted = [
+                at for at, task in enumerate(run.tasks) if task.version is not None and str(names[at]) == str(task.name)
+            ]
             is_asked = bool(saved["asked"])
             excess = run.rules.describe_excess(run.spent, self._history)
         if excess:
@@ -166,7 +168,7 @@ class Checkpoint:
             VERSION,
             state,
             identity=self._identity.prints,
-            names=[task.name for task in run.tasks],
+            names=[str(task.name) for task in run.tasks],
             record=to_plain(record),
             asked=is_asked,
             seen=[[each.cache and each.cache.save(first) for each, first in caches]],

@@ -1,4 +1,4 @@
-"""Whether a study has enough seeds for any of its tests to come out significant."""
+"""Tells whether a study has enough seeds for any of its tests to come out significant."""
 
 import math
 from itertools import count
@@ -7,36 +7,28 @@ from evoframe.studies.manifest import Manifest
 
 SIGNIFICANCE = 0.05
 
-_LARGEST_EXACT = 8  # SciPy's rank-sum test is exact if either sample is this small, and asymptotic otherwise.
-
 
 def least_p(one: int, other: int) -> float:
-    """That of the two-sided rank-sum test on samples of these sizes, if every run of one beats all of the other."""
-    if min(one, other) <= _LARGEST_EXACT:
-        return min(2 / math.comb(one + other, one), 1)
-    z = (one * other / 2 - 0.5) / math.sqrt(one * other * (one + other + 1) / 12)
-    return math.erfc(z / math.sqrt(2))
+    """Return the p of the two-sided rank-sum test on samples of these sizes, if one beats the other in every run."""
+    return min(2 / math.comb(one + other, min(one, other, 500)), 1)  # From 500 runs each, it is below 1e-299.
 
 
 def can_be_significant(one: int, other: int, tests: int) -> bool:
-    """After Holm's correction over so many tests."""
+    """Return whether samples of these sizes can differ significantly, after Holm's correction over so many tests."""
     return least_p(one, other) * tests < SIGNIFICANCE
 
 
-def shortage(manifest: Manifest) -> str | None:
-    """In words, if the seeds are too few."""
+def few_seeds_warning(manifest: Manifest) -> str | None:
+    """Return a warning if the seeds are too few for any test, and otherwise None."""
     seeds, tasks = len(manifest.seeds), manifest.task_count
     if not manifest.pairs or can_be_significant(seeds, seeds, tasks):
         return None
-    first = seeds
-    if not can_be_significant(_LARGEST_EXACT + 1, _LARGEST_EXACT + 1, tasks):
-        first = max(seeds, _LARGEST_EXACT + 1)  # The first asymptotic test is weaker than the last exact one.
-    needed = next(number for number in count(first) if can_be_significant(number, number, tasks))
+    needed = next(number for number in count(seeds) if can_be_significant(number, number, tasks))
     return (
-        f"Too few seeds for a test: with {counted(seeds, 'seed')} on {counted(tasks, 'task')}, no difference can be "
-        f"significant at {SIGNIFICANCE}, however large. It can with {needed} seeds or more."
+        f"Too few seeds for a test: with {pluralise(seeds, 'seed')} on {pluralise(tasks, 'task')}, no difference "
+        f"can be significant at {SIGNIFICANCE}, however large. It can with {needed} seeds or more."
     )
 
 
-def counted(number: int, noun: str) -> str:
+def pluralise(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
