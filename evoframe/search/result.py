@@ -210,7 +210,8 @@ def _measure_front(best: Best, front: Front | None) -> dict[str, float]:
 def _as_front_data(best: Best, front: Front | None) -> FrontData | None:
     from evoframe.plots.fronts import FrontData
 
-    return front and FrontData(objective_names(best.task), front.values, best.value, TaskTags.of(best.task).front)
+    known = TaskTags.of(best.task).front
+    return FrontData(objective_names(best.task), front.values, best.value, known) if front else None
 
 
 def _abridge(words: list[str]) -> str:

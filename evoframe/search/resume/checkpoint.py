@@ -97,9 +97,9 @@ class Checkpoint:
         with self._reading():
             record = self.recorder.record = from_plain(ResumeRecord, saved["record"])
             self._restore(saved, record)
-            names = saved["names"] or [str(task.name) for task in run.tasks]  # Version 1 stored no names.
+            names = list(map(str, saved["names"] or [task.name for task in run.tasks]))  # Version 1 stored none.
             trusted = [
-                at for at, task in enumerate(run.tasks) if task.version is not None and str(names[at]) == str(task.name)
+                at for at, task in enumerate(run.tasks) if task.version is not None and names[at] == str(task.name)
             ]
             is_asked = bool(saved["asked"])
             excess = run.rules.describe_excess(run.spent, self._history)
