@@ -58,9 +58,6 @@ class Encoding(Protocol):
     def decode(self, genomes: Genomes, task: int) -> Solutions:
         """Return the solutions that the genomes stand for in the task with this index."""
 
-    def encode(self, solutions: Solutions, genomes: Genomes, task: int) -> Genomes:
-        """Return copies of the genomes that decode to these solutions. Genes that the task ignores stay unchanged."""
-
 
 class Crossover(Protocol):
     """Makes children: two from each pair of parents, unless it declares more `parents`."""
@@ -160,6 +157,9 @@ class PartTags(Tags):
 
 @dataclass(frozen=True)
 class EncodingTags(PartTags):
+    encode: Callable[[Solutions, Genomes, int], Genomes] | None = None
+    """Takes solutions, genomes and a task's index, and returns copies of the genomes that decode to the solutions.
+    Genes that the task ignores stay unchanged. Known starts and trainers need it."""
     is_valid: Callable[[Genomes], ArrayLike] | None = None
     """Returns a boolean for each genome, where bounds do not say it all. Every part's genomes must pass."""
     genes: Sequence[ArrayLike] | None = None
@@ -218,6 +218,8 @@ class AlgorithmTags(PartTags):
     constraint_rule: Spec = "feasibility-first"
     recipe: Callable[..., None] | None = None
     """Registers the steps of an `ef.Generational`."""
+    accepts_replacements: bool = False
+    """True if `tell` may get unseen genomes in place of proposed ones that were all evaluated before."""
     stand_in: Callable[[Sequence[BaseTask]], Spec | None] | None = None
     """Returns another algorithm to run in its place on these tasks, or None. A dict may name the least "population"."""
     control: Callable[[], Spec] | None = None

@@ -35,6 +35,7 @@ class Generational:
     """The probability that a child goes through the mutation."""
 
     uses_blas: ClassVar[bool] = False
+    accepts_replacements: ClassVar[bool] = True
     supports: ClassVar[frozenset[str]] = frozenset({"constraints", "objectives", "noise", "bits", "orders"})
 
     def recipe(self, toolbox: Toolbox, context: Context) -> None:

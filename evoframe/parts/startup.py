@@ -36,6 +36,8 @@ def start_parts(tags: AlgorithmTags, context: Context) -> None:
         context.trainer = context._start(GuardedTrainer, "trainer", tags.trainer)
     encoding = _default_encoding(context.tasks) if tags.encoding is None else tags.encoding
     context.encoding = context._start(GuardedEncoding, "encoding", encoding)
+    if context.trainer:
+        context.encoding.require_encode("A trainer")
     if any(task.is_constrained for task in context.tasks):
         context._constraint_rule = context._start(GuardedConstraintRule, "constraint rule", tags.constraint_rule)
     else:

@@ -17,6 +17,7 @@ class WarmStart:
     """Holds one task's known solutions, and their genomes."""
 
     def __init__(self, task: BaseTask, index: int, solutions: Solutions, encoding: GuardedEncoding) -> None:
+        encoding.require_encode("A run with start=")
         self.solutions = solutions
         # Genes that the task does not read are filled in alike for every seed, as they are part of the run's identity.
         hosts = encoding.sample(len(self.solutions), np.random.default_rng(index))

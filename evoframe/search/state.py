@@ -28,6 +28,7 @@ from evoframe.tasks.outcomes import Outcomes
 _KINDS_WITH_BLAS = ("algorithm", "solver", "trainer", "source", "mapping")
 _POPULATION_COPIES = 8  # Parents, children, and the copies that variation, decoding and selection make.
 _BYTES_PER_INDIVIDUAL = 200  # Costs and indices.
+_UNSEEN_STREAM = 1  # It keeps that generator apart from the keys of noisy draws.
 
 
 @dataclass(eq=False)
@@ -59,6 +60,7 @@ class RunState:
         self.unchecked = [at for at, task in enumerate(self.tasks) if task.noisy is None and task._users_code]
         """The tasks that may be noisy without saying so."""
         self._is_ranked = any(task.is_constrained or task.objectives > 1 for task in self.tasks)
+        self._has_cache = any(task._discrete_space for task in self.tasks)
         self.start_algorithm()
         names = [run.incumbent.history_entry for run in self.task_runs]
         names += ["violation" for task in self.tasks if task.is_constrained]
@@ -124,6 +126,8 @@ class RunState:
     def hold(self, proposal: Proposal, training: Training | None = None) -> None:
         """Make the next batch: this generation, unless an incumbent must first be evaluated again."""
         self.proposal = proposal
+        if self._has_cache:
+            proposal = self._add_unseen(proposal)
         genomes, skills = proposal.genomes, proposal.skills
         rows: list[Indices | slice]
         if len(self.tasks) == 1:
@@ -160,7 +164,8 @@ class RunState:
         if batch.proposal is None:
             return None
         spent.evaluations += batch.proposal.charge + (batch.training.charge if batch.training else 0)
-        return self._as_population(batch, found)
+        evaluated, proposed = self._as_population(batch, batch.proposal, found), len(self.proposal.skills)
+        return evaluated if len(evaluated.costs) == proposed else evaluated.take(np.arange(proposed))
 
     def schedule_reevaluation(self) -> None:
         """Put a round of re-evaluation before the generation that is held, if one is due and fits the budget."""
@@ -182,11 +187,11 @@ class RunState:
             return self.rules.reason(self.spent, batch.charge, self.task_runs)
         return batch.proposal and self.rules.reason(self.spent, batch.charge - batch.cut, self.task_runs)
 
-    def _as_population(self, batch: Batch, found: list[Any]) -> Population:
+    def _as_population(self, batch: Batch, proposal: Proposal, found: list[Any]) -> Population:
         """Put each task's outcomes, or None, in the order of the proposal, as the algorithm is to hear them."""
-        genomes, skills = self.proposal[:2]
+        genomes, skills = proposal.genomes, proposal.skills
         if self._is_ranked:
-            outcomes = found[0] if len(found) == 1 else self._merge(found)
+            outcomes = found[0] if len(found) == 1 else self._merge(found, len(skills))
             return Population(genomes, self.context.ranks(outcomes, skills), skills, outcomes)
         if len(found) == 1 and not batch.training:
             return Population(genomes, found[0].objectives[:, 0], skills)
@@ -212,6 +217,21 @@ class RunState:
             guard.identify(identity, role)
         return identity
 
+    def _add_unseen(self, proposal: Proposal) -> Proposal:
+        """Give unseen genomes to the tasks that repeat themselves: in place of repeats, or else after the proposal."""
+        for index, run in enumerate(self.task_runs):
+            if run.needs_unseen and len(rows := np.flatnonzero(proposal.skills == index)):
+                # The run's own generator is the algorithm's, and a checkpoint holds it as it was after the proposal.
+                rng = np.random.default_rng([self.seed, self.spent.rounds, index, _UNSEEN_STREAM])
+                repeated, unseen = run.find_unseen(proposal.genomes[rows], rng)
+                genomes, skills = proposal.genomes.copy(), proposal.skills
+                if get_tags(self.algorithm.part).accepts_replacements:
+                    genomes[rows[repeated]] = unseen
+                else:
+                    genomes, skills = np.concatenate((genomes, unseen)), np.append(skills, skills[rows[repeated]])
+                proposal = proposal._replace(genomes=freeze(genomes), skills=freeze(skills))
+        return proposal
+
     def _plan_draws(self) -> None:
         """Give noisy tasks their keys, and keep back enough of the budget for their last re-evaluation."""
         batch, runs = self.batch, self.task_runs
@@ -230,8 +250,8 @@ class RunState:
                 if run.solved_at is None:
                     batch.charge += run.incumbent.reevaluation_size(is_last=True, more=size)
 
-    def _merge(self, found: list[Outcomes | None]) -> Outcomes:
-        count, objectives = len(self.proposal.skills), max(task.objectives for task in self.tasks)
+    def _merge(self, found: list[Outcomes | None], count: int) -> Outcomes:
+        objectives = max(task.objectives for task in self.tasks)
         width = max(outcomes.constraints.shape[1] for outcomes in found if outcomes)
         merged = Outcomes(np.zeros((count, objectives)), np.empty(count), np.full((count, width), np.nan))
         for rows, outcomes in zip(self.batch.rows, found, strict=True):

@@ -68,8 +68,10 @@ class StoppingRules:
     def reason(self, spent: Spent, next_charge: float, runs: Sequence[TaskRun]) -> str | None:
         """Name the rule that forbids another generation, if one does."""
         evaluations, generations, seconds, _, patience = self._budget
-        if self._can_finish and all(run.solved_at is not None or run.is_exhausted for run in runs):
-            return "solved" if all(run.solved_at is not None for run in runs) else "exhausted"
+        if self._can_finish:
+            unsolved = [run for run in runs if run.solved_at is None]
+            if all(run.is_exhausted or run.is_stalled for run in unsolved):
+                return "stalled" if any(run.is_stalled for run in unsolved) else "exhausted" if unsolved else "solved"
         if self.targets and all(run.incumbent.has_reached(cost) for run, cost in zip(runs, self.targets, strict=True)):
             return "target"
         if spent.evaluations + next_charge > self._evaluations:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evoframe.arrays import Genomes
+from evoframe.arrays import Genomes, Indices
 from evoframe.errors import EvoframeError, EvoframeWarning
 from evoframe.parts.guards.base import GuardedEncoding
 from evoframe.search.batch import DONE, FAILED, TaskBatch
@@ -16,11 +16,10 @@ from evoframe.search.incumbents.archive import Archive
 from evoframe.search.incumbents.lowest import Incumbent, ValidationIncumbent
 from evoframe.search.incumbents.noisy import NoisyIncumbent
 from evoframe.search.starts import WarmStart
+from evoframe.search.unseen import PATIENCE, REPEATS_PER_UNSEEN, UnseenSolutions
 from evoframe.tasks.base import BaseTask
 from evoframe.tasks.outcomes import Outcomes, as_outcomes
 from evoframe.tasks.spaces import Solutions
-
-_MOST_REPEATS = 5000  # After so many solutions in a row that were all seen before, a search has run out of new ones.
 
 
 def choose_incumbent(task: BaseTask, aim: float, starts: Genomes) -> Incumbent:
@@ -39,7 +38,7 @@ class TaskRun:
     evaluations: int = 0
     failures: int = 0
     repeats: int = 0
-    """The number of proposed solutions in a row that were all in the cache."""
+    """The proposed solutions that were in the cache, beyond those that the new ones allow for."""
     solved_at: int | None = None
     """The evaluations that it took to reach the task's goal."""
     columns: int | None = None
@@ -61,21 +60,37 @@ class TaskRun:
         self._signs = task._signs
         self._decode = encoding.part.decode if encoding.is_built_in else encoding.decode
         self._warned = warned  # The run's tasks share it.
+        self._unseen = self.cache and UnseenSolutions(self.cache, encoding, index, self.decode)
+        self.is_stalled = False
+        """True if the algorithm proposes only repeats, and no unseen solution could be found."""
 
     @property
     def is_exhausted(self) -> bool:
-        return self.cache is not None and (self.cache.is_complete or self.repeats >= _MOST_REPEATS)
+        return self.cache is not None and self.cache.is_complete
+
+    @property
+    def needs_unseen(self) -> bool:
+        return self.repeats >= PATIENCE and self.solved_at is None and not self.is_exhausted
 
     def treat_as_noisy(self) -> None:
         """Go on with a copy of the task that says that it is noisy. The best so far is only a candidate from now on."""
         self.task, self.cache, earlier = copy.copy(self.task), None, self.incumbent.genome
-        self.task.noisy = True
+        self.task.noisy, self.repeats = True, 0
         self.incumbent = NoisyIncumbent(self.task, self._aim, self.starts)
         self.incumbent.candidates = [] if earlier is None else [earlier]
 
     def decode(self, genomes: Genomes) -> Solutions:
         solutions = self._decode(genomes, self._index)
         return self.start.make_exact(genomes, solutions) if self.start else solutions
+
+    def find_unseen(self, proposed: Genomes, rng: np.random.Generator) -> tuple[Indices, Genomes]:
+        """Return some rows of these genomes that are repeats, and an unseen genome for each."""
+        assert self._unseen
+        repeated = self._unseen.find_repeats(proposed)
+        count = min(len(repeated), self.repeats // REPEATS_PER_UNSEEN)
+        unseen = self._unseen.find(proposed[repeated], count, rng) if count else proposed[:0]
+        self.is_stalled = len(repeated) == len(proposed) and not len(unseen)
+        return repeated[: len(unseen)], unseen
 
     def plan(self, proposed: Genomes) -> TaskBatch:
         """Choose what to evaluate for these genomes: first any known start, and nothing whose values are not needed."""
@@ -104,7 +119,7 @@ class TaskRun:
             return outcomes
         if not self.cache:
             return outcomes.take(batch.places)
-        self.repeats = 0 if len(values) else self.repeats + batch.proposed
+        self.repeats = max(self.repeats + batch.proposed - REPEATS_PER_UNSEEN * len(values), 0)
         return as_outcomes(self.cache.add(batch), self._signs)
 
     def record_reevaluation(self, batch: TaskBatch) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -41,6 +41,10 @@ class Space(ABC):
 
     @abstractmethod
     def identity(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def solution_at(self, number: int) -> Any:
+        """Return a discrete space's solution with this number, from 0 up to its `count`."""
 
     def codes(self, solutions: Solutions) -> NDArray[np.int64]:
         """Return, for a discrete space, a row of whole numbers that tells each solution from all others."""
@@ -85,6 +89,9 @@ class Box(Space):
         kind = "a whole number" if self.integers[at] else "a number"
         return f"at index {at} it has {solution[at]}, not {kind} from {self.lower[at]} to {self.upper[at]}"
 
+    def solution_at(self, number: int) -> Any:
+        return self.lower + _as_digits(number, self.upper - self.lower + 1)
+
     def identity(self) -> dict[str, Any]:
         return {"bounds": [self.lower, self.upper], "integers": self.integers}
 
@@ -124,6 +131,13 @@ class Named(Space):
 
     def read_start(self, given: Any) -> Solutions:
         return [self.load(self.save(solution)) for solution in super().read_start(given)]
+
+    def solution_at(self, number: int) -> Any:
+        digits = _as_digits(number, map(_count, self.variables.values()))
+        return {
+            name: variable.options[digit] if isinstance(variable, Choice) else int(variable.lower) + digit
+            for (name, variable), digit in zip(self.variables.items(), digits, strict=True)
+        }
 
     def codes(self, solutions: Solutions) -> NDArray[np.int64]:
         rows = [list(self.save(solution)["variables"].values()) for solution in solutions]
@@ -186,6 +200,9 @@ class BitStrings(_Sequences):
     def complaint(self, solution: Any) -> str | None:
         return None if np.isin(solution, (0, 1)).all() else "it holds more than zeros and ones"
 
+    def solution_at(self, number: int) -> Any:
+        return _as_digits(number, [2] * self.dimension)
+
 
 class Orders(_Sequences):
     encoding = "permutation"
@@ -199,6 +216,10 @@ class Orders(_Sequences):
     def complaint(self, solution: Any) -> str | None:
         is_order = (np.sort(solution) == np.arange(self.dimension)).all()
         return None if is_order else f"it does not hold each number from 0 to {self.dimension - 1} once"
+
+    def solution_at(self, number: int) -> Any:
+        unused = list(range(self.dimension))
+        return [unused.pop(digit) for digit in _as_digits(number, range(self.dimension, 0, -1))]
 
 
 def as_space(task: str, lower: ArrayLike | None, upper: ArrayLike | None, integers: ArrayLike, space: object) -> Space:
@@ -216,6 +237,15 @@ def as_space(task: str, lower: ArrayLike | None, upper: ArrayLike | None, intege
         f"Task {task!r} needs either lower and upper, or else space=: ef.Bits, ef.Permutation, "
         "or a dict from names to ef.Real, ef.Integer and ef.Choice."
     )
+
+
+def _as_digits(number: int, bases: Iterable[float]) -> list[int]:
+    """Write a number with a base for each digit, the least significant first."""
+    digits = []
+    for base in bases:
+        number, digit = divmod(number, int(base))
+        digits.append(digit)
+    return digits
 
 
 def _count(variable: Real | Choice) -> float:

@@ -36,12 +36,7 @@ def handles_edge_cases(scenario: Scenario, draw: st.DrawFn) -> None:
     inputs = _draw_inputs(scenario.kind, search, draw)
     before = _digest(inputs)
     with _watch_global_generators():
-        try:
-            first, second = (_call(scenario.kind, each, inputs, np.random.default_rng(seed)) for each in (search, twin))
-        except PartError as error:
-            if scenario.kind != "selection":
-                raise
-            raise PartError(f"{error} The costs were {inputs.costs.tolist()}.") from error
+        first, second = (_call(scenario.kind, each, inputs, np.random.default_rng(seed)) for each in (search, twin))
     if _digest(inputs) != before:
         raise PartError("changed its input. Change a copy.")
     if _digest(first) != _digest(second):
@@ -54,6 +49,8 @@ def round_trips(scenario: Scenario, draw: st.DrawFn) -> None:
     hosts, solutions = draw(genomes(encoding.part, len(sources))), encoding.decode(sources, index)
     if not _are_same(encoding.decode(sources[-1:], index)[0], solutions[-1]):
         raise PartError("decodes a genome differently alone and in a batch. Treat each row by itself.")
+    if not encoding.tags.encode:
+        return
     encoded = encoding.encode(solutions, hosts, index)
     if not all(map(_are_same, encoding.decode(encoded, index), solutions)):
         raise PartError(f"loses a solution of task {task.name!r}: decode(encode(solutions, ...)) must give them back.")
@@ -134,7 +131,10 @@ def _call(kind: str, search: Search, inputs: Any, rng: np.random.Generator) -> A
         guard.set_checks(is_checked=True)
     match kind:
         case "encoding":
-            return guard.sample(len(inputs), rng), guard.encode(guard.decode(inputs, 0), inputs, 0)
+            solutions = guard.decode(inputs, 0)
+            return guard.sample(len(inputs), rng), guard.encode(
+                solutions, inputs, 0
+            ) if guard.tags.encode else solutions
         case "crossover":
             return guard(inputs, pair_within_tasks(inputs, rng), rng)
         case "selection":

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from hypothesis.errors import Flaky
 
 from evoframe.errors import EvoframeError, EvoframeWarning, PartError, check_choice
 from evoframe.networks.policies.building import policy_tasks
@@ -17,6 +19,7 @@ from evoframe.networks.task import NetworkTask
 from evoframe.parts.contracts import Spec
 from evoframe.parts.deap.operators import adapt_if_deap
 from evoframe.parts.guards.base import Guard
+from evoframe.parts.population import Population
 from evoframe.parts.registry import BUILT_IN, KINDS, Entry, registry
 from evoframe.parts.resolution import resolve
 from evoframe.storage.identity import fingerprint
@@ -38,6 +41,11 @@ Choices = list[Sequence[BaseTask]]
 
 class ConformanceError(AssertionError):
     """A part breaks its contract. The message says what to fix."""
+
+
+class _Refusal(NamedTuple):
+    reason: str
+    had_started: bool
 
 
 def check(
@@ -65,12 +73,15 @@ def check(
     except PartError as error:
         raise ConformanceError(str(error)) from error
     checks = _checks(kind, examples)
+    refusals: list[_Refusal | None] = []
     for choices in _task_choices(entry, made, tasks):
-        refusals = [_refusal(entry, scenario, checks) for scenario in _scenarios(kind, part, choices, encoding)]
+        refusals += [_try(entry, scenario, checks) for scenario in _scenarios(kind, part, choices, encoding)]
         if None in refusals:
             break
     else:
-        raise EvoframeError(f"The {entry.label} could not be tried, so give tasks that suit it. {refusals[0]}")
+        # A refusal that came after the part had accepted its tasks says more than one of tasks that are not its kind.
+        reason = max(filter(None, refusals), key=lambda refusal: refusal.had_started).reason
+        raise EvoframeError(f"The {entry.label} could not be tried, so give tasks that suit it. {reason}")
     if kind == "problem" and _identity(made, encoding) != _identity(resolve(kind, part)[1], encoding):
         raise ConformanceError(f"The {entry.label} gives other tasks each time. Take a seed as a setting.")
     return list(checks)
@@ -94,8 +105,8 @@ def _scenarios(kind: str, part: Spec, choices: Choices, encoding: Spec | None) -
     return scenarios
 
 
-def _refusal(entry: Entry, scenario: Scenario, checks: dict[str, Check]) -> EvoframeError | None:
-    """Return None if the part passes there, or else the error by which it refused the tasks. A fault is raised."""
+def _try(entry: Entry, scenario: Scenario, checks: dict[str, Check]) -> _Refusal | None:
+    """Return None if the part passes there, or else why it refused the tasks. A fault is raised."""
     is_started = False
     try:
         with warnings.catch_warnings(action="ignore", category=EvoframeWarning):
@@ -107,7 +118,7 @@ def _refusal(entry: Entry, scenario: Scenario, checks: dict[str, Check]) -> Evof
             link = "" if str(error)[0].islower() else "fails in a run. "
             complaint = str(error) if entry.label in str(error) else f"The {entry.label} {link}{error}"
             raise ConformanceError(f"{complaint} (Found on the tasks {scenario}.)") from error
-        return error
+        return _Refusal(f"On the tasks {scenario}: {error}", is_started)
     return None
 
 
@@ -118,19 +129,20 @@ def _is_refusal(error: EvoframeError) -> bool:
 
 
 def _checks(kind: str, examples: int) -> dict[str, Check]:
-    checks: dict[str, Check] = {"repeats for a seed": properties.repeats}
     if kind in ("problem", "environment", "device"):
-        return checks | {"costs are repeatable": properties.costs_are_repeatable}
+        return {"repeats for a seed": properties.repeats, "costs are repeatable": properties.costs_are_repeatable}
+    checks: dict[str, Check] = {}  # Those on drawn inputs come first, since they can show a small example.
     if kind not in ("algorithm", "solver"):
         checks["shapes, bounds and inputs"] = partial(_for_any_draws, properties.handles_edge_cases, examples)
     if kind == "encoding":
         checks["round trips"] = partial(_for_any_draws, properties.round_trips, examples)
-    return checks | {"resumes exactly": properties.resumes}
+    return checks | {"repeats for a seed": properties.repeats, "resumes exactly": properties.resumes}
 
 
 def _for_any_draws(holds: Callable[..., None], examples: int, scenario: Scenario) -> None:
-    # A part that draws from a generator of its own fails at random, which hypothesis would report as flakiness.
-    outcomes: list[EvoframeError | None] = []
+    """Check a property on drawn inputs, and report the smallest of them that it fails on."""
+    refusals: list[EvoframeError | None] = []
+    faults: list[tuple[EvoframeError, list[Any]]] = []
 
     @given(st.data())
     @settings(
@@ -138,20 +150,40 @@ def _for_any_draws(holds: Callable[..., None], examples: int, scenario: Scenario
         derandomize=True,
         database=None,
         deadline=None,
-        phases=[Phase.generate],
+        phases=[Phase.generate, Phase.shrink],
+        report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
     def test(data: st.DataObject) -> None:
-        try:
-            holds(scenario, data.draw)
-            outcomes.append(None)
-        except EvoframeError as error:
-            outcomes.append(error)
+        drawn = []
 
-    test()
-    for error in outcomes:  # A part may refuse some cases in its own words, but not all.
-        if error and not (_is_refusal(error) and None in outcomes):
-            raise error
+        def draw(strategy: st.SearchStrategy[Any]) -> Any:
+            drawn.append(data.draw(strategy))
+            return drawn[-1]
+
+        try:
+            holds(scenario, draw)
+            refusals.append(None)
+        except EvoframeError as error:
+            if not _is_refusal(error):
+                faults.append((error, drawn))
+                raise
+            refusals.append(error)
+
+    try:
+        test()
+    except (EvoframeError, Flaky):  # A part that draws from a generator of its own fails at random.
+        error, drawn = faults[-1]
+        raise PartError(f"{error} The smallest example found has {_describe(drawn)}.") from error
+    if refusals[0] and None not in refusals:  # A part may refuse some cases in its own words, but not all.
+        raise refusals[0]
+
+
+def _describe(drawn: list[Any]) -> str:
+    arrays = [("genomes", each) for each in drawn if isinstance(each, np.ndarray)]
+    for each in drawn:
+        arrays += [("costs", each.costs), ("genomes", each.genomes)] if isinstance(each, Population) else []
+    return " and ".join(f"the {name} {np.array2string(array, precision=3, threshold=40)}" for name, array in arrays)
 
 
 def _task_choices(entry: Entry, made: Any, given: BaseTask | Iterable[BaseTask] | None) -> list[Choices]:

@@ -170,7 +170,12 @@ class GuardedEncoding(Guard):
         return self.check_genomes(self, self.call(self.part.sample, count, rng), count)
 
     def encode(self, solutions: Solutions, genomes: Genomes, task: int) -> Genomes:
+        self.require_encode("This run")
         return self.check_genomes(self, self.call(self.part.encode, solutions, frozen(genomes), task), len(genomes))
+
+    def require_encode(self, who: str) -> None:
+        if not self.tags.encode:
+            raise EvoframeError(f"{who} must turn solutions into genomes, and the {self.entry.label} has no encode().")
 
     def decode(self, genomes: Genomes, task: int) -> Solutions:
         solutions = self.call(self.part.decode, frozen(genomes), task)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 import evoframe as ef
 from evoframe_plugins.arrays import Reals
-from evoframe_plugins.encodings.box import tasks_for
+from evoframe_plugins.encodings.box import check_width, tasks_for
 
 Genes = NDArray[np.intp]
 
@@ -61,6 +61,10 @@ class Named:
 
     def start(self, context: ef.Context) -> None:
         self._spaces = [task.space.variables for task in tasks_for(context, "named")]
+        for task, space in zip(context.tasks, self._spaces, strict=True):
+            for name, each in space.items():
+                if isinstance(each, ef.Real) and not each.log:
+                    check_width(task, f"for {name}", each.lower, each.upper, is_whole=isinstance(each, ef.Integer))
         self._options: dict[str, ef.Choice] = {}
         self._numbers: dict[tuple[str, int | None], int] = {}
         self._places = [{name: self._genes_of(name, space[name]) for name in space} for space in self._spaces]
