@@ -112,7 +112,8 @@ class StoppingRules:
             return f"it has run {spent.generations:,} generations"
         if seconds is not None and len(history) > 1 and spent.seconds_before_last >= seconds > 0:
             return f"it has run for {spent.seconds:.3g} seconds"
-        if self.targets and len(history) > 1 and np.less_equal(history[-2]["best"], self.targets).all():
+        is_exact = spent.rounds == len(history)  # A noisy task's mean may pass a target without being shown to.
+        if self.targets and is_exact and len(history) > 1 and np.less_equal(history[-2]["best"], self.targets).all():
             return "it went on after reaching this target"
         return None
 

@@ -20,6 +20,7 @@ from evoframe.tasks.variables import Bits, Choice, Permutation, Real
 
 MOST_OBJECTIVES = 100
 
+_TOLERANCE = 1e-4
 _ONE_AT_A_TIME = " If it takes one solution at a time, say ef.Task(..., batch=False)."
 _A_ROW_EACH = f" An objective gets a row for each solution: reduce over axis=1.{_ONE_AT_A_TIME}"
 
@@ -61,7 +62,7 @@ class Task(BaseTask):
         maximise: bool | Sequence[bool] = False,
         constraints: Constraint = None,
         equalities: Constraint = None,
-        tolerance: float = 1e-4,
+        tolerance: float = _TOLERANCE,
         noisy: bool | None = None,
         integers: ArrayLike = False,
         gradient: Callable[[Reals], ArrayLike] | None = None,
@@ -96,6 +97,16 @@ class Task(BaseTask):
         self.description = self.space.description
         self._discrete_space = self.space if self.space.is_discrete else None
         self._has_own_evaluate = type(self).evaluate is not Task.evaluate
+        is_box, has_front = isinstance(self.space, Box), self.objectives > 1
+        for setting, is_given, is_of_use, need in (
+            ("gradient", gradient is not None, is_box and not has_front, "bounds and one objective"),
+            ("optimum", optimum is not None, is_box, "bounds"),
+            ("front", front is not None, has_front, "several objectives"),
+            ("front_size", front_size is not None, has_front, "several objectives"),
+            ("tolerance", tolerance != _TOLERANCE, "equalities" in self.constraints.roles, "equalities"),
+        ):
+            if is_given and not is_of_use:
+                raise EvoframeError(f"{setting}= is for a task with {need}, and task {self.name!r} is not one.")
         self.optimum = self.front = None
         if isinstance(self.space, Box):
             self.lower, self.upper, self.integers = self.space.lower, self.space.upper, self.space.integers

@@ -143,6 +143,7 @@ class CompiledSimulator(Simulator):
 
     def __init__(self, environment: Environment, name: str, steps: int | None = None) -> None:
         self.environment = copy.copy(environment)  # Its constants are compiled in, so a later change must not show.
+        self.code = [self.environment]
         self.name = name
         self.steps: int = environment.steps if steps is None else steps
         check_number("steps", self.steps, 1, MAX_STEPS, whole=True)

@@ -55,6 +55,7 @@ class GymSimulator(Simulator):
         )
         self._open_pool()
         with self._borrow(2) as (environment, _):
+            self.code = [source, type(environment.unwrapped)]
             self.actions = _actions(environment.action_space)
             self.centres, self.scales = _ranges(environment.observation_space)
             _refuse_running_means(environment)

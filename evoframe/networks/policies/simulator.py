@@ -29,6 +29,8 @@ class Simulator(ABC):
     episodes: int
     """The usual number of episodes in one evaluation."""
     is_random: bool
+    code: list[object]
+    """The functions, classes and objects that define the environment, which a resumed run looks for edits in."""
     chunk: int
     """The number of networks that are worth a call to a worker."""
 

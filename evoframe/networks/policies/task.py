@@ -40,6 +40,10 @@ class PolicyTask(WeightsTask):
         self.noisy = self.simulator.is_random
         self.chunk = self.simulator.chunk
 
+    @property
+    def _users_code(self) -> list[object]:
+        return self.simulator.code if type(self) is PolicyTask else [self, *self.simulator.code]
+
     def evaluate(self, solutions: ArrayLike) -> Reals:
         """Return the mean returns from one fixed set of starts. A run draws new ones for each generation."""
         return self.returns(solutions).mean(axis=1)  # type: ignore[no-any-return]
