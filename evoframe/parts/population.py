@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evoframe.arrays import Genomes, Indices, Reals
-from evoframe.jit import freeze, frozen, kernel
+from evoframe.jit import freeze, kernel
 from evoframe.tasks.outcomes import Outcomes
 
 
@@ -173,12 +174,18 @@ def rows_by_task(skills: Indices, tasks: int) -> list[Indices]:
     return [rows[span] for span in spans]
 
 
-def sort_by_task(skills: Indices, tasks: int) -> tuple[Indices | None, list[slice]]:
+def sort_by_task(skills: Indices, tasks: int) -> tuple[Indices | None, tuple[slice, ...]]:
     """Return the rows in the order of their tasks, or None if they are so already, and each task's span of them."""
+    return _sort_by_task(np.asarray(skills, np.intp).tobytes(), tasks)
+
+
+@lru_cache(maxsize=4)  # Most algorithms give the same skill factors in every generation.
+def _sort_by_task(raw: bytes, tasks: int) -> tuple[Indices | None, tuple[slice, ...]]:
+    skills = np.frombuffer(raw, np.intp)
     order, places = np.empty(len(skills), np.intp), np.zeros(tasks + 2, np.intp)
-    was_sorted = _counting_sort(frozen(skills, np.intp), order, places)
+    was_sorted = _counting_sort(skills, order, places)
     starts = places.tolist()
-    return None if was_sorted else order, [slice(starts[task], starts[task + 1]) for task in range(tasks)]
+    return None if was_sorted else freeze(order), tuple(map(slice, starts[:tasks], starts[1:]))
 
 
 @kernel(boundscheck=True)

@@ -194,11 +194,11 @@ class RunState:
             outcomes = found[0] if len(found) == 1 else self._merge(found, len(skills))
             return Population(genomes, self.context.ranks(outcomes, skills), skills, outcomes)
         if len(found) == 1 and not batch.training:
-            return Population(genomes, found[0].objectives[:, 0], skills)
+            return Population(genomes, found[0].costs, skills)
         costs = np.empty(len(skills))
         for rows, outcomes in zip(batch.rows, found, strict=True):
             if outcomes:
-                costs[rows] = outcomes.objectives[:, 0]
+                costs[rows] = outcomes.costs
         if batch.training:
             costs[batch.training.diverged] = np.inf
         return Population(genomes, costs, skills)

@@ -112,7 +112,7 @@ class TaskRun:
         values = np.empty(0) if batch.values is None else batch.values
         if len(values):
             outcomes = as_outcomes(values, self._signs)
-            if outcomes.violations.item(outcomes.violations.argmax()) == math.inf:
+            if outcomes.has_failures:
                 self._warn_unless_failed(batch, outcomes)
             self._count(batch, self.incumbent.update(batch.genomes, batch.solutions, outcomes))
         if batch.places is None:

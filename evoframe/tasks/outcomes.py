@@ -1,14 +1,15 @@
 """Turns what a task returns into what a search compares. Only this module handles signs, NaN and infinities."""
 
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evoframe.arrays import Indices, Reals
 from evoframe.errors import EvoframeError
-from evoframe.jit import freeze
+from evoframe.jit import kernel
 
 Values = Reals
 """What a task returned for a batch, with its own signs. A failed evaluation has NaN.
@@ -18,7 +19,8 @@ each constraint g ≤ 0.
 """
 
 
-class Outcomes(NamedTuple):
+@dataclass(eq=False)
+class Outcomes:
     """Holds the results of some solutions, a row each. Lower is better, and whatever was not finite is +inf."""
 
     objectives: Reals
@@ -28,16 +30,18 @@ class Outcomes(NamedTuple):
     constraints: Reals
     """Each g, which must be at most 0. An equality h is two of them: h - tolerance, and -h - tolerance."""
 
-    @classmethod
-    def of(cls, costs: Reals, violations: Reals | None = None) -> "Outcomes":
+    @staticmethod
+    def of(costs: Reals, violations: Reals | None = None) -> "Outcomes":
         """Make outcomes of one objective. Without `violations`, every finite cost is feasible."""
-        zeros, no_constraints = _blank(len(costs))
         if violations is None:
+            if (row := _find_lowest_if_finite(costs)) >= 0:
+                return _FiniteCosts(costs, row)
             finite = np.isfinite(costs)
-            if np.count_nonzero(finite) == len(costs):
-                return cls(costs[:, None], zeros, no_constraints)
             costs, violations = np.where(finite, costs, np.inf), np.where(finite, 0, np.inf)
-        return cls(costs[:, None], violations, no_constraints)
+        return Outcomes(costs[:, None], violations, np.empty((len(costs), 0)))
+
+    def __iter__(self) -> Iterator[Reals]:
+        return iter((self.objectives, self.violations, self.constraints))
 
     @property
     def costs(self) -> Reals:
@@ -45,9 +49,14 @@ class Outcomes(NamedTuple):
         return self.objectives[:, 0]
 
     @property
+    def has_failures(self) -> bool:
+        """True if any evaluation tells nothing."""
+        return bool(self.violations.max(initial=0) == np.inf)
+
+    @property
     def table(self) -> Reals:
         """All that two evaluations of a solution must agree on: the objectives, the violation, and each constraint."""
-        return np.column_stack(self)
+        return np.column_stack([*self])
 
     def order(self) -> Indices:
         """Return the rows from best to worst: the smaller violation comes first, and then the lower cost."""
@@ -74,6 +83,24 @@ class Outcomes(NamedTuple):
         if width := max([table.shape[1] for table in constraints]):
             constraints = tuple(_pad(table, width) for table in constraints)
         return Outcomes(np.concatenate(objectives), np.concatenate(violations), np.concatenate(constraints))
+
+
+class _FiniteCosts(Outcomes):
+    """Stands for the usual case, of finite costs and no constraints. The other tables are made only if they are read."""
+
+    costs: Reals = np.empty(0)
+    has_failures = False
+
+    def __init__(self, costs: Reals, lowest: int) -> None:
+        self.costs = costs
+        self._lowest = lowest
+
+    objectives = property(lambda self: self.costs[:, None])  # type: ignore[assignment]
+    violations = property(lambda self: np.zeros(len(self.costs)))  # type: ignore[assignment]
+    constraints = property(lambda self: np.empty((len(self.costs), 0)))  # type: ignore[assignment]
+
+    def best(self) -> tuple[int, tuple[float, float]]:
+        return self._lowest, (0.0, self.costs.item(self._lowest))
 
 
 def as_outcomes(values: Values, signs: NDArray[np.int64]) -> Outcomes:
@@ -125,10 +152,16 @@ def as_reals(returned: Any, what: str) -> Reals:
         raise EvoframeError(f"{what} must be real numbers, not {returned!r:.80}.") from error
 
 
-@lru_cache(maxsize=64)
-def _blank(count: int) -> tuple[Reals, Reals]:
-    """Return the violations and the constraints of so many solutions that have no constraints."""
-    return freeze(np.zeros(count)), freeze(np.empty((count, 0)))
+@kernel
+def _find_lowest_if_finite(costs: Reals) -> int:
+    """Return the first row with the lowest cost, or -1 if any cost is not finite or there is none."""
+    lowest = -1
+    for row in range(len(costs)):
+        if not np.isfinite(costs[row]):
+            return -1
+        if lowest < 0 or costs[row] < costs[lowest]:
+            lowest = row
+    return lowest
 
 
 def _pad(table: Reals, width: int) -> Reals:

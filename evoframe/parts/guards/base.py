@@ -190,6 +190,7 @@ class GuardedAlgorithm(Guard):
     def start(self, context: Context) -> None:
         super().start(context)
         self.encoding: GuardedEncoding = context.encoding
+        self._raw_skills = b""
         # The genomes of a built-in recipe come from its operators, whose own guards answer for them.
         is_recipe = self.is_built_in and AlgorithmTags.of(self.part).recipe is not None
         is_bare = is_recipe and self.encoding.is_built_in and not self.encoding.tags.is_valid
@@ -199,8 +200,11 @@ class GuardedAlgorithm(Guard):
     def check_proposal(self, proposal: object) -> Proposal:
         if not isinstance(proposal, Proposal) or not (count := len(proposal.skills)):
             raise self.fault(f"must propose at least one genome, as an ef.Proposal, not {proposal!r:.80}.")
-        skills = self.check_indices("skill factors", proposal.skills, count, len(self.tasks))
-        return Proposal._make((self.check_genomes(self.encoding, proposal.genomes, count), skills, *proposal[2:]))
+        genomes, skills, *rest = proposal
+        if (raw := self.check_array("skill factors", skills, np.intp, (count,)).tobytes()) != self._raw_skills:
+            self._skills = self.check_indices("skill factors", np.frombuffer(raw, np.intp), count, len(self.tasks))
+            self._raw_skills = raw  # Most algorithms give the same ones in every generation.
+        return Proposal(self.check_genomes(self.encoding, genomes, count), self._skills, *rest)
 
     def _ask(self, rng: Generator) -> Proposal:
         return self.check_proposal(self.call(self.part.ask, rng))

@@ -93,7 +93,7 @@ class Incumbent:
 
     def _replace(self, genomes: Genomes, outcomes: Outcomes, row: int) -> None:
         self.genome = genomes[row].copy()
-        self.cost = outcomes.objectives.item(row, 0)
+        self.cost = outcomes.costs.item(row)
         if self.task.is_constrained:
             self.violation = outcomes.violations.item(row)
             self.constraints = outcomes.constraints[row].copy()

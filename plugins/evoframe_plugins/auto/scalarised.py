@@ -110,7 +110,7 @@ class ScalarisedSearch:
         with np.errstate(all="ignore"):
             costs = objectives @ subproblem.weights
         costs[~np.isfinite(costs)] = np.inf
-        scalarised = told.outcomes._replace(objectives=costs[:, None])
+        scalarised = ef.Outcomes(costs[:, None], told.violations, told.constraints)
         if portfolio.briefing.is_constrained:
             members = ef.Population(told.genomes, self._context.ranks(scalarised, told.skills), told.skills, scalarised)
         else:
