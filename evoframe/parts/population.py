@@ -63,19 +63,15 @@ class Population:
     def __len__(self) -> int:
         return len(self.costs)
 
-    def take(self, rows: Indices) -> Population:
-        ranked = self.ranked and self.ranked.take(rows)
-        return Population(self.genomes.take(rows, 0), self.costs[rows], self.skills[rows], ranked)
+    def take(self, rows: Indices | slice) -> Population:
+        genomes = self.genomes[rows] if isinstance(rows, slice) else self.genomes.take(rows, 0)
+        return Population(genomes, self.costs[rows], self.skills[rows], self.ranked and self.ranked.take(rows))
 
     def split(self, tasks: int) -> list[Population]:
         """Return the members of each task, in their present order."""
         if tasks == 1:
             return [self]
-        order, spans = sort_by_task(self.skills, tasks)
-        if order is not None:
-            return [self.take(order[span]) for span in spans]
-        genomes, costs, skills, ranked = self.genomes, self.costs, self.skills, self.ranked
-        return [Population(genomes[span], costs[span], skills[span], ranked and ranked.take(span)) for span in spans]
+        return [self.take(own) for own in index_by_task(self.skills, tasks)]
 
     def followed_by(self, others: Sequence[Population]) -> Population:
         groups = self, *others
@@ -138,7 +134,7 @@ class Candidates(Population):
             freeze(self._genomes)
         return self._genomes
 
-    def take(self, rows: Indices) -> Population:
+    def take(self, rows: Indices | slice) -> Population:
         return Candidates(self.pool, self.rows[rows])
 
     def followed_by(self, others: Sequence[Population]) -> Population:
@@ -169,23 +165,24 @@ class Offspring(NamedTuple):
 
 
 def rows_by_task(skills: Indices, tasks: int) -> list[Indices]:
-    order, spans = sort_by_task(skills, tasks)
-    rows = np.arange(len(skills)) if order is None else order
-    return [rows[span] for span in spans]
+    """Return each task's rows."""
+    rows = np.arange(len(skills))
+    return [rows[own] for own in index_by_task(skills, tasks)]
 
 
-def sort_by_task(skills: Indices, tasks: int) -> tuple[Indices | None, tuple[slice, ...]]:
-    """Return the rows in the order of their tasks, or None if they are so already, and each task's span of them."""
-    return _sort_by_task(np.asarray(skills, np.intp).tobytes(), tasks)
+def index_by_task(skills: Indices, tasks: int) -> Sequence[Indices | slice]:
+    """Return an index of each task's rows. It is a slice if the rows are sorted by task, so that nothing is copied."""
+    return _index_by_task(np.asarray(skills, np.intp).tobytes(), tasks)
 
 
 @lru_cache(maxsize=4)  # Most algorithms give the same skill factors in every generation.
-def _sort_by_task(raw: bytes, tasks: int) -> tuple[Indices | None, tuple[slice, ...]]:
+def _index_by_task(raw: bytes, tasks: int) -> Sequence[Indices | slice]:
     skills = np.frombuffer(raw, np.intp)
     order, places = np.empty(len(skills), np.intp), np.zeros(tasks + 2, np.intp)
     was_sorted = _counting_sort(skills, order, places)
     starts = places.tolist()
-    return None if was_sorted else freeze(order), tuple(map(slice, starts[:tasks], starts[1:]))
+    spans = tuple(map(slice, starts[:tasks], starts[1:]))
+    return spans if was_sorted else tuple(map(freeze(order).__getitem__, spans))
 
 
 @kernel(boundscheck=True)

@@ -1,5 +1,6 @@
 """A batch holds the solutions of one round, and the results that have come in for them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -71,7 +72,7 @@ class Batch:
     """The number of solutions to evaluate, over all tasks."""
     proposal: Proposal | None = None
     """The generation that the algorithm proposed, if this is one."""
-    rows: list[Indices | slice] = field(default_factory=list)
+    rows: Sequence[Indices | slice] = ()
     """Each task's rows in the proposal."""
     charge: float = 0
     """The most that the round can cost, with any evaluations that must be kept back for the end of the run."""

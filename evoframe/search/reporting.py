@@ -1,16 +1,18 @@
 """Makes a run's `Result`, at its end or at any moment before."""
 
 import copy
+import math
 from typing import Any
 
 from deap.tools import Logbook
 
-from evoframe.parts.contracts import get_tags
+from evoframe.parts.contracts import Budget, get_tags
 from evoframe.search.batch import FAILED, PENDING
 from evoframe.search.incumbents.lowest import Incumbent
 from evoframe.search.listeners import describe_standing
 from evoframe.search.result import Result, Transfers
 from evoframe.search.state import RunState
+from evoframe.tasks.base import BaseTask
 
 
 def current_incumbents(run: RunState) -> list[Incumbent]:
@@ -51,4 +53,14 @@ def make_result(run: RunState, history: list[Any], stopped: str | None, *, with_
         transfers=Transfers(*run.records.transfers.copy()),
         failures=failures,
         fronts=[front for _, front in reports],
+    )
+
+
+def find_task_without_a_cost(run: RunState, result: Result) -> BaseTask | None:
+    """Return a task that has had no finite cost, if the run has ended by itself."""
+    if result.stopped not in (*Budget._fields, "exhausted", "stalled"):
+        return None
+    pairs = zip(run.task_runs, result.best, strict=True)
+    return next(
+        (each.task for each, best in pairs if each.incumbent.has_found_nothing and not best.cost < math.inf), None
     )

@@ -23,7 +23,7 @@ from evoframe.search.deap_statistics import DeapStatistics
 from evoframe.search.evaluation.inline import Evaluator, Inline, Told
 from evoframe.search.evaluation.workers import make_evaluator
 from evoframe.search.listeners import History, Listener, Observers
-from evoframe.search.reporting import make_result
+from evoframe.search.reporting import find_task_without_a_cost, make_result
 from evoframe.search.result import Result
 from evoframe.search.resume.checkpoint import Checkpoint
 from evoframe.search.resume.replay import Divergence, ReplayEvaluator, ReplayLog
@@ -216,7 +216,7 @@ class Search:
         result = self._result_so_far()
         if result is None:
             raise EvoframeError("There is no result before the first generation has its costs.")
-        if task := self._find_task_without_a_cost(result):
+        if task := find_task_without_a_cost(self._run, result):
             failure = self._evaluator.last_failure
             error = EvoframeError(
                 f"All costs of task {task.name!r} were NaN or infinite, or failed, and the budget is spent. "
@@ -269,7 +269,7 @@ class Search:
     def _attach(self, run: RunState, evaluator: Evaluator) -> None:
         self.tasks = tuple(run.tasks)
         self.stopped: str | None = None
-        """The reason why the run ended: a limit's name, "solved", "exhausted", "observer" or "interrupted"."""
+        """Why the run ended: a limit's name, "solved", "exhausted", "stalled", "observer" or "interrupted"."""
         self._run = run
         self._evaluator = evaluator
         self._history = History()
@@ -299,7 +299,7 @@ class Search:
             for listener in self._listeners:
                 listener.run_stopped(self._run)
             result = self._result_so_far() if self.history and self._hooks.run_finished.get_hookimpls() else None
-            if result and not self._find_task_without_a_cost(result):
+            if result and not find_task_without_a_cost(self._run, result):
                 self._hooks.run_finished(result=result)
 
     def _save_if_due(self) -> None:
@@ -321,14 +321,6 @@ class Search:
 
     def _result_so_far(self) -> Result | None:
         return make_result(self._run, self.history, self.stopped, with_batch=self._phase is not _Phase.CHANGING)
-
-    def _find_task_without_a_cost(self, result: Result) -> BaseTask | None:
-        if self.stopped not in (*Budget._fields, "exhausted", "stalled"):
-            return None
-        runs = zip(self._run.task_runs, result.best, strict=True)
-        return next(
-            (run.task for run, best in runs if run.incumbent.has_found_nothing and not best.cost < np.inf), None
-        )
 
     def _check_running(self, *, is_asked: bool = False) -> None:
         if is_asked and self.context.trainer:

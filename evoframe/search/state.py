@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from evoframe.arrays import Genomes, Indices
+from evoframe.arrays import Genomes
 from evoframe.errors import EvoframeError, check_number
 from evoframe.jit import freeze
 from evoframe.machine import free_memory
 from evoframe.parts.context import Context
 from evoframe.parts.contracts import Budget, PartTags, Spec, get_tags
 from evoframe.parts.guards.trainer import Training
-from evoframe.parts.population import Population, Proposal, sort_by_task
+from evoframe.parts.population import Population, Proposal, index_by_task
 from evoframe.parts.records import Records
 from evoframe.parts.startup import check_support, choose_algorithm, start_parts
 from evoframe.search.batch import PENDING, Batch, TaskBatch, draw_keys
@@ -28,6 +28,7 @@ from evoframe.tasks.outcomes import Outcomes
 _KINDS_WITH_BLAS = ("algorithm", "solver", "trainer", "source", "mapping")
 _POPULATION_COPIES = 8  # Parents, children, and the copies that variation, decoding and selection make.
 _BYTES_PER_INDIVIDUAL = 200  # Costs and indices.
+_ALL_ROWS = (slice(None),)
 _UNSEEN_STREAM = 1  # It keeps that generator apart from the keys of noisy draws.
 
 
@@ -129,15 +130,12 @@ class RunState:
         if self._has_cache:
             proposal = self._add_unseen(proposal)
         genomes, skills = proposal.genomes, proposal.skills
-        rows: list[Indices | slice]
-        if len(self.tasks) == 1:
-            rows, parts = [slice(None)], [self.task_runs[0].plan(genomes)]
-        else:
-            order, spans = sort_by_task(skills, len(self.tasks))
-            genomes = genomes if order is None else freeze(genomes.take(order, 0))
-            rows = [span if order is None else order[span] for span in spans]
-            parts = [run.plan(genomes[span]) for run, span in zip(self.task_runs, spans, strict=True)]
-        size = sum([len(part.genomes) for part in parts])
+        rows = index_by_task(skills, len(self.tasks)) if len(self.tasks) > 1 else _ALL_ROWS
+        parts, size = [], 0
+        for index, own in enumerate(rows):
+            proposed = genomes[own] if isinstance(own, slice) else freeze(genomes.take(own, 0))
+            parts.append(self.task_runs[index].plan(proposed))
+            size += len(parts[-1].genomes)
         charge = size + proposal.charge
         if self.context.trainer and proposal.train:
             charge += self.context.trainer.reserve(skills)
@@ -154,7 +152,8 @@ class RunState:
         spent, found = self.spent, []
         spent.rounds += 1
         spent.evaluations += batch.size
-        for run, part in zip(self.task_runs, batch.tasks, strict=True):
+        for index, part in enumerate(batch.tasks):
+            run = self.task_runs[index]
             if batch.proposal:
                 found.append(run.record(part))
             else:
@@ -165,7 +164,7 @@ class RunState:
             return None
         spent.evaluations += batch.proposal.charge + (batch.training.charge if batch.training else 0)
         evaluated, proposed = self._as_population(batch, batch.proposal, found), len(self.proposal.skills)
-        return evaluated if len(evaluated.costs) == proposed else evaluated.take(np.arange(proposed))
+        return evaluated if len(evaluated.costs) == proposed else evaluated.take(slice(proposed))
 
     def schedule_reevaluation(self) -> None:
         """Put a round of re-evaluation before the generation that is held, if one is due and fits the budget."""
@@ -196,9 +195,9 @@ class RunState:
         if len(found) == 1 and not batch.training:
             return Population(genomes, found[0].costs, skills)
         costs = np.empty(len(skills))
-        for rows, outcomes in zip(batch.rows, found, strict=True):
+        for index, outcomes in enumerate(found):
             if outcomes:
-                costs[rows] = outcomes.costs
+                costs[batch.rows[index]] = outcomes.costs
         if batch.training:
             costs[batch.training.diverged] = np.inf
         return Population(genomes, costs, skills)

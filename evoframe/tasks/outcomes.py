@@ -86,7 +86,7 @@ class Outcomes:
 
 
 class _FiniteCosts(Outcomes):
-    """Stands for the usual case, of finite costs and no constraints. The other tables are made only if they are read."""
+    """Stands for the usual case, of finite costs and no constraints. The other tables are made when they are read."""
 
     costs: Reals = np.empty(0)
     has_failures = False
@@ -95,9 +95,9 @@ class _FiniteCosts(Outcomes):
         self.costs = costs
         self._lowest = lowest
 
-    objectives = property(lambda self: self.costs[:, None])  # type: ignore[assignment]
-    violations = property(lambda self: np.zeros(len(self.costs)))  # type: ignore[assignment]
-    constraints = property(lambda self: np.empty((len(self.costs), 0)))  # type: ignore[assignment]
+    objectives = property(lambda self: self.costs[:, None])
+    violations = property(lambda self: np.zeros(len(self.costs)))
+    constraints = property(lambda self: np.empty((len(self.costs), 0)))
 
     def best(self) -> tuple[int, tuple[float, float]]:
         return self._lowest, (0.0, self.costs.item(self._lowest))

@@ -8,8 +8,8 @@ from scipy.optimize import minimize, rosen, rosen_der
 from scipy.stats import kendalltau
 
 import evoframe as ef
-from evoframe_plugins.solvers.cma.bound_handling import from_cube, to_cube
-from evoframe_plugins.solvers.cma.quadratic_model import Quadratic, agreement
+from evoframe_plugins.solvers.cma.prescreening import Quadratic, kendall_tau
+from evoframe_plugins.solvers.cma.solver import from_cube, to_cube
 from evoframe_plugins.solvers.quasi_newton.quadratic_program import constrained_step
 from helpers import assert_same_run, sphere, spheres
 
@@ -45,10 +45,10 @@ def test_a_constrained_step_agrees_with_scipy(seed):
 def test_the_model_recovers_a_quadratic_and_its_bottom():
     x, fresh = np.random.default_rng(0).normal(1.1, 0.2, (2, 60, 6))
     model = Quadratic.fit(x, ellipsoid(x), x.mean(0), ROTATION * 2)
-    np.testing.assert_allclose(model.bottom(), 1, atol=1e-3)
+    np.testing.assert_allclose(model.minimiser(), 1, atol=1e-3)
     np.testing.assert_allclose(np.diff(model(fresh)), np.diff(ellipsoid(fresh)), rtol=1e-5)
     assert Quadratic.fit(x[:7], ellipsoid(x[:7]), x.mean(0), ROTATION) is None
-    assert agreement(x[0], x[1]) == pytest.approx(kendalltau(x[0], x[1]).statistic)
+    assert kendall_tau(x[0], x[1]) == pytest.approx(kendalltau(x[0], x[1]).statistic)
 
 
 def test_space_folds_smoothly_onto_the_cube():

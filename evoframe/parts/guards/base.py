@@ -200,11 +200,11 @@ class GuardedAlgorithm(Guard):
     def check_proposal(self, proposal: object) -> Proposal:
         if not isinstance(proposal, Proposal) or not (count := len(proposal.skills)):
             raise self.fault(f"must propose at least one genome, as an ef.Proposal, not {proposal!r:.80}.")
-        genomes, skills, *rest = proposal
+        genomes, skills, train, memories, charge = proposal
         if (raw := self.check_array("skill factors", skills, np.intp, (count,)).tobytes()) != self._raw_skills:
             self._skills = self.check_indices("skill factors", np.frombuffer(raw, np.intp), count, len(self.tasks))
             self._raw_skills = raw  # Most algorithms give the same ones in every generation.
-        return Proposal(self.check_genomes(self.encoding, genomes, count), self._skills, *rest)
+        return Proposal(self.check_genomes(self.encoding, genomes, count), self._skills, train, memories, charge)
 
     def _ask(self, rng: Generator) -> Proposal:
         return self.check_proposal(self.call(self.part.ask, rng))

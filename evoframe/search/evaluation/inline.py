@@ -79,14 +79,14 @@ class Inline(Evaluator):
     def fill(self, batch: Batch) -> None:
         if self._jointly and self._fill_jointly(self._jointly, batch.tasks):
             return
-        for task, part in zip(self.tasks, batch.tasks, strict=True):
+        for index, part in enumerate(batch.tasks):
             if part.status is None and (part.values is not None or not len(part.genomes)):
                 continue
-            started = time.monotonic()
+            task, started = self.tasks[index], time.perf_counter()
             if not (task.batch and part.status is None and self._fill_at_once(task, part, batch.number == 0)):
                 while len(pending := part.rows(PENDING)):
                     self._fill_singly(task, part, pending.tolist())
-            part.seconds += time.monotonic() - started
+            part.seconds += time.perf_counter() - started
             if self.pause:
                 self.pause()
 

@@ -19,7 +19,7 @@ class Comparator:
         """Return the rows, best first."""
         if not self.is_constrained:
             return outcomes.costs.argsort(kind="stable")  # It is the same order, and twice as quick.
-        return outcomes._replace(violations=self.context.counted(outcomes.violations, self.task)).order()
+        return ef.Outcomes.of(outcomes.costs, self.context.counted(outcomes.violations, self.task)).order()
 
     def compare_pairs(self, old: ef.Outcomes, new: ef.Outcomes) -> tuple[Reals, Reals]:
         """Return, for each pair of rivals, the two numbers that decide between them."""

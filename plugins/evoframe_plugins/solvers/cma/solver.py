@@ -7,7 +7,6 @@ import numpy as np
 
 import evoframe as ef
 from evoframe_plugins.arrays import Reals
-from evoframe_plugins.solvers.cma.bound_handling import from_cube, to_cube
 from evoframe_plugins.solvers.cma.cma import Cma
 from evoframe_plugins.solvers.cma.diagonal import DiagonalCma
 from evoframe_plugins.solvers.cma.prescreening import SurrogatePrescreening
@@ -21,6 +20,7 @@ _PATIENCE = 60
 _LEAST_DEVIATION = 0.3  # In whole numbers, so that an integer never stops changing.
 _MOST_MODELLED_GENES = 20
 _MODELLED_BUDGET = 200  # Evaluations a gene. Whoever can afford more would rather not wait for the fits.
+_BEND = 0.03  # Farther than this from a bound, a point stays where it is.
 
 
 @dataclass
@@ -77,7 +77,7 @@ class CmaSolver(ef.Solver):
         if not len(prescreening.waiting):
             cma.sample(rng)
             if prescreening.model:
-                cma.inject(from_cube(np.clip(prescreening.model.bottom(), 0, 1))[None])
+                cma.inject(from_cube(np.clip(prescreening.model.minimiser(), 0, 1))[None])
             points = to_cube(cma.m + cma.sigma * _stretch(cma, briefing) * cma.y)
             prescreening.open(points, _is_modelled(self.tasks[briefing.task], briefing))
         return prescreening.ask(briefing.batch)
@@ -86,7 +86,7 @@ class CmaSolver(ef.Solver):
         cma, prescreening = self.state.cma, self.state.prescreening
         assert cma
         outcomes = told.outcomes
-        costs, violations = outcomes.objectives[:, 0], outcomes.violations
+        costs, violations = outcomes.costs, outcomes.violations
         merits = self.state.lagrangian.merits(costs, own_constraints(told)) if briefing.is_constrained else costs
         prescreening.tell(merits, cma)
         if len(prescreening.waiting):
@@ -132,3 +132,24 @@ def _stretch(cma: Cma, briefing: ef.Solver.Briefing) -> Reals | float:
     if not briefing.has_integers:
         return 1
     return np.maximum(_LEAST_DEVIATION * briefing.grid / (cma.sigma * cma.deviations), 1)
+
+
+@ef.kernel(allocates=True)
+def to_cube(points: Reals) -> Reals:
+    """Map all space onto the unit cube as pycma's BoundTransform does: mirror it, and round off the crease."""
+    inside, width = points.copy(), 1 + 2 * _BEND
+    for row in range(len(points)):
+        for gene in range(points.shape[1]):
+            if not _BEND <= points[row, gene] <= 1 - _BEND:
+                along = width - abs((points[row, gene] + _BEND) % (2 * width) - width)
+                gap = min(along, width - along)
+                gap = gap**2 / (4 * _BEND) if gap < 2 * _BEND else gap - _BEND
+                inside[row, gene] = gap if along < width / 2 else 1 - gap
+    return inside
+
+
+def from_cube(inside: Reals) -> Reals:
+    """Return points that `to_cube` maps onto these."""
+    gap = np.minimum(inside, 1 - inside)
+    moved = 2 * np.sqrt(_BEND * gap) - _BEND
+    return np.where(gap >= _BEND, inside, np.where(inside < 0.5, moved, 1 - moved))
