@@ -166,7 +166,7 @@ def test_mistakes_are_named():
     with pytest.raises(ef.EvoframeError, match=r"several objectives.*nsga2"):
         ef.run("cma-es", bowls())
     with pytest.raises(ef.EvoframeError, match="several objectives, which a trainer"):
-        ef.run("nsga2", bowls(gradient=lambda x: x), trainer="adam")
+        ef.run("nsga2", bowls(), trainer="adam")
     front = ef.run("nsga2", bowls(), generations=0).fronts[0]
     with pytest.raises(ef.EvoframeError, match=r"shaped \(2,\)"):
         front.hypervolume([1, 2, 3])

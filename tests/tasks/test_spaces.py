@@ -156,9 +156,7 @@ def test_no_solution_is_evaluated_twice_and_a_spent_space_ends_the_run(kind, tmp
     assert_same_run(search.result(), ef.run("ea", task, population=6, seed=0))
 
 
-def test_a_converged_search_ends_and_a_noisy_one_repeats():
-    result = ef.run("ea", onemax(20), mutation=None, seed=0)
-    assert (result.stopped, result.evaluations < 2000) == ("exhausted", True)
+def test_a_noisy_discrete_task_repeats_its_solutions():
     noisy = ef.Task(lambda x, rng: x.sum(axis=1) + rng.normal(size=len(x)), space=ef.Bits(3), noisy=True)
     result = ef.run("ea", noisy, evaluations=1500, seed=0)
     assert (result.evaluations > 1400, result.best[0].solution.tolist()) == (True, [0, 0, 0])

@@ -159,7 +159,7 @@ class IgnoresOtherTasks(HasNoTell):
         ("rmp", KeepsADeque, r"self\.state.*cannot hold: recent"),
         ("rmp", HasASetInItsState, r"cannot hold set\(\)"),
         ("encoding", ForgetsToEncode, "must give them back"),
-        ("encoding", IgnoresTheDimension, "fails in a run.*takes solutions shaped"),
+        ("encoding", IgnoresTheDimension, r"could not be broadcast.*smallest example found has the genomes"),
         ("encoding", CountsItsGenes, "must list for each task"),
         ("encoding", WipesOtherGenes, "does not read"),
         ("trainer", Overspends, "outside its allowance"),

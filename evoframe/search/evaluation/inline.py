@@ -82,11 +82,11 @@ class Inline(Evaluator):
         for index, part in enumerate(batch.tasks):
             if part.status is None and (part.values is not None or not len(part.genomes)):
                 continue
-            task, started = self.tasks[index], time.perf_counter()
+            task, started = self.tasks[index], time.monotonic()
             if not (task.batch and part.status is None and self._fill_at_once(task, part, batch.number == 0)):
                 while len(pending := part.rows(PENDING)):
                     self._fill_singly(task, part, pending.tolist())
-            part.seconds += time.perf_counter() - started
+            part.seconds += time.monotonic() - started
             if self.pause:
                 self.pause()
 

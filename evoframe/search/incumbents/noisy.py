@@ -217,8 +217,7 @@ def _summarise(draws: Values) -> tuple[Reals, Indices, Reals]:
     is_known = ~np.isnan(draws)
     counts = np.maximum(is_known.sum(axis=0), 1)
     with np.errstate(invalid="ignore", over="ignore"):
-        # Measuring from one of the draws keeps the mean of equal draws exact, and their deviation 0.
-        origins = np.nan_to_num(np.fmax.reduce(draws), posinf=0, neginf=0)
-        means = origins + np.where(is_known, draws - origins, 0).sum(axis=0) / counts
+        # Without the clip, rounding would give equal draws another mean, and a deviation.
+        means = (np.where(is_known, draws, 0).sum(axis=0) / counts).clip(np.fmin.reduce(draws), np.fmax.reduce(draws))
         squares = np.where(is_known & np.isfinite(means), (draws - means) ** 2, 0).sum(axis=0)
     return np.where(2 * is_known.sum(axis=0) >= len(draws), means, np.nan), counts, squares
