@@ -38,7 +38,9 @@ class Committee:
         self._outputs = shapes[0].sizes[-1]
         self._plain = shapes[-1].sizes[0] - sum(map(len, binned))
         if self._plain < 1 or any(self._plain < shape.sizes[0] < shapes[-1].sizes[0] for shape in shapes):
-            raise EvoframeError("A committee's networks must read all of its ladders or none, after other inputs.")
+            raise EvoframeError(
+                "A committee's networks must read all of its binned features or none, after other inputs."
+            )
         self.inputs = self._plain + len(binned)
         edges = np.cumsum([0, *(len(floors) + 1 for floors in binned)], dtype=np.int64)
         _, activation, output = shapes[0].for_kernels()

@@ -34,7 +34,7 @@ _UNSEEN_STREAM = 1  # It keeps that generator apart from the keys of noisy draws
 
 @dataclass(eq=False)
 class RunState:
-    """Its fields are all that a run is made from, so `dataclasses.replace` makes a like run that has not begun.
+    """Holds a run. Its fields are all that it is made from, so `dataclasses.replace` makes one that has not begun.
 
     Once it has begun it always holds the algorithm's next proposal. So a generation's size is known before any of it
     is spent, and stopping draws no random number that an unbroken run would not.
@@ -85,7 +85,7 @@ class RunState:
 
     @property
     def uses_blas(self) -> bool:
-        """Any user's part may. Built-in operators do not, and a recipe is only as its parts are."""
+        """True if any part may call BLAS: a user's part, or a built-in one that does not say otherwise."""
         return any(
             not guard.is_built_in or (guard.entry.kind in _KINDS_WITH_BLAS and PartTags.of(guard.part).uses_blas)
             for guard in self.context._roles.values()

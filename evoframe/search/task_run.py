@@ -33,7 +33,7 @@ def choose_incumbent(task: BaseTask, aim: float, starts: Genomes) -> Incumbent:
 
 @dataclass(init=False, eq=False)
 class TaskRun:
-    """Its fields are the counts that a checkpoint saves. The incumbent and the cache are saved beside them."""
+    """Holds one task's progress. A checkpoint saves its fields, and the incumbent and the cache beside them."""
 
     evaluations: int = 0
     failures: int = 0

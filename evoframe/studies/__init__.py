@@ -1,1 +1,1 @@
-"""Many runs, kept in one file, and the report on them."""
+"""A study makes many runs, keeps them in one file, and reports on them."""

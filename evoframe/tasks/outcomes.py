@@ -55,7 +55,7 @@ class Outcomes:
 
     @property
     def table(self) -> Reals:
-        """All that two evaluations of a solution must agree on: the objectives, the violation, and each constraint."""
+        """The columns on which two evaluations must agree: the objectives, the violation, and each constraint."""
         return np.column_stack([*self])
 
     def order(self) -> Indices:

@@ -97,7 +97,7 @@ class Box(Space):
 
 
 class Named(Space):
-    """A solution is a dict."""
+    """Holds named variables, so a solution is a dict."""
 
     encoding = "named"
     description = "a function of named variables"

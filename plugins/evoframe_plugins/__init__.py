@@ -1,1 +1,1 @@
-"""The built-in parts. They load by entry point and use only documented names, as any plugin does."""
+"""These are the built-in parts. They load by entry point and use only documented names, as any plugin does."""

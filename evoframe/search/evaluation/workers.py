@@ -90,7 +90,7 @@ class OnWorkers(Evaluator):
         self._pool.close()
 
     def fill(self, batch: Batch) -> None:
-        """After an error, wait for the evaluations that have started, so that they need not be repeated."""
+        """Fill the batch. After an error, wait for the evaluations that have started, so that none is repeated."""
         waiting = deque[_Evaluation | _Delivery](
             job for task, part in enumerate(batch.tasks) for job in self._list_jobs(task, part)
         )

@@ -28,7 +28,7 @@ _MOST_PRUNED = 4000
 
 @dataclass(init=False, eq=False, kw_only=True)
 class Archive(Incumbent):
-    """Its `genome` is the member with the lowest first cost or, while none is feasible, the least violation."""
+    """Keeps a front. `genome` is the member with the lowest first cost, or else with the least violation."""
 
     point: Reals
     """The costs of `genome`."""

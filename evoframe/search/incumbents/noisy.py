@@ -25,7 +25,7 @@ _RAREST = 0.1  # A target needs enough draws that an outcome with this chance wo
 
 @dataclass(init=False, eq=False)
 class NoisyIncumbent(Incumbent):
-    """A re-evaluation has two rounds. The first chooses among the candidates, and the second scores the winner.
+    """Re-evaluates in two rounds: the first chooses among the candidates, and the second scores the winner.
 
     Each scoring is a one-sided t-test of the target and of the constraints. The kth has the significance level
     `_RISK / (k (k + 1))`, and these sum to `_RISK` however long the run is.

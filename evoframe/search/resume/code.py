@@ -260,5 +260,5 @@ def _is_users(thing: Any) -> bool:
 
 
 def _library_name(thing: Any) -> str:
-    """Our own names are left out, so that a later release does not look like an edit."""
+    """Name a library's object. Ours have no name, so that a later release does not look like an edit."""
     return "ours" if _is_ours(thing) else str(getattr(thing, "__qualname__", getattr(thing, "__name__", "")))

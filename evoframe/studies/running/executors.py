@@ -35,7 +35,7 @@ def open_pool(jobs: int | None, scheduler: str | None, executor: Executor | None
 def map_locally(
     pool: Pool, function: Callable[[Any], Item], items: Sequence[Any], meanwhile: Callable[[], Any]
 ) -> list[Item]:
-    """On the workers if they are ours, and have started or are worth starting. Otherwise in this process."""
+    """Map on the workers if they are ours and have started or are worth starting, or else in this process."""
     if not (isinstance(pool, ProcessPool) and (pool.is_started or len(items) >= _WORTH_A_START)):
         return list(map(function, items))
     results = dict(pool.results(deque(range(len(items))), lambda index: (function, items[index]), meanwhile))

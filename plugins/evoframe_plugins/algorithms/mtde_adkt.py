@@ -21,7 +21,7 @@ _STEP_A_GENERATION = 1 / 500
 
 @dataclass(kw_only=True)
 class _Transfer:
-    """The arrays have a row for each task."""
+    """Holds the state of the transfer. The arrays have a row for each task."""
 
     generation: int
     halving: int

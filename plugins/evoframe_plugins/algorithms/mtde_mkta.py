@@ -48,7 +48,7 @@ class MTDEMKTA(ef.Generational):
         return {"name": "mtde-mkta", **{each.name: getattr(self, each.name) for each in fields(self)}, "rmp": 0}
 
     def choose_helpers(self, parents: ef.Population, rng: np.random.Generator) -> ef.Matings:
-        """Each parent's mate is the donor b: a random member of another task, or else a good one of its own."""
+        """Choose each parent's mate, the donor b: a random member of another task, or else a good one of its own."""
         size, tasks = self.context.population, len(self.context.tasks)
         if "controls" not in self.state:
             self.state["controls"] = _LEAST + rng.random((len(parents), 4))
@@ -80,7 +80,7 @@ class MTDEMKTA(ef.Generational):
         self.context.credit(parents.skills[matings.mate], children.skills, helped)
 
     def survive(self, selection: Any, rivals: ef.Population, count: int, rng: np.random.Generator) -> ef.Population:
-        """The survivors keep their controls."""
+        """Select the survivors, which keep their control parameters."""
         rows = selection.choose(rivals, count, rng)
         self.keep_controls(rivals.skills.item(0), rows)
         return rivals.take(rows)
@@ -100,7 +100,7 @@ def _varied(controls: Reals, rng: np.random.Generator) -> Reals:
 
 @ef.kernel(allocates=True)
 def _draw_donors(count: int, size: int, key: int) -> np.ndarray:
-    """For each member, three different others of its task. The first two are drawn in proportion to size - rank."""
+    """Draw three different others of each member's task, the first two in proportion to size - rank."""
     donors = np.full((3, count), -1)
     draws = 0
     for row in range(count):
@@ -117,7 +117,7 @@ def _draw_donors(count: int, size: int, key: int) -> np.ndarray:
 
 @ef.kernel(allocates=True)
 def _moments(genomes: ef.Genomes, size: int) -> Reals:
-    """Shaped (2, tasks, genes): the means, and the deviations."""
+    """Return the means and the standard deviations, shaped (2, tasks, genes)."""
     moments = np.zeros((2, len(genomes) // size, genomes.shape[1]))
     for row in range(len(genomes)):
         mean = moments[0, row // size]

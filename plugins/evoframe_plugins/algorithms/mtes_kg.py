@@ -12,7 +12,7 @@ from evoframe_plugins.solvers.cma.boxed import BoxedCma
 
 @dataclass(kw_only=True)
 class _Guidance:
-    """The lists have an entry for each task."""
+    """Holds the state of the transfer. The lists have an entry for each task."""
 
     generation: int
     tau: list[int]

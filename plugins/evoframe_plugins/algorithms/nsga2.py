@@ -63,7 +63,7 @@ class MOMFEA(MFEA, NSGA2):
     def among_winners(
         self, pair: Callable[..., ef.Matings], parents: ef.Population, rng: np.random.Generator
     ) -> ef.Matings:
-        """The winners of binary tournaments mate in place of the parents."""
+        """Mate the winners of binary tournaments in place of the parents."""
         winners = tournament_winners(parents.costs, self.context.population, draw_key(rng))
         pairs, parent, mate, copies, rate = pair(parents.take(winners), rng)
         return ef.Matings(winners[pairs], winners[parent], winners[mate], copies, rate)

@@ -1,4 +1,4 @@
-"""Encodings."""
+"""This plugin offers the encodings, which hold a solution to any task in one genome."""
 
 from typing import Any
 

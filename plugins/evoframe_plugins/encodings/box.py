@@ -1,4 +1,4 @@
-"""The unified space of MFEA (Gupta, Ong and Feng, 2016)."""
+"""This is the unified space of MFEA (Gupta, Ong and Feng, 2016)."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ _WIDEST = 1e30  # In a wider range from zero, `auto` no longer narrows down on a
 
 
 class Box:
-    """Genes in [0, 1]. A task reads the first ones, scaled to its bounds. Each whole number gets an equal share."""
+    """A task reads the first genes, scaled from [0, 1] to its bounds. Each whole number gets an equal share."""
 
     def start(self, context: ef.Context) -> None:
         self.tasks = tasks_for(context, "box")
@@ -46,7 +46,7 @@ class Box:
 
 
 def tasks_for(context: ef.Context, encoding: str) -> list[Any]:
-    """The run's tasks, which must all be functions over the kind of space that this encoding holds."""
+    """Return the run's tasks, which must all be functions over the kind of space that this encoding holds."""
     tasks = context.tasks_of(ef.Task, f"The {encoding} encoding")
     for task in tasks:
         if task.space.encoding != encoding:

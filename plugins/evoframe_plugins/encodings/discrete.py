@@ -1,4 +1,4 @@
-"""Genomes that are themselves bits or an order. Tasks of different sizes share their first places."""
+"""These genomes are themselves bits or an order. Tasks of different sizes share their first places."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from evoframe_plugins.encodings.box import tasks_for
 
 
 class BitString:
-    """A task reads the first bits."""
+    """A genome is a string of bits, of which a task reads the first."""
 
     crossover = "uniform"
     mutation = "bit-flip"
@@ -35,7 +35,7 @@ class BitString:
 
 
 class Order:
-    """An order of the largest task's numbers. A smaller task skips those that it does not have."""
+    """A genome is an order of the largest task's numbers. A smaller task skips those that it does not have."""
 
     crossover = "order"
     mutation = "inversion"

@@ -1,4 +1,4 @@
-"""MGADNN's genome (Li and Mo, 2021): bits for the structure, and real genes for the learning rate and the weights."""
+"""MGADNN's genome (Li and Mo, 2021) has bits for the structure, and real genes for the learning rate and weights."""
 
 import math
 from collections.abc import Sequence
@@ -59,7 +59,7 @@ class Hybrid:
         return genomes * self.span
 
     def hidden(self, genomes: ef.Genomes) -> list[list[int]]:
-        """Each genome's hidden widths. A field of zeros reads as 1, and the data fix the output's width."""
+        """Return each genome's hidden widths. A field of zeros reads as 1, and the data fix the output's width."""
         bits = genomes[:, : self.bits] >= 0.5
         depths = np.maximum(bits[:, : self.depth_bits] @ _powers(self.depth_bits), 1)
         fields = bits[:, self.depth_bits :].reshape(len(bits), self._deepest, self.width_bits)

@@ -1,4 +1,4 @@
-"""Named variables in a box of genes."""
+"""This encoding holds named variables in a box of genes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,7 +18,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, the usu
 
 
 class Layout:
-    """Where a task's variables lie among the genes that it reads, for a solver that treats choices as choices."""
+    """Says where a task's variables lie among the genes that it reads, for a solver that treats choices as choices."""
 
     def __init__(self, space: Mapping[str, ef.Real | ef.Choice], places: Mapping[str, Genes], genes: Genes) -> None:
         own = {name: np.searchsorted(genes, places[name]) for name in space}
@@ -29,7 +29,7 @@ class Layout:
 
     @property
     def grid(self) -> Reals:
-        """For each gene, the share that a whole number has, or 0. On a log scale it is that of the largest."""
+        """The share of each gene that a whole number has, or 0. On a log scale it is that of the largest."""
         grid = np.zeros(self._genes)
         for gene, variable in self._numbers:
             if isinstance(variable, ef.Integer):
@@ -38,7 +38,7 @@ class Layout:
         return grid
 
     def designs(self, points: Reals) -> tuple[Reals, Genes]:
-        """The numbers' genes, each integer's in the middle of its share, and the places of the chosen options."""
+        """Return the numbers' genes, each integer's in the middle of its share, and the chosen options' places."""
         numbers = np.empty((len(points), len(self._numbers)))
         for column, (gene, variable) in enumerate(self._numbers):
             is_whole = isinstance(variable, ef.Integer)
@@ -102,7 +102,7 @@ class Named:
         return encoded
 
     def _genes_of(self, name: str, variable: ef.Real | ef.Choice) -> Genes:
-        """Equal options of one name share a gene."""
+        """Return a variable's genes. Equal options of one name share a gene."""
         keys: list[tuple[str, int | None]] = [(name, None)]
         if isinstance(variable, ef.Choice):
             known = self._options.setdefault(name, variable)
@@ -113,7 +113,7 @@ class Named:
 
 
 def _highest(genes: ef.Genomes, all_genes: ef.Genomes) -> list[int]:
-    """Genes tie when they are clipped to a bound. The first must not win then, so a hash of the genome decides."""
+    """Return each row's highest gene. Genes tie when they are clipped to a bound, and a hash then decides."""
     words = np.ascontiguousarray(all_genes, np.float64).view(np.uint64)
     mixed = (words.sum(axis=1, keepdims=True) + np.arange(genes.shape[1], dtype=np.uint64)) * _MIXER
     mixed = (mixed ^ mixed >> np.uint64(32)) * _MIXER

@@ -1,4 +1,4 @@
-"""A genome for tuning: an architecture and how to train it, and then room for its weights."""
+"""This genome is for tuning. It holds an architecture and how to train it, and then has room for its weights."""
 
 import math
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ class Settings:
         return np.array([self.new_genome(genes, 0, rng) for genes in rng.random((count, GENES))])
 
     def new_genome(self, genes: ef.Genomes, task: int, rng: np.random.Generator) -> ef.Genomes:
-        """A genome with these settings and fresh weights."""
+        """Make a genome with these settings and fresh weights."""
         genome = np.zeros_like(self.lower)
         genome[:GENES] = genes
         limits = self._architecture(genome, task).initial_limits
@@ -63,7 +63,7 @@ class Settings:
         return networks
 
     def encode(self, solutions: Sequence[ef.Network], genomes: ef.Genomes, task: int) -> ef.Genomes:
-        """The weights are written, and the depth and width if they differ. The other settings stay the genome's."""
+        """Write the weights, and the depth and width if they differ. The other settings stay the genome's."""
         encoded = genomes.copy()
         for genome, network in zip(encoded, solutions, strict=True):
             if network.architecture != self._architecture(genome, task):

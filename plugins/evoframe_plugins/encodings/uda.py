@@ -1,4 +1,4 @@
-"""UDA: one genome for networks of different width and depth."""
+"""UDA holds networks of different width and depth in one genome."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,7 +17,7 @@ _HEADROOM = 2  # Times a known weight that lies beyond the limit, so that the se
 
 
 class Blocks:
-    """The unified network, as a block of gene numbers for each layer: W row by row, then a row of biases."""
+    """Holds the unified network as a block of gene numbers for each layer: W row by row, then a row of biases."""
 
     def __init__(self, shapes: Sequence[Sequence[int]]) -> None:
         depth = max(map(len, shapes)) - 1
@@ -29,7 +29,7 @@ class Blocks:
         return int(self.starts[-1])
 
     def genes(self, sizes: Sequence[int]) -> NDArray[np.intp]:
-        """The gene behind each of a network's flat weights.
+        """Return the gene behind each of a network's flat weights.
 
         A layer reads its block's top-left corner and first biases. Every output layer reads the last block.
         """
@@ -84,7 +84,7 @@ class UDA:
                 self.upper[genes] = np.maximum(self.upper[genes], 0.5 + reach)
 
     def _span_of_starts(self, tasks: Sequence[ef.BaseTask]) -> NDArray[np.float32]:
-        """The widest range in which any task starts each gene. The draws only measure it, so they are no run's own."""
+        """Return the widest range in which any task starts each gene. It is measured on draws with a fixed seed."""
         span = np.full_like(self.lower, _LEAST_SPAN)
         for task, places, genes in zip(tasks, self._places, self.genes, strict=True):
             starts = task.start_from(_MEASURED_STARTS, np.random.default_rng(0))
@@ -115,7 +115,7 @@ class UDA:
 
 
 def room_for(weights: NDArray[np.floating], limit: float) -> NDArray[np.float64]:
-    """For each column of known weights, a bound on its size: the limit, unless one of them lies beyond it."""
+    """Return a bound on each column of known weights: the limit, unless one of them lies beyond it."""
     largest = np.abs(weights).max(axis=0).astype(np.float64)
     return np.where(largest > limit, _HEADROOM * largest, limit)
 
@@ -132,7 +132,7 @@ def _architecture(task: Any) -> ef.Architecture:
 
 
 def _as_runs(places: NDArray[np.intp], genes: NDArray[np.intp]) -> NDArray[np.uintp]:
-    """(first weight, first gene, length) for each stretch of adjacent genes, which can be copied by vectors."""
+    """Return (first weight, first gene, length) for each stretch of adjacent genes, which vectors can copy."""
     starts = np.flatnonzero((np.diff(genes, prepend=-2) != 1) | (np.diff(places, prepend=-2) != 1))
     return np.column_stack([places[starts], genes[starts], np.diff(starts, append=len(genes))]).astype(np.uintp)
 

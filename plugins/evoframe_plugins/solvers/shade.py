@@ -147,7 +147,7 @@ def _normal(centre: float, key: int) -> float:
 
 @ef.inlined
 def _partners(i: int, ranking: NDArray[np.intp], filled: int, key: int) -> tuple[int, int, int]:
-    """One of the elite, a member, and a member or archived parent. The last two step over the rows already taken."""
+    """Draw one of the elite, a member, and a member or archived parent. The last two skip the rows already taken."""
     size = len(ranking)
     p = ranking[int(uniform(key, _P) * max(round(_ELITE * size), 2))]
     a = int(uniform(key, _A) * (size - 1))
@@ -178,7 +178,7 @@ def _remember(old: Reals, new: Reals, F: Reals, CR: Reals, M_F: Reals, M_CR: Rea
 
 @ef.kernel
 def _replace(u: Reals, is_replaced: NDArray[np.bool_], pool: Reals, filled: int, key: int) -> int:
-    """A replaced parent joins the archive, if need be over a random one. Return how many rows are then in use."""
+    """Move replaced parents to the archive, if need be over random ones. Return how many rows are then in use."""
     size = len(u)
     for i in range(size):
         if is_replaced[i]:

@@ -1,4 +1,4 @@
-"""The step that a quadratic model takes under linear constraints."""
+"""This finds the step that a quadratic model takes under linear constraints."""
 
 import numpy as np
 
@@ -6,9 +6,9 @@ from evoframe_plugins.arrays import Reals
 
 
 def constrained_step(gradient: Reals, G: Reals, b: Reals) -> tuple[Reals, Reals] | None:
-    """The u that minimises ½ uᵀu + gradientᵀu where G u ≤ b, and the rows' multipliers. None if there is no such u.
+    """Return the u that minimises ½ uᵀu + gradientᵀu where G u ≤ b, and the multipliers, or None if there is none.
 
-    Rows join the problem only once a step has broken them, since most walls are far away.
+    Rows join the problem only once a step has broken them, since most constraints are far from active.
     """
     u, multipliers = -gradient, np.zeros(len(b))
     is_watched = np.zeros(len(b), np.bool_)
@@ -26,7 +26,7 @@ def constrained_step(gradient: Reals, G: Reals, b: Reals) -> tuple[Reals, Reals]
 
 
 def _least_distance(G: Reals, d: Reals) -> tuple[Reals, Reals] | None:
-    """The shortest v with G v ≤ d, and its multipliers, by Lawson and Hanson's non-negative least squares."""
+    """Find the shortest v with G v ≤ d, and its multipliers, by Lawson and Hanson's non-negative least squares."""
     from scipy.optimize import nnls
 
     norms = np.linalg.norm(G, axis=1)
