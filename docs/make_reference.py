@@ -29,7 +29,8 @@ def is_ours(thing):
 
 def members(cls):
     found = {}
-    for base in filter(is_ours, reversed(cls.__mro__)):
+    listed = next((base for base in cls.__mro__[1:] if base.__name__ in ef.__all__), object)  # It has its own entry.
+    for base in (base for base in reversed(cls.__mro__) if is_ours(base) and base not in listed.__mro__):
         for name, member in vars(base).items():
             function = (
                 getattr(member, "fget", None) or getattr(member, "func", None) or getattr(member, "__func__", member)
@@ -37,7 +38,10 @@ def members(cls):
             if inspect.isfunction(function) and is_ours(function) and function.__doc__ and not name.startswith("_"):
                 call = signature(function).replace("(cls, ", "(") if callable(getattr(cls, name)) else ""
                 found[name] = f"- `{name}{call}`: {' '.join(function.__doc__.split(chr(10) * 2)[0].split())}"
-    return list(found.values())
+    inherited = (
+        [] if listed is object else [f"- It also has the members of [{listed.__name__}](#{listed.__name__.lower()})."]
+    )
+    return [*found.values(), *inherited]
 
 
 def entry(name):

@@ -36,12 +36,12 @@ class Spent:
 
 def check_budget(given: Budget, tasks: Sequence[BaseTask]) -> Budget:
     """Check the limits, give each task its target, and fill in the default if there is no limit."""
-    evaluations, generations, seconds, target, patience = given
+    evaluations, generations, seconds, target = given.evaluations, given.generations, given.seconds, given.target
     if target is None and evaluations is generations is seconds is None:
         evaluations = DEFAULT_EVALUATIONS
     for name, limit in ("evaluations", evaluations), ("generations", generations), ("seconds", seconds):
         check_number(name, limit, 0, whole=name == "generations", optional=True)
-    check_number("patience", patience, 1, optional=True)
+    check_number("patience", given.patience, 1, optional=True)
     if target is None:
         return given._replace(evaluations=evaluations)
     if any(task.objectives > 1 for task in tasks):
@@ -61,13 +61,14 @@ class StoppingRules:
         self._budget = budget
         self._tasks = tasks
         self._evaluations = math.inf if budget.evaluations is None else budget.evaluations * len(tasks)
+        self._has_only_a_target = budget.evaluations is budget.generations is budget.seconds is None
         self._can_finish = all(task.goal is not None or task._discrete_space for task in tasks)
         self.targets = [task.sign * value for task, value in zip(tasks, budget.target or (), strict=False)]
         """Each task's target as a cost, if there is a target."""
 
     def reason(self, spent: Spent, next_charge: float, runs: Sequence[TaskRun]) -> str | None:
         """Name the rule that forbids another generation, if one does."""
-        evaluations, generations, seconds, _, patience = self._budget
+        budget = self._budget
         if self._can_finish:
             unsolved = [run for run in runs if run.solved_at is None]
             if all(run.is_exhausted or run.is_stalled for run in unsolved):
@@ -76,13 +77,13 @@ class StoppingRules:
             return "target"
         if spent.evaluations + next_charge > self._evaluations:
             return "evaluations"
-        if generations is not None and spent.generations >= generations:
+        if budget.generations is not None and spent.generations >= budget.generations:
             return "generations"
-        if seconds is not None and spent.seconds >= seconds and spent.generations >= 0:
+        if budget.seconds is not None and spent.seconds >= budget.seconds and spent.generations >= 0:
             return "seconds"
-        if patience is not None and spent.evaluations - spent.last_gain >= patience * len(runs):
+        if budget.patience is not None and spent.evaluations - spent.last_gain >= budget.patience * len(runs):
             return "patience"
-        if evaluations is generations is seconds is None and spent.evaluations >= DEFAULT_EVALUATIONS * len(runs):
+        if self._has_only_a_target and spent.evaluations >= DEFAULT_EVALUATIONS * len(runs):
             # With only a target, an objective that is never finite would run for ever.
             return "evaluations" if any(run.incumbent.lowest == math.inf for run in runs) else None
         return None
