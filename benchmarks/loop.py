@@ -79,10 +79,10 @@ def path():
     search, paths = ef.Search("auto", valley, evaluations=3000, seed=0), []
     while not search.done:
         paths.append(functions_called(search.step))
-    paths = sorted((each for each in paths if any(name == "Cma.update" for _, name in each)), key=len)
-    median = paths[len(paths) // 2]
-    print(f"the median CMA-ES generation of auto: {len(median)} functions in {len(dict(median))} files")
-    return median
+    updates = [each for each in paths if any(name == "Cma.update" for _, name in each)]
+    for kind, chosen in ("generation", paths), ("generation that updates CMA-ES", updates):
+        median = sorted(chosen, key=len)[len(chosen) // 2]
+        print(f"auto's median {kind}: {len(median)} functions in {len(dict(median))} files")
 
 
 if __name__ == "__main__":
