@@ -82,6 +82,10 @@ class Batch:
     cut: int = 0
     """The number of solutions that the budget cannot pay for, only because it paid for checks of noise."""
 
+    def count(self, status: int) -> int:
+        """Return how many of all the tasks' solutions are PENDING, DONE or FAILED."""
+        return sum(len(part.rows(status)) for part in self.tasks)
+
 
 def draw_keys(seed: int, number: int, task: int, draws: Indices) -> Keys:
     """Return the keys of a task's draws in this round. Solutions with the same draw face the same chances."""

@@ -12,7 +12,6 @@ from evoframe.parts.deap.operators import fitness_class
 from evoframe.parts.population import Population
 from evoframe.search.incumbents.lowest import Incumbent
 from evoframe.search.listeners import History, Listener
-from evoframe.search.reporting import current_incumbents
 from evoframe.search.state import RunState
 from evoframe.search.task_run import TaskRun
 
@@ -67,7 +66,7 @@ class DeapStatistics(Listener):
         self._history.add_records(run)
 
     def run_stopped(self, run: RunState) -> None:
-        for hall, task_run, incumbent in zip(self._halls, run.task_runs, current_incumbents(run), strict=True):
+        for hall, task_run, incumbent in zip(self._halls, run.task_runs, run.current_incumbents(), strict=True):
             if hall is not None:
                 _enter_best(hall, task_run, incumbent)
 

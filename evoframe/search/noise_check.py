@@ -69,14 +69,23 @@ def fill_all_but_cut(run: RunState, evaluator: Evaluator) -> None:
         max(pending, key=len).pop()
     genomes = [part.genomes[rows] for part, rows in zip(batch.tasks, pending, strict=True)]
     chosen = [TaskBatch(each, task_run.decode(each)) for each, task_run in zip(genomes, run.task_runs, strict=True)]
+    pause = evaluator.pause
+
+    def keep_finished() -> None:
+        for part, rows, found in zip(batch.tasks, pending, chosen, strict=True):
+            is_new = np.isin(rows, part.rows(PENDING))
+            for status in DONE, FAILED:
+                for at in filter(is_new.item, found.rows(status).tolist()):
+                    part.keep(rows[at], np.asarray(found.values)[at : at + 1] if status == DONE else None)
+        if pause:
+            pause()
+
+    evaluator.pause = pause and keep_finished  # A checkpoint saves only the run's own batch.
     try:
         evaluator.fill(Batch(chosen, batch.seed, batch.number))
     finally:
-        for part, rows, found in zip(batch.tasks, pending, chosen, strict=True):
-            for at in found.rows(DONE):
-                part.keep(rows[at], np.asarray(found.values)[at : at + 1])
-            for at in found.rows(FAILED):
-                part.keep(rows[at], None)
+        evaluator.pause = pause
+        keep_finished()
 
 
 def _announce(task: BaseTask) -> None:

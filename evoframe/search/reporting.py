@@ -8,23 +8,16 @@ from deap.tools import Logbook
 
 from evoframe.parts.contracts import Budget, get_tags
 from evoframe.search.batch import FAILED, PENDING
-from evoframe.search.incumbents.lowest import Incumbent
 from evoframe.search.listeners import describe_standing
 from evoframe.search.result import Result, Transfers
 from evoframe.search.state import RunState
 from evoframe.tasks.base import BaseTask
 
 
-def current_incumbents(run: RunState) -> list[Incumbent]:
-    """Return the incumbents as they would be with what has finished of the generation under way."""
-    batches = zip(run.task_runs, run.batch.tasks, strict=True)
-    return [each.incumbent_with(batch) if run.batch.proposal else each.incumbent for each, batch in batches]
-
-
 def make_result(run: RunState, history: list[Any], stopped: str | None, *, with_batch: bool) -> Result | None:
     """Return the result so far, or None if there is none. `with_batch` counts the finished part of `run.batch` too."""
     parts = run.batch.tasks if with_batch else []
-    incumbents = current_incumbents(run) if with_batch else [each.incumbent for each in run.task_runs]
+    incumbents = run.current_incumbents() if with_batch else [each.incumbent for each in run.task_runs]
     if not history and all(incumbent.genome is None for incumbent in incumbents):
         return None
     logbook = Logbook()

@@ -233,8 +233,8 @@ class Search:
         for listener in self._listeners:
             listener.batch_filled(run)
         with self._limit_blas:
-            must_restart = noise_check.conclude(run, repeated) if repeated else False
             evaluated = run.record(batch)
+            must_restart = noise_check.conclude(run, repeated) if repeated else False
             if evaluated is not None:
                 run.algorithm.tell(evaluated, run.rng)
                 spent.generations += 1
@@ -245,7 +245,7 @@ class Search:
 
             if must_restart:
                 run.start_algorithm()
-            run.hold(run.proposal if evaluated is None else run.algorithm.ask(run.rng))
+            run.make_next_batch(run.proposal if evaluated is None else run.algorithm.ask(run.rng))
             if run.has_noise and run.batch.proposal:
                 run.schedule_reevaluation()
         self._phase = _Phase.PROPOSED
@@ -259,7 +259,7 @@ class Search:
         try:
             with one_blas_thread:
                 genomes, training = trainer.train(run.proposal, run.context.encoding, run.rng)
-                run.hold(run.proposal._replace(genomes=genomes), training)
+                run.make_next_batch(run.proposal._replace(genomes=genomes), training)
         except Exception:
             if not trainer.save():  # Without a state, it has changed nothing.
                 run.rng.bit_generator.state = before

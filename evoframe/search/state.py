@@ -18,6 +18,7 @@ from evoframe.parts.population import Population, Proposal, index_by_task
 from evoframe.parts.records import Records
 from evoframe.parts.startup import check_support, choose_algorithm, start_parts
 from evoframe.search.batch import PENDING, Batch, TaskBatch, draw_keys
+from evoframe.search.incumbents.lowest import Incumbent
 from evoframe.search.starts import read_starts
 from evoframe.search.stopping import Spent, StoppingRules, check_budget
 from evoframe.search.task_run import TaskRun
@@ -115,7 +116,7 @@ class RunState:
         """Ask for the first generation, and check that it covers every task and fits the budget."""
         self.seed = seed
         self.rng = np.random.default_rng(seed)
-        self.hold(self.algorithm.ask(self.rng))
+        self.make_next_batch(self.algorithm.ask(self.rng))
         for task, batch in zip(self.tasks, self.batch.tasks, strict=True):
             if not batch.proposed:
                 raise self.algorithm.fault(f"proposed nothing for task {task.name!r} in its first generation.")
@@ -124,7 +125,7 @@ class RunState:
             remedy = "train fewer children or epochs" if self.context.trainer else "lower the population"
             raise EvoframeError(f"The first generation needs {needed:,g} evaluations a task. Allow more, or {remedy}.")
 
-    def hold(self, proposal: Proposal, training: Training | None = None) -> None:
+    def make_next_batch(self, proposal: Proposal, training: Training | None = None) -> None:
         """Make the next batch: this generation, unless an incumbent must first be evaluated again."""
         self.proposal = proposal
         if self._has_cache:
@@ -177,14 +178,21 @@ class RunState:
             for incumbent, size in zip(incumbents, sizes, strict=True):
                 if size:
                     incumbent.begin_reevaluation(size)
-            self.hold(self.proposal)
+            self.make_next_batch(self.proposal)
 
     def stop_reason(self) -> str | None:
         """Name the stopping rule that forbids the next batch, if one does. A re-evaluation always goes ahead."""
         batch = self.batch
-        if batch.cut and sum(len(part.rows(PENDING)) for part in batch.tasks) <= batch.cut:
+        if batch.cut and batch.count(PENDING) <= batch.cut:
+            if self.rules.targets and self.rules.are_targets_met(self.current_incumbents()):
+                return "target"
             return self.rules.reason(self.spent, batch.charge, self.task_runs)
         return batch.proposal and self.rules.reason(self.spent, batch.charge - batch.cut, self.task_runs)
+
+    def current_incumbents(self) -> list[Incumbent]:
+        """Return the incumbents as they would be with what has finished of the generation under way."""
+        pairs = zip(self.task_runs, self.batch.tasks, strict=True)
+        return [run.incumbent_with(part) if self.batch.proposal else run.incumbent for run, part in pairs]
 
     def _as_population(self, batch: Batch, proposal: Proposal, found: list[Any]) -> Population:
         """Put each task's outcomes, or None, in the order of the proposal, as the algorithm is to hear them."""

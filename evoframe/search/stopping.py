@@ -9,6 +9,7 @@ import numpy as np
 
 from evoframe.errors import EvoframeError, check_number
 from evoframe.parts.contracts import Budget
+from evoframe.search.incumbents.lowest import Incumbent
 from evoframe.search.task_run import TaskRun
 from evoframe.tasks.base import BaseTask
 
@@ -73,7 +74,7 @@ class StoppingRules:
             unsolved = [run for run in runs if run.solved_at is None]
             if all(run.is_exhausted or run.is_stalled for run in unsolved):
                 return "stalled" if any(run.is_stalled for run in unsolved) else "exhausted" if unsolved else "solved"
-        if self.targets and all(run.incumbent.has_reached(cost) for run, cost in zip(runs, self.targets, strict=True)):
+        if self.targets and self.are_targets_met([run.incumbent for run in runs]):
             return "target"
         if spent.evaluations + next_charge > self._evaluations:
             return "evaluations"
@@ -87,6 +88,9 @@ class StoppingRules:
             # With only a target, an objective that is never finite would run for ever.
             return "evaluations" if any(run.incumbent.lowest == math.inf for run in runs) else None
         return None
+
+    def are_targets_met(self, incumbents: Sequence[Incumbent]) -> bool:
+        return all(incumbent.has_reached(cost) for incumbent, cost in zip(incumbents, self.targets, strict=True))
 
     def left(self, spent: Spent) -> float:
         """Return the evaluations that all the tasks together may still make."""
@@ -104,11 +108,14 @@ class StoppingRules:
         evaluations = (evaluations or (0 if generations else DEFAULT_EVALUATIONS)) * len(self._tasks)
         return _largest_share((spent.evaluations - spent.checks, spent.generations), (evaluations, generations)) or 0.0
 
-    def describe_excess(self, spent: Spent, history: Sequence[dict[str, Any]]) -> str | None:
-        """Say how a stored run has gone past the point where this budget would have stopped it, if it has."""
-        _, generations, seconds, *_ = self._budget
-        if spent.evaluations > self._evaluations:
-            return f"it has spent {math.ceil(spent.evaluations / len(self._tasks)):,} evaluations a task"
+    def describe_excess(self, spent: Spent, finished: int, history: Sequence[dict[str, Any]]) -> str | None:
+        """Say how a stored run, with so much of its batch finished, has gone past where this budget would stop it."""
+        generations, seconds, patience = self._budget.generations, self._budget.seconds, self._budget.patience
+        tasks = len(self._tasks)
+        if spent.evaluations + finished > self._evaluations:
+            return f"it has spent {math.ceil((spent.evaluations + finished) / tasks):,} evaluations a task"
+        if patience and len(history) > 1 and history[-2]["evaluations"] - spent.last_gain / tasks > patience:
+            return f"it has gone {(spent.evaluations - spent.last_gain) / tasks:,.0f} evaluations a task without a gain"
         if generations is not None and spent.generations > generations:
             return f"it has run {spent.generations:,} generations"
         if seconds is not None and len(history) > 1 and spent.seconds_before_last >= seconds > 0:

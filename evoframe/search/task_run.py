@@ -74,10 +74,12 @@ class TaskRun:
 
     def treat_as_noisy(self) -> None:
         """Go on with a copy of the task that says that it is noisy. The best so far is only a candidate from now on."""
-        self.task, self.cache, earlier = copy.copy(self.task), None, self.incumbent.genome
-        self.task.noisy, self.repeats = True, 0
-        self.incumbent = NoisyIncumbent(self.task, self._aim, self.starts)
-        self.incumbent.candidates = [] if earlier is None else [earlier]
+        self.task, earlier = copy.copy(self.task), self.incumbent.genome
+        self.task.noisy = True
+        self.cache, self.repeats, self.solved_at = None, 0, None
+        self.incumbent = choose_incumbent(self.task, self._aim, self.starts)
+        if earlier is not None:
+            self.incumbent.consider_unscored(earlier)
 
     def decode(self, genomes: Genomes) -> Solutions:
         solutions = self._decode(genomes, self._index)

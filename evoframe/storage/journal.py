@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from evoframe.storage.files import atomic_write, report_write_errors
 
-_MAGIC = b"evoframe"
+MAGIC = b"evoframe"
 _HEADER = struct.Struct("<8s16sQ")  # The magic, a random mark of this file, and where its last whole record ends.
 _LENGTH = struct.Struct("<Q")
 
@@ -34,7 +34,7 @@ class Journal:
         """Yield each record. A file that is no journal counts as one record."""
         with self.path.open("rb") as file:
             self._header = file.read(_HEADER.size)
-            if not self._header.startswith(_MAGIC):
+            if not self._header.startswith(MAGIC):
                 yield file
                 return
             _, _, end = _HEADER.unpack(self._header)
@@ -50,9 +50,9 @@ class Journal:
         """Replace the file by one that holds only this record."""
         mark, size = uuid.uuid4().bytes, _HEADER.size + _LENGTH.size + len(record)
         with self._claim(), atomic_write(self.path) as file:
-            file.write(_HEADER.pack(_MAGIC, mark, size))
+            file.write(_HEADER.pack(MAGIC, mark, size))
             _write_record(file, record)
-        self._mark, self.size, self._header = mark, size, _HEADER.pack(_MAGIC, mark, size)
+        self._mark, self.size, self._header = mark, size, _HEADER.pack(MAGIC, mark, size)
 
     def append(self, record: bytes | memoryview) -> None:
         """Add a record to the file that `restart` made."""
@@ -62,7 +62,7 @@ class Journal:
             size = file.tell()
             _sync(file)
             file.seek(0)
-            file.write(header := _HEADER.pack(_MAGIC, self._mark, size))
+            file.write(header := _HEADER.pack(MAGIC, self._mark, size))
             file.flush()
             self.size, self._header = size, header
             _sync(file)

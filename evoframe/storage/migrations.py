@@ -89,7 +89,7 @@ def _checkpoint_2_to_3(contents: Contents) -> Contents:
 
 def _leader_to_incumbent(saved: Contents) -> Contents:
     """Give it the fields of every kind of incumbent that it may be. Each kind reads only its own."""
-    saved = saved | {"validation": saved["merit"], "record": saved["merit"]}
+    saved = saved | {"validation": saved["merit"], "lowest_ever": saved["merit"]}
     if "retrial" in saved:
         former = saved["former"] and (saved["former"]["genome"], saved["former"]["draws"])
         saved |= dict(

@@ -44,11 +44,11 @@ class Incumbent:
         return self.lowest == math.inf and self.violation in (0, math.inf)
 
     def update(self, genomes: Genomes, solutions: Solutions, outcomes: Outcomes) -> bool:
-        """Take in a generation, and say whether it brought a gain."""
+        """Take in a generation, and say whether it brought a gain, which `patience` counts from."""
         row, standing = outcomes.best()
         if self.genome is not None and standing >= (self.violation, self.cost):
             return False
-        self._replace(genomes, outcomes, row)
+        self._keep_row(genomes, outcomes, row)
         self.lowest = math.inf if self.violation else self.cost
         return True
 
@@ -73,6 +73,11 @@ class Incumbent:
         constraints = () if self.constraints is None else self.constraints
         return self.genome[None], np.array([[self.cost, self.violation, *constraints]])
 
+    def consider_unscored(self, genome: Genomes) -> None:
+        """Take a genome whose cost is not known, to be reported only if there is no other."""
+        if self.genome is None:
+            self.genome, self.cost = genome.copy(), math.nan
+
     def reevaluation_size(self, *, is_last: bool, more: int = 0) -> int:
         """Return how many evaluations it wants for itself now or, with `is_last`, after `more` at the run's end."""
         return 0
@@ -91,7 +96,8 @@ class Incumbent:
     def copy(self) -> Self:
         return restore(copy.copy(self), copy.deepcopy(to_plain(self)))
 
-    def _replace(self, genomes: Genomes, outcomes: Outcomes, row: int) -> None:
+    def _keep_row(self, genomes: Genomes, outcomes: Outcomes, row: int) -> None:
+        """Make this row the incumbent."""
         self.genome = genomes[row].copy()
         self.cost = outcomes.costs.item(row)
         if self.task.is_constrained:
@@ -114,7 +120,7 @@ class ValidationIncumbent(Incumbent):
         row, standing = Outcomes.of(outcomes.costs, validation).best()
         if self.genome is not None and standing >= (self.validation, self.cost):
             return False
-        self._replace(genomes, outcomes, row)
+        self._keep_row(genomes, outcomes, row)
         self.validation = standing[0]
         return True
 

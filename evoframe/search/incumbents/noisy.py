@@ -42,7 +42,7 @@ class NoisyIncumbent(Incumbent):
     """The standard deviation of each value among one solution's draws, pooled over the last choosing round."""
     freedom: int = 0
     """The degrees of freedom of those deviations."""
-    record: float = math.inf
+    lowest_ever: float = math.inf
     """The lowest mean cost that a feasible incumbent has had."""
     former: tuple[Genomes, Values] | None = None
     """The genome and the draws of a feasible incumbent, which stays if the one being scored proves infeasible."""
@@ -74,15 +74,25 @@ class NoisyIncumbent(Incumbent):
             rows = [_find_safest(outcomes), row] if self.task.is_constrained else [row]
             self.candidates = [*self.candidates, *genomes[rows]][-_CANDIDATES:]
         if self.genome is None:  # A run that is cut short reports it, with no score.
-            self._replace(genomes, outcomes, row)
+            self._keep_row(genomes, outcomes, row)
             self.cost = math.nan
         return False
+
+    def consider_unscored(self, genome: Genomes) -> None:
+        super().consider_unscored(genome)
+        self.candidates.append(genome)
 
     def has_reached(self, cost: float) -> bool:
         return self.upper_bound <= cost
 
     def report(self, decode: Decode, solved_at: int | None) -> tuple[Best, Front | None]:
+        if self.former:  # The run has stopped before the winner was scored.
+            scored = self.copy()
+            scored._return_to_former()
+            return scored.report(decode, solved_at)
         best, _ = super().report(decode, solved_at)
+        if self.draws is None and self.task.is_constrained:
+            best = replace(best, violation=math.inf)  # Nothing shows yet that it is feasible.
         return best if self.genome is None else replace(best, standard_error=self.standard_error), None
 
     def evidence(self) -> tuple[Genomes, Reals] | None:
@@ -130,12 +140,16 @@ class NoisyIncumbent(Incumbent):
         is_more = self.draws is not None and self.draws.ndim == values.ndim
         self._score(np.concatenate((self.draws, values)) if is_more else values)  # type: ignore[arg-type]
         if self.former and self.lowest == math.inf:
-            self.genome, draws = self.former
-            self._score(draws, has_passed=True)
+            self._return_to_former()
         self.former = self.round = None
-        has_gained = self.lowest < self.record
-        self.record = min(self.record, self.lowest)
+        has_gained = self.lowest < self.lowest_ever
+        self.lowest_ever = min(self.lowest_ever, self.lowest)
         return has_gained
+
+    def _return_to_former(self) -> None:
+        assert self.former
+        (self.genome, draws), self.former = self.former, None
+        self._score(draws, has_passed=True)
 
     def _choose(self, values: Values) -> None:
         """Choose the lowest mean cost, of the candidates that are far enough inside to pass their scoring."""
@@ -175,7 +189,7 @@ class NoisyIncumbent(Incumbent):
         self.lowest = self.cost if self.violation == 0 else math.inf
         self.standard_error = deviations.item(0) / math.sqrt(count) if count > 1 else math.nan
         self.upper_bound = math.inf
-        if count >= _fewest_draws(self.tests):
+        if self.tests and count >= _fewest_draws(self.tests):
             self.upper_bound = self.lowest + _critical_value(self.tests, count - 1) * self.standard_error
 
     def _count_draws_to_confirm(self) -> int:

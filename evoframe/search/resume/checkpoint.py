@@ -15,9 +15,8 @@ from evoframe.parts.guards.trainer import Training
 from evoframe.parts.population import Proposal
 from evoframe.parts.registry import upgrade_parts
 from evoframe.search import noise_check
-from evoframe.search.batch import DONE, PENDING
+from evoframe.search.batch import DONE, FAILED, PENDING
 from evoframe.search.evaluation.inline import Evaluator
-from evoframe.search.reporting import current_incumbents
 from evoframe.search.resume.code import CodeWatch
 from evoframe.search.resume.record import Recorder, ResumeRecord, stack_tables
 from evoframe.search.resume.verify import Replay, Reported, find_change
@@ -102,15 +101,23 @@ class Checkpoint:
                 at for at, task in enumerate(run.tasks) if task.version is not None and names[at] == str(task.name)
             ]
             is_asked = bool(saved["asked"])
-            excess = run.rules.describe_excess(run.spent, self._history)
+            excess = run.rules.describe_excess(run.spent, run.batch.size - run.batch.count(PENDING), self._history)
         if excess:
             raise EvoframeError(
                 f"The checkpoint {self.path} has gone beyond this run's budget: {excess}. "
                 "Allow at least that much, or use another file."
             )
         digests, reported = self._code.digests, self._gather_reported()
+        had_failures = any(each.failures for each in run.task_runs) or run.batch.count(FAILED) > 0
         if change := find_change(
-            record, run, digests=digests, reported=reported, trusted=trusted, evaluator=evaluator, replay=replay
+            record,
+            run,
+            digests=digests,
+            reported=reported,
+            trusted=trusted,
+            evaluator=evaluator,
+            replay=replay,
+            had_failures=had_failures,
         ):
             raise self._refusal(*change)
         for index, stored in enumerate(record.tasks):
@@ -140,8 +147,7 @@ class Checkpoint:
 
     def _pack(self, is_asked: bool, first_generation: int, first_solutions: list[int]) -> memoryview:
         run, record, roles = self._run, self.recorder.record, self._run.context._roles
-        has_evaluated = any(len(part.rows(DONE)) for part in run.batch.tasks)
-        record.was_evaluated |= has_evaluated
+        record.was_evaluated |= run.batch.count(DONE) > 0
         digests = self._code.refresh() if record.was_evaluated else self._code.digests
         for kept, digest, task in zip(record.tasks, digests, run.tasks, strict=True):
             kept.code = digest if task._can_evaluate or not (kept.code and record.was_evaluated) else kept.code
@@ -209,7 +215,7 @@ class Checkpoint:
         training = saved["training"] and Training(*saved["training"])
         if training and run.context.trainer:
             run.context.trainer.memories = training.memories
-        run.hold(run.algorithm.check_proposal(Proposal(**saved["proposal"])), training)
+        run.make_next_batch(run.algorithm.check_proposal(Proposal(**saved["proposal"])), training)
         for part, (values, status) in zip(run.batch.tasks, saved["results"], strict=True):
             if values is not None and len(values) != len(part.genomes):
                 raise ValueError("its results do not fit its proposal")
@@ -230,7 +236,7 @@ class Checkpoint:
     def _gather_reported(self) -> list[Reported | None]:
         """Gather each task's best, and what has finished of the generation under way."""
         run, reported = self._run, list[Reported | None]()
-        for task_run, incumbent, part in zip(run.task_runs, current_incumbents(run), run.batch.tasks, strict=True):
+        for task_run, incumbent, part in zip(run.task_runs, run.current_incumbents(), run.batch.tasks, strict=True):
             task, found, rows = task_run.task, incumbent.evidence(), part.rows(DONE)
             if found and part.values is not None and len(rows) and not task.noisy:
                 table = as_outcomes(part.values[rows], task._signs).table

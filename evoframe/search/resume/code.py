@@ -28,6 +28,7 @@ import psutil
 
 from evoframe.search.evaluation.payload import is_library
 from evoframe.storage.identity import OPAQUE, bytecode, fingerprint
+from evoframe.storage.journal import MAGIC
 from evoframe.tasks.base import BaseTask
 from evoframe.tasks.function import Task
 from evoframe.tasks.spaces import Named
@@ -45,7 +46,10 @@ _BYTECODE = f"bytecode {sys.version_info.major}.{sys.version_info.minor}"
 _MOST_LISTED, _DEEPEST, _BYTES_OF_A_FILE = 50, 30, 2**24
 _RUNNING_PER_HASHING = 100
 _WRAPPED = ("__wrapped__", "py_func", "pyfunc")  # Where functools, numba and NumPy keep the function that they wrap.
-_UUID = re.compile(r"[0-9a-f]{8}-?[0-9a-f]{4}-?4[0-9a-f]{3}-?[89ab][0-9a-f]{3}-?[0-9a-f]{12}")
+_ANY_NAME = "any name"  # It is not compared, but the contents of a file of that name are.
+_RANDOM_NAME = re.compile(
+    r"[0-9a-f]{8}-?[0-9a-f]{4}-?4[0-9a-f]{3}-?[89ab][0-9a-f]{3}-?[0-9a-f]{12}|\btmp[a-z0-9_]{8}\b"
+)
 
 
 class CodeWatch:
@@ -71,12 +75,12 @@ class CodeWatch:
 
 def hash_code(task: BaseTask) -> Digest:
     digest: Digest = {}
-    _Walk().visit(task._users_code, "/code", digest)
+    _Walk().walk(task._users_code, "/code", digest)
     for name, choice in _choices(task).items():
         for place, option in enumerate(choice.options):
             if fingerprint(option) == OPAQUE:  # Plain options are part of the task's identity.
                 found: Digest = {"repr": re.sub(r" at 0x\w+", "", repr(option))}
-                _Walk().visit(option, "", found)
+                _Walk().walk(option, "", found)
                 digest[f"{OPTIONS}/{name}/{place}"] = fingerprint(
                     {k: v for k, v in found.items() if _BYTECODE not in k}
                 )
@@ -87,7 +91,8 @@ def hash_code(task: BaseTask) -> Digest:
 def find_edits(stored: Digest, now: Digest) -> list[str]:
     """Return the paths whose hashes differ. Another version of Python has other bytecode, and does not compare it."""
     varying = tuple(f"{path}/" for path, value in stored.items() if value == VARIES)
-    edits = [path for path, value in stored.items() if now.get(path) != value and not f"{path}/".startswith(varying)]
+    edits = [path for path, value in stored.items() if value not in (now.get(path), _ANY_NAME)]
+    edits = [path for path in edits if not f"{path}/".startswith(varying)]
     return [path for path in edits if path.endswith(_BYTECODE) or "/bytecode " not in path]
 
 
@@ -106,6 +111,14 @@ class _Walk:
         self._seen: dict[int, object] = {}
         self._names: set[str] = set()
         """The names that the code so far mentions. Only those attributes of a module or a namespace count."""
+        self._namespaces: list[tuple[str, dict[str, Any]]] = []
+
+    def walk(self, value: Any, path: str, digest: Digest) -> None:
+        """Visit a value, and then the namespaces that it reaches, until they lead to no code with further names."""
+        self.visit(value, path, digest)
+        while due := [(at, each, name) for at, each in self._namespaces for name in sorted(self._names & each.keys())]:
+            for at, attributes, name in due:
+                self.visit(attributes.pop(name), f"{at}/{name}", digest)
 
     def visit(self, value: Any, path: str, digest: Digest) -> None:
         try:
@@ -113,6 +126,11 @@ class _Walk:
             if children is None or id(value) in self._seen or path.count("/") > _DEEPEST:
                 return
             self._seen[id(value)] = value
+            if isinstance(value, argparse.Namespace | SimpleNamespace) or (
+                type(value) is ModuleType and _is_users(value)
+            ):
+                self._namespaces.append((path, dict(vars(value))))
+                return
             listed = list(children)
         except Exception:  # Looking at a user's object runs its code, and that must not end the run.
             digest[path] = OPAQUE
@@ -156,13 +174,15 @@ class _Walk:
             with suppress(ValueError):  # It is not assigned yet.
                 around[name] = cell.cell_contents
         if _is_users(function):
-            yield _BYTECODE, fingerprint(bytecode(function.__code__)).encode()
+            yield _BYTECODE, fingerprint([bytecode(function.__code__), _spell_constants(function.__code__)]).encode()
             steps = [step for code in _nested(function.__code__) for step in dis.get_instructions(code)]
             texts = {step.argval for step in steps if isinstance(step.argval, str)}
             self._names |= texts
             used = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
             around |= {name: function.__globals__[name] for name in sorted(used & function.__globals__.keys())}
-            yield from _files_named(steps, [each for each in around.values() if isinstance(each, str | PurePath)])
+            script = around.pop("__file__", None)  # It leads to the files beside it. Its own text is no data.
+            folders = [each for each in around.values() if isinstance(each, str | PurePath)]
+            yield from _files_named(steps, [*folders, *Path(script).parents[:2]] if script else folders)
         yield from sorted(around.items(), key=lambda item: not isinstance(item[1], FunctionType))
 
     def _members(self, value: Any) -> Children:
@@ -173,10 +193,6 @@ class _Walk:
             yield from {"function": value.__func__, "self": value.__self__}.items()
         elif isinstance(value, property | cached_property | classmethod):
             yield "function", getattr(value, "fget", None) or attributes.get("func") or value.__wrapped__  # type: ignore[union-attr]
-        elif isinstance(value, argparse.Namespace | SimpleNamespace) or (
-            type(value) is ModuleType and _is_users(value)
-        ):
-            yield from ((name, attributes[name]) for name in sorted(self._names & attributes.keys()))
         elif isinstance(value, type):
             yield "bases", value.__bases__
             yield from (
@@ -196,9 +212,16 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
         yield from _nested(constant) if isinstance(constant, CodeType) else ()
 
 
+def _spell_constants(code: CodeType) -> list[str]:
+    """Spell the constants that `bytecode` cannot tell apart, such as keywords' names and the index in x[..., 0]."""
+    constants = [constant for each in _nested(code) for constant in each.co_consts]
+    return [repr(constant) for constant in constants if isinstance(constant, tuple | slice | complex)]
+
+
 def _files_named(steps: list[dis.Instruction], folders: list[Any]) -> Children:
     """Yield the files that a function names, alone or within a folder, and the user's modules that it imports."""
-    for text in sorted({step.argval for step in steps if step.opcode in dis.hasconst and isinstance(step.argval, str)}):
+    texts = [step.argval for step in steps if step.opcode in dis.hasconst and isinstance(step.argval, str)]
+    for text in sorted({"/".join(texts[at : at + count]) for at in range(len(texts)) for count in (1, 2, 3)}):
         for path in text, *(f"{folder}/{text}" for folder in folders):
             yield from ((f"file {text}", contents) for _, contents in _file_at(path))
     for name in sorted({step.argval for step in steps if step.opname == "IMPORT_NAME"}):
@@ -211,15 +234,27 @@ def _file_at(path: str) -> Children:
     with suppress(OSError, ValueError):
         if Path(path).is_file():
             with Path(path).open("rb") as file:
-                yield "file", (os.fstat(file.fileno()).st_size, hashlib.sha256(file.read(_BYTES_OF_A_FILE)).digest())
+                size, contents = os.fstat(file.fileno()).st_size, file.read(_BYTES_OF_A_FILE)
+            if not contents.startswith(MAGIC):  # A run's settings may name its own checkpoint.
+                yield "file", (size, hashlib.sha256(contents).digest())
 
 
 def _hash_text(text: str) -> str:
-    if text.startswith(os.path.join(tempfile.gettempdir(), "")):  # noqa: PTH118
-        return "temporary"
+    """Hash a text, unless it seems made up for this run: a temporary path, or a name with the date, time or a UUID."""
+    if text.startswith(os.path.join(tempfile.gettempdir(), "")) or _RANDOM_NAME.search(text):  # noqa: PTH118
+        return _ANY_NAME
+    digits = re.sub(r"(?<=\d)[-_./:](?=\d)", "", text)
     days = {datetime.date.today(), datetime.datetime.now(datetime.UTC).date()}
-    has_today = any(f"{day:%Y%m%d}" in re.sub(r"[-_./]", "", text) for day in days)
-    return VARIES if has_today or _UUID.search(text) else fingerprint([text])
+    has_today = any(f"{day:%Y%m%d}" in digits for day in days)
+    has_time = any(map(_is_recent, re.findall(r"(?<!\d)(\d\d)([0-5]\d)([0-5]\d)(?!\d)", digits)))
+    return _ANY_NAME if has_today or has_time else fingerprint([text])
+
+
+def _is_recent(time_of_day: tuple[str, str, str]) -> bool:
+    """Say whether these hours, minutes and seconds lie in the last ten minutes, and since this process started."""
+    now, (hours, minutes, seconds) = time.localtime(), map(int, time_of_day)
+    age = (3600 * (now.tm_hour - hours) + 60 * (now.tm_min - minutes) + now.tm_sec - seconds) % 86_400
+    return hours < 24 and age <= min(time.time() - psutil.Process().create_time() + 2, 600)
 
 
 def _is_of_this_process(value: object) -> bool:

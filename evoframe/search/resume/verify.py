@@ -67,13 +67,16 @@ def find_change(
     trusted: Collection[int],
     evaluator: Evaluator,
     replay: Replay,
+    had_failures: bool,
 ) -> Change | None:
     """Say why stored work is not this run's, or return None if it may be reused. `trusted` tasks are not checked."""
     for index, (stored, digest) in enumerate(zip(record.tasks, digests, strict=False)):
         if are_options_reordered(stored.code or {}, digest):
             return Change(f"task {index + 1} lists its options in another order")
-        if index not in trusted and (len(stored.table) or reported[index]):
-            checks = _SpotChecks(record, run, index, evaluator, reported[index])
+        if stored.is_noisy and run.tasks[index].noisy is False:
+            return Change(f"task {index + 1} was found to be noisy, and now says noisy=False")
+        if index not in trusted and (len(stored.table) or reported[index] or had_failures):
+            checks = _SpotChecks(record, run, index, evaluator, reported[index], had_failures)
             if cause := checks.find_change(find_edits(stored.code or {}, digest)):
                 return Change(f"task {index + 1}'s {cause}", _REMEDY)
     log = record.replay
@@ -90,6 +93,7 @@ class _SpotChecks:
     index: int
     evaluator: Evaluator
     reported: Reported | None
+    had_failures: bool
 
     @property
     def stored(self) -> TaskRecord:
@@ -102,6 +106,8 @@ class _SpotChecks:
         in_doubt = partial(_IS_IN_DOUBT.format, _name_edits(edits)) if edits else lambda why: None
         if not task._can_evaluate:
             return in_doubt("it has no objective to check the stored costs with")
+        if self.had_failures and (edits or not (len(self.stored.table) or self.reported)):
+            return in_doubt("evaluations that failed may now succeed")
         try:
             if task.noisy or self.stored.is_noisy:
                 return in_doubt("noise would hide the effect") or (_DIFFERS if self._has_moved() else None)

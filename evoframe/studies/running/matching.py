@@ -138,7 +138,14 @@ class _Candidate:
         ) as evaluator:
             digests = self.case.problem.code.digests
             return not find_change(
-                record, run, digests=digests, reported=reported, trusted=trusted, evaluator=evaluator, replay=replay
+                record,
+                run,
+                digests=digests,
+                reported=reported,
+                trusted=trusted,
+                evaluator=evaluator,
+                replay=replay,
+                had_failures=self.store.has_failures(self.stored.key),
             )
 
     def _find_trusted(self, seed: int) -> set[int]:

@@ -18,7 +18,6 @@ from evoframe.arrays import Reals
 from evoframe.errors import EvoframeError
 from evoframe.parts.registry import register
 from evoframe.search.evaluation.payload import LoadedPayload
-from evoframe.search.reporting import current_incumbents
 from evoframe.search.result import Result
 from evoframe.search.resume.record import Recorder, ResumeRecord
 from evoframe.search.search import Search
@@ -129,7 +128,7 @@ def _gather_samples(search: Search, record: ResumeRecord) -> list[tuple[int, lis
 
 def _gather_checks(search: Search, result: Result) -> list[Any]:
     checks = []
-    for incumbent, best in zip(current_incumbents(search._run), result.best, strict=True):
+    for incumbent, best in zip(search._run.current_incumbents(), result.best, strict=True):
         found = incumbent.evidence() if best.task._users_code else None
         is_of_the_best = found and len(found[0]) == 1 and np.array_equal(found[0][0], best.genome)  # type: ignore[arg-type]
         checks.append(found[1].tolist() if found and is_of_the_best else None)
