@@ -1,4 +1,7 @@
+import importlib
 import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import matplotlib
@@ -67,3 +70,39 @@ def evoframe(monkeypatch, capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def resume(tmp_path):
+    def run(objective, algorithm="de", generations=6, **settings):
+        task = objective if isinstance(objective, ef.BaseTask | list) else ef.Task(objective, [-5] * 3, 5)
+        return ef.run(algorithm, task, generations=generations, seed=0, checkpoint=tmp_path / "run", **settings)
+
+    return run
+
+
+@pytest.fixture
+def study_runs(tmp_path):
+    """Run a small study, always in the same folder, and return its runs."""
+
+    def run(problems, algorithms=("de",), **keys):
+        keys = {"seeds": 2, "generations": 4, "output": tmp_path / "study", "progress": False} | keys
+        with ThreadPoolExecutor(1) as executor:
+            workers = {} if "jobs" in keys else {"executor": executor}
+            return ef.study(problems=problems, algorithms=list(algorithms), **workers, **keys).runs
+
+    return run
+
+
+@pytest.fixture
+def module(tmp_path, monkeypatch):
+    def write(text):
+        (tmp_path / "users_model.py").write_text(text)
+        sys.modules.pop("users_model", None)
+        importlib.invalidate_caches()
+        return importlib.import_module("users_model")
+
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    yield write
+    sys.modules.pop("users_model", None)

@@ -105,3 +105,12 @@ def messy_frame(rows):
         "remark": [f"called back {row} times in all" for row in range(rows)],
     }
     return pd.DataFrame(columns), y
+
+
+class Lifted(ef.Task):
+    def __init__(self, by):
+        super().__init__(None, [-5] * 3, 5)
+        self.by = by
+
+    def evaluate(self, x):
+        return self.by + sphere(np.asarray(x))

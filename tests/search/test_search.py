@@ -189,31 +189,6 @@ def test_bad_arguments(changes, message):
         ef.run(**{"algorithm": "mfea", "tasks": spheres(2), **changes})
 
 
-def test_plot_draws_each_task_each_pair_and_any_recorded_value(parity):
-    class Recorder:
-        def start(self, context):
-            self.record = context.record
-
-        def __call__(self, genomes, encoding, rng):
-            self.record(spread=genomes.std())
-            return genomes
-
-    result = ef.run("mfea-uda", parity, mutation=Recorder(), generations=5, seed=0)
-    costs, rates = result.plot().axes
-    np.testing.assert_array_equal(
-        [line.get_ydata() for line in costs.lines], np.transpose(result.history.select("best"))
-    )
-    assert costs.lines[0].get_xdata().tolist() == [30, 60, 90, 120, 150, 180]
-    assert [text.get_text() for text in rates.get_legend().texts] == [
-        "4-2-1 ↔ 4-3-1",
-        "4-2-1 ↔ 4-3-2-1",
-        "4-3-1 ↔ 4-3-2-1",
-    ]
-    assert result.plot("spread").axes[0].lines[0].get_ydata().tolist() == result.history.select("spread")[1:]
-    with pytest.raises(ef.EvoframeError, match="Did you mean 'spread'"):
-        result.plot("sprad")
-
-
 def test_a_tasks_name_stays_text():
     result = ef.run("ea", ef.Task(sphere, [0], [1], name="<b>$\\oops$"), generations=1)
     assert "&lt;b&gt;" in result._repr_html_()

@@ -13,7 +13,7 @@ import evoframe as ef
 from evoframe import testing
 from helpers import python, reference_loss, spheres
 
-CHECKS = Path(__file__).with_name("on_cuda.py")
+CHECKS = Path(__file__).parents[1] / "on_cuda.py"
 X, Y = np.eye(4), [0, 1, 0, 1]
 
 needs_extra = pytest.mark.skipif(find_spec("numba_cuda") is None, reason="the cuda extra is not installed")

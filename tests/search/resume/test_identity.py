@@ -1,62 +1,16 @@
 """Stored work goes on if, and only if, it is this problem's and these parts'."""
 
-import importlib
 import os
 import re
-import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import evoframe as ef
-from helpers import assert_same_run, sphere, spheres
-
-
-@pytest.fixture
-def resume(tmp_path):
-    def run(objective, algorithm="de", generations=6, **settings):
-        task = objective if isinstance(objective, ef.BaseTask | list) else ef.Task(objective, [-5] * 3, 5)
-        return ef.run(algorithm, task, generations=generations, seed=0, checkpoint=tmp_path / "run", **settings)
-
-    return run
-
-
-@pytest.fixture
-def study(tmp_path):
-    def run(problems, algorithms=("de",), **keys):
-        keys = {"seeds": 2, "generations": 4, "output": tmp_path / "study", "progress": False} | keys
-        with ThreadPoolExecutor(1) as executor:
-            workers = {} if "jobs" in keys else {"executor": executor}
-            return ef.study(problems=problems, algorithms=list(algorithms), **workers, **keys).runs
-
-    return run
-
-
-@pytest.fixture
-def module(tmp_path, monkeypatch):
-    def write(text):
-        (tmp_path / "users_model.py").write_text(text)
-        sys.modules.pop("users_model", None)
-        importlib.invalidate_caches()
-        return importlib.import_module("users_model")
-
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr("sys.dont_write_bytecode", True)
-    yield write
-    sys.modules.pop("users_model", None)
-
-
-class Lifted(ef.Task):
-    def __init__(self, by):
-        super().__init__(None, [-5] * 3, 5)
-        self.by = by
-
-    def evaluate(self, x):
-        return self.by + sphere(np.asarray(x))
+from helpers import Lifted, assert_same_run, sphere, spheres
 
 
 def noisy(floor):
@@ -84,17 +38,17 @@ def test_an_edited_objective_is_refused_and_an_unchanged_one_goes_on(edit, resum
         resume(EDITS[edit](1000), generations=9)
 
 
-def test_an_edited_data_file_is_noticed_by_checkpoints_and_studies(resume, study, tmp_path):
+def test_an_edited_data_file_is_noticed_by_checkpoints_and_studies(resume, study_runs, tmp_path):
     task = ef.Task(lambda x: sphere(x) + np.load(tmp_path / "floor.npy"), [-5] * 3, 5)
     np.save(tmp_path / "floor.npy", 0)
     resume(task)
-    first = study([task])
+    first = study_runs([task])
     np.save(tmp_path / "floor.npy", 1000)
     with pytest.raises(ef.EvoframeError, match="objective changed"):
         resume(task)
-    assert study([task], seeds=3).cost.min() > 1000
+    assert study_runs([task], seeds=3).cost.min() > 1000
     np.save(tmp_path / "floor.npy", 0)
-    assert study([task]).equals(first)  # Even the seconds: nothing was run again.
+    assert study_runs([task]).equals(first)  # Even the seconds: nothing was run again.
 
 
 def test_a_reworded_objective_goes_on_whatever_it_holds(resume):
@@ -131,40 +85,6 @@ def test_a_version_speaks_for_one_named_task_and_spares_it_the_probes(resume):
         resume(task("tail", 1))
 
 
-@pytest.mark.parametrize(
-    "tasks",
-    [
-        [Lifted(0), Lifted(1000)],
-        [ef.Task(lambda x, by=by: by + sphere(x), [-5] * 3, 5, version="1") for by in (0, 1000)],
-    ],
-)
-def test_two_entries_of_a_plan_never_share_runs(tasks, study):
-    expected = [ef.run("de", task, generations=4, seed=seed).best[0].cost for task in tasks for seed in (0, 1)]
-    first = study([{"label": label, "tasks": task} for label, task in zip("ab", tasks, strict=True)])
-    assert first.cost.tolist() == expected
-    relabelled = study([{"label": label, "tasks": task} for label, task in zip("cd", tasks[::-1], strict=True)])
-    assert relabelled.seconds.tolist() == first.seconds[[2, 3, 0, 1]].tolist()
-
-
-def test_a_change_that_only_another_split_shows_is_noticed(study):
-    class Plugin:
-        flipped = False
-
-        @ef.hookimpl
-        def register_problems(self):
-            def problem(split=0):
-                return ef.network_tasks([[0], [1], [2]], [0, 1, int(Plugin.flipped and split == 1)], [()])
-
-            return {"splits": problem}
-
-    ef.register(Plugin())
-    first = study(["splits"])
-    assert study(["splits"]).equals(first)
-    Plugin.flipped = True
-    expected = ef.run("de", ef.load_problem("splits", split=1), generations=4, seed=1).best[0].cost
-    assert study(["splits"]).cost[1] == expected != first.cost[1]
-
-
 PART = """
 STEP = [{step}]
 def nudge(genomes, encoding, rng):
@@ -173,35 +93,18 @@ def nudge(genomes, encoding, rng):
 """
 
 
-def test_a_users_part_is_known_by_what_it_does(module, resume, study):
+def test_a_users_part_is_known_by_what_it_does(module, resume, study_runs):
     def algorithm(step, comment=""):
         return {"name": "ea", "mutation": module(PART.format(step=step, comment=comment)).nudge}
 
     resume(sphere, algorithm(0.01))
-    first = study(spheres(3), [algorithm(0.01)])
+    first = study_runs(spheres(3), [algorithm(0.01)])
     commented = algorithm(0.01, '"""Now with words."""  # And a comment.')
     assert_same_run(resume(sphere, commented, 9), ef.run(commented, spheres(3), generations=9, seed=0))
-    assert study(spheres(3), [commented]).equals(first)
+    assert study_runs(spheres(3), [commented]).equals(first)
     with pytest.raises(ef.EvoframeError, match="mutation 'nudge' changed, and makes generation 1 differently"):
         resume(sphere, algorithm(0.011), 9)
-    assert (study(spheres(3), [algorithm(0.011)]).cost != first.cost).all()
-
-
-def test_a_study_notices_an_edit_to_a_part_that_shows_only_late(module, study):
-    text = "class Late:\n    n = 0\n    def __call__(s, population, rng):\n        s.n += 1\n        return {}\n"
-    costs = [
-        study([spheres(3, 3)], [{"name": "mfea", "rmp": module(text.format(rate)).Late}], generations=70).cost
-        for rate in ("0.0 if s.n < 60 else 0.0", "0.0 if s.n < 60 else 1.0")
-    ]
-    assert (costs[0] != costs[1]).any()
-
-
-def test_a_study_never_mixes_revisions_of_a_built_in_part(study, monkeypatch, tmp_path):
-    first = study(spheres(3))
-    monkeypatch.setattr("evoframe_plugins.algorithms.DE.revision", 99, raising=False)
-    assert study(spheres(3)).equals(first)
-    assert "before its behaviour changed" in (tmp_path / "study/tables.md").read_text()
-    assert not set(study(spheres(3), seeds=3).seconds) & set(first.seconds)
+    assert (study_runs(spheres(3), [algorithm(0.011)]).cost != first.cost).all()
 
 
 def test_a_setting_that_was_none_is_no_new_setting(resume):
@@ -217,7 +120,7 @@ def test_a_checkpoint_beyond_the_budget_is_refused(budget, resume):
         resume(sphere, **{"generations": None} | budget)
 
 
-def test_workers_see_a_modules_variables_as_they_are_here(module, study):
+def test_workers_see_a_modules_variables_as_they_are_here(module, study_runs):
     model = module("FLOOR = 0\ndef cost(x):\n    return FLOOR + (x**2).sum(axis=1)\n")
     model.FLOOR = 1000
     task = ef.Task(model.cost, [-5] * 3, 5)
@@ -229,7 +132,7 @@ def test_workers_see_a_modules_variables_as_they_are_here(module, study):
 
     problems = [task, ef.Task(imports_it, [-5] * 3, 5)]
     with pytest.warns(ef.EvoframeWarning, match="2 runs failed.*A worker and this process give different costs"):
-        runs = study(problems, jobs=1)
+        runs = study_runs(problems, jobs=1)
     assert runs.cost.tolist() == [ef.run("de", task, generations=4, seed=seed).best[0].cost for seed in (0, 1)]
     for options in {"jobs": 1}, {"timeout": 60, "on_error": "skip"}:
         with pytest.raises(ef.EvoframeError, match="different costs for task 'imports_it'"):
@@ -254,7 +157,7 @@ def test_a_seed_gives_one_result_for_any_number_of_blas_threads():
     assert seen == {1}
 
 
-def test_an_object_that_cannot_be_copied_is_named_and_threads_need_no_copy(study):
+def test_an_object_that_cannot_be_copied_is_named_and_threads_need_no_copy(study_runs):
     class Rate:
         def __init__(self):
             self.lock = threading.Lock()
@@ -265,7 +168,7 @@ def test_an_object_that_cannot_be_copied_is_named_and_threads_need_no_copy(study
     with pytest.raises(ef.EvoframeError, match=r"own copy of each part.*Rate"):
         ef.run("mfea", spheres(2), rmp=Rate())
     lock = threading.Lock()
-    assert len(study([ef.Task(lambda x: lock and sphere(x), [0], [1])])) == 2
+    assert len(study_runs([ef.Task(lambda x: lock and sphere(x), [0], [1])])) == 2
 
 
 def test_a_recipe_may_keep_things_in_its_state(resume):
@@ -279,8 +182,10 @@ def test_a_recipe_may_keep_things_in_its_state(resume):
     assert resume(sphere, Counting, 7).parts["algorithm"].state["rounds"] == 7
 
 
-def test_deviations_neither_underflow_nor_overflow(study, tmp_path):
-    study([ef.Task(lambda x, k=k: k * sphere(x), [-5] * 3, 5, name=f"times {k}") for k in (1, 1e-200, 1e300)], seeds=4)
+def test_deviations_neither_underflow_nor_overflow(study_runs, tmp_path):
+    study_runs(
+        [ef.Task(lambda x, k=k: k * sphere(x), [-5] * 3, 5, name=f"times {k}") for k in (1, 1e-200, 1e300)], seeds=4
+    )
     deviations = list(map(float, re.findall(r"times.*\((.+)\)", (tmp_path / "study/tables.md").read_text())))
     assert deviations == pytest.approx(np.array([1, 1e-200, 1e300]) * deviations[0], rel=1e-6, abs=0)
 
@@ -312,29 +217,6 @@ def test_a_constant_that_a_part_uses_only_late_is_noticed(resume):
         resume(spheres(2, 2), "mfea", rmp=staged(2000, time.time()))
 
 
-def test_a_study_checks_every_stored_best_and_takes_no_failures_where_none_may_be(study):
-    def wells(x):
-        return sphere(np.abs(x) - 3)
-
-    study([ef.Task(wells, [-5] * 6, 5)], seeds=4, generations=40)
-    third = ef.run("de", ef.Task(wells, [-5] * 6, 5), generations=40, seed=2).best[0]
-    fenced = ef.Task(lambda x: wells(x) + 1000 * (x == third.solution).all(axis=1), [-5] * 6, 5, name="wells")
-    assert study([fenced], seeds=4, generations=40).cost[2] != third.cost
-    with pytest.warns(ef.EvoframeWarning):
-        study([ef.Task(lambda x: x.sum() if x[0] > 0 else 1 / 0, [-5], [5], batch=False)], on_error="skip")
-    assert "failures" not in study([ef.Task(lambda x: x.sum(), [-5], [5], batch=False)])
-
-
-def test_noise_hides_no_other_problem(study):
-    def task(deviation):
-        rng = np.random.default_rng()
-        return ef.Task(lambda x: sphere(x) + rng.normal(0, deviation, len(x)), [-5] * 3, 5, noisy=True)
-
-    first = study([task(0.01)])
-    assert study([task(0.01)]).equals(first)
-    assert not set(study([task(5)]).cost) & set(first.cost)
-
-
 def test_an_observer_can_save_and_stop(tmp_path):
     class Stopper:
         @ef.hookimpl
@@ -346,7 +228,7 @@ def test_an_observer_can_save_and_stop(tmp_path):
     assert len(ef.Search("de", spheres(2), checkpoint=tmp_path / "run").history) == 4
 
 
-def test_an_edit_that_only_the_middle_of_a_front_shows_is_noticed(resume, study):
+def test_an_edit_that_only_the_middle_of_a_front_shows_is_noticed(resume, study_runs):
     def bowls(fine):
         def objective(x):
             first, second = sphere(x), sphere(x - 1)
@@ -358,6 +240,6 @@ def test_an_edit_that_only_the_middle_of_a_front_shows_is_noticed(resume, study)
     assert resume(bowls(0), "nsga2", 31).generations == 31
     with pytest.raises(ef.EvoframeError, match="task 1's objective changed"):
         resume(bowls(1), "nsga2", 32)
-    first, same, edited = (study([bowls(fine)], ["nsga2"], generations=30, seeds=1) for fine in (0, 0, 1))
+    first, same, edited = (study_runs([bowls(fine)], ["nsga2"], generations=30, seeds=1) for fine in (0, 0, 1))
     assert first.equals(same)
     assert first["hypervolume"][0] != edited["hypervolume"][0]

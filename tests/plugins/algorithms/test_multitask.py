@@ -4,16 +4,12 @@ import warnings
 
 import numpy as np
 import pytest
-from cmaes import CMA
 from scipy.linalg import sqrtm
 from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
 import evoframe as ef
 from evoframe_plugins.algorithms.mtde_adkt import MTDEADKT, _shares
-from evoframe_plugins.solvers.cma.cma import Cma
-from evoframe_plugins.solvers.comparator import Comparator
-from evoframe_plugins.solvers.shade import Shade
 from evoframe_plugins.transfer.mappings import align_steps
 from helpers import assert_same_run, sphere, spheres
 
@@ -60,41 +56,6 @@ def test_alignment_agrees_with_matrix_square_roots(scale):
     expected = (source - source.mean(0))[::-1] @ np.linalg.inv(sqrtm(Cs + np.eye(30))) @ sqrtm(Ct + np.eye(30))
     np.testing.assert_allclose(steps[0], expected, atol=1e-3)
     np.testing.assert_allclose(means, members.mean(1))
-
-
-def test_shade_draws_and_remembers_its_rates_as_published():
-    shade, rng = Shade.empty(4000, 3), np.random.default_rng(0)
-    comparator, zeros = Comparator(ef.Search("shade", spheres(3)).context, 0), np.zeros(4000)
-    shade.ask(comparator, rng)
-    shade.tell(comparator, ef.Outcomes.of(zeros, zeros), rng)
-    shade.ask(comparator, rng)
-    f, cr, gains = shade.F.copy(), shade.CR.copy(), rng.normal(size=4000)
-    cauchy = 0.5 + 0.1 * rng.standard_cauchy(10**5)
-    np.testing.assert_allclose(*(np.percentile(each, [10, 50, 85]) for each in (f, cauchy[cauchy > 0])), atol=0.02)
-    assert (cr.mean(), cr.std()) == pytest.approx((0.5, 0.1), abs=0.01)
-    shade.tell(comparator, ef.Outcomes.of(-gains, zeros), rng)
-    gains = gains.clip(0)
-    assert (shade.M_F[0], shade.M_CR[0]) == pytest.approx((gains @ f**2 / (gains @ f), gains @ cr / gains.sum()))
-
-
-@pytest.mark.parametrize("is_active", [False, True])
-def test_cma_updates_as_the_cmaes_package_does(is_active):
-    rng, stretch = np.random.default_rng(0), np.geomspace(1, 30, 5)
-    ours, theirs = Cma.around(np.full(5, 0.1), 0.01, 12, is_active), CMA(np.full(5, 0.1), 0.01, population_size=12)
-    mu, w, *rates = ours.constants
-    assert rates[:5] == pytest.approx([theirs._mu_eff, theirs._c_sigma, theirs._d_sigma, theirs._cc, theirs._c1])
-    np.testing.assert_allclose(w[:mu], theirs._weights[:mu])
-    # Our c_μ is a quarter larger in its numerator, and the negative weights depend on it. Their h_σ counts from 2.
-    theirs._cmu, theirs._weights, theirs._g = ours.constants.c_mu, np.append(w, np.zeros(12 - len(w))), -1
-    for _ in range(40):
-        ours.sample(rng)
-        costs = sphere(ours.x.cumsum(axis=1) * stretch)
-        theirs.tell(list(zip(ours.x, costs, strict=True)))
-        ours.update(costs.argsort())
-        np.testing.assert_allclose(ours.m, theirs.mean, atol=1e-7)
-        np.testing.assert_allclose(ours.p_sigma, theirs._p_sigma, atol=1e-5)
-        expected = theirs._sigma**2 * theirs._C
-        np.testing.assert_allclose(ours.sigma**2 * ours.C, expected, atol=1e-5 * expected.max())
 
 
 def test_adkt_averages_success_by_generation_and_steps_by_its_period():

@@ -4,13 +4,9 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize, rosen, rosen_der
-from scipy.stats import kendalltau
+from scipy.optimize import rosen, rosen_der
 
 import evoframe as ef
-from evoframe_plugins.solvers.cma.prescreening import Quadratic, kendall_tau
-from evoframe_plugins.solvers.cma.solver import from_cube, to_cube
-from evoframe_plugins.solvers.quasi_newton.quadratic_program import constrained_step
 from helpers import assert_same_run, sphere, spheres
 
 SOLVERS = ["coordinate-search", "quasi-newton", "cma-es", "shade"]
@@ -27,36 +23,6 @@ def rastrigin(x):
 
 def cost(task, evaluations, **settings):
     return ef.run("auto", task, evaluations=evaluations, seed=0, **settings).best[0].cost
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_constrained_step_agrees_with_scipy(seed):
-    rng = np.random.default_rng(seed)
-    gradient, G = rng.normal(size=4), rng.normal(size=(7, 4))
-    b = G @ rng.normal(size=4) + rng.random(7)
-    limits = {"type": "ineq", "fun": lambda u: b - G @ u}
-    expected = minimize(lambda u: u @ u / 2 + gradient @ u, np.zeros(4), constraints=limits, tol=1e-12).x
-    u, multipliers = constrained_step(gradient, G, b)
-    np.testing.assert_allclose(u, expected, atol=1e-5)
-    np.testing.assert_allclose(u + gradient + multipliers @ G, 0, atol=1e-9)
-    assert constrained_step(gradient, np.array([G[0], -G[0]]), np.array([-1.0, -1.0])) is None
-
-
-def test_the_model_recovers_a_quadratic_and_its_bottom():
-    x, fresh = np.random.default_rng(0).normal(1.1, 0.2, (2, 60, 6))
-    model = Quadratic.fit(x, ellipsoid(x), x.mean(0), ROTATION * 2)
-    np.testing.assert_allclose(model.minimiser(), 1, atol=1e-3)
-    np.testing.assert_allclose(np.diff(model(fresh)), np.diff(ellipsoid(fresh)), rtol=1e-5)
-    assert Quadratic.fit(x[:7], ellipsoid(x[:7]), x.mean(0), ROTATION) is None
-    assert kendall_tau(x[0], x[1]) == pytest.approx(kendalltau(x[0], x[1]).statistic)
-
-
-def test_space_folds_smoothly_onto_the_cube():
-    line = to_cube(np.linspace(-3, 4, 70_001)[None])[0]
-    assert (line.min(), line.max()) == pytest.approx((0, 1))
-    assert np.abs(np.diff(line, 2)).max() < 1e-6
-    inside = np.linspace(0, 1, 501)[None]
-    np.testing.assert_allclose(to_cube(from_cube(inside)), inside, atol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,7 @@ while True:
 def test_a_kill_at_any_moment_of_saving_leaves_whole_files(stored):
     paths = [stored / name for name in ARCHIVES]
     expected = [OPENERS[path.name](path) for path in paths]
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     with subprocess.Popen(
         [sys.executable, "-c", SAVING_FOREVER, *paths], stdout=subprocess.PIPE, env=environment
     ) as saver:
@@ -209,7 +209,7 @@ def test_every_senseless_setting_is_refused_or_harmless(tmp_path, monkeypatch):
     monkeypatch.setenv(
         "EVOFRAME_DATA", os.environ.get("EVOFRAME_DATA", "no such folder, so that nothing is downloaded")
     )
-    assert python(Path(__file__).with_name("extremes.py")).stdout == "done\n"
+    assert python(Path(__file__).parents[1] / "extremes.py").stdout == "done\n"
 
 
 def shared_run(seed):

@@ -58,7 +58,7 @@ def test_other_cpu_targets(target, features, tile):
         pytest.skip("this CPU cannot run AVX2")
     cpu = {"NUMBA_CPU_NAME": target, "NUMBA_CPU_FEATURES": features}
     assert python("-c", "from evoframe.networks.kernels import TILE; print(TILE)", **cpu).stdout.strip() == str(tile)
-    files = [Path(__file__).parents[1] / name for name in ("networks", "plugins/test_operators.py")]
+    files = [Path(__file__).parents[2] / name for name in ("networks", "plugins/operators")]
     python("-m", "pytest", "-q", *files, "-k", "agrees_with_numpy or distribution", **cpu)
 
 
