@@ -106,3 +106,9 @@ def module(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.dont_write_bytecode", True)
     yield write
     sys.modules.pop("users_model", None)
+
+
+@pytest.fixture
+def without_drawing(monkeypatch):
+    """Drawing its figures takes most of a small study's time."""
+    monkeypatch.setattr("evoframe.plots.paper.render", lambda planned: (b"", b""))

@@ -207,3 +207,47 @@ def test_state_that_would_not_come_back_is_refused_at_once(value, path):
 def test_fingerprints_tell_near_things_apart():
     things = [np.zeros(2), np.zeros((1, 2)), np.zeros(2, int), [1, [2]], [[1], 2], 1, "1", {"a": 1}, {"a": 2}, np.sin]
     assert len(set(map(fingerprint, things))) == len(things)
+
+
+@pytest.mark.parametrize("chance", [0.05, 0.5, 0.98])
+def test_an_unchanged_game_that_is_won_or_lost_always_resumes(chance, tmp_path):
+    def game(x, rng):
+        return (rng.random(len(x)) < chance * np.exp(-sphere(x) / 40)).astype(float)
+
+    task = ef.Task(game, [-3] * 3, 3, noisy=True, maximise=True)
+    for seed in range(10):
+        for generations in 0, 3, 3:
+            result = ef.run("de", task, generations=generations, seed=seed, checkpoint=tmp_path / str(seed))
+        assert result.generations == 3
+
+
+SCRIPT = """
+import datetime, json, os, sys, tempfile, time, uuid
+import numpy as np
+import evoframe as ef
+
+STARTED, PID, JOB, NOW = time.time(), os.getpid(), uuid.uuid4().hex, datetime.datetime.now()
+SCRATCH = tempfile.mkdtemp()
+METALS, LOG, calls, rng = {"steel", "brass", "titanium"}, [], 0, np.random.default_rng()
+
+class Wing:
+    def __init__(self):
+        self.spars = {object(): 1}
+
+    def drag(self, x):
+        global calls
+        calls += len(x)
+        LOG.append((time.time() - STARTED, PID, JOB, NOW, SCRATCH, "steel" in METALS, "a" in {"a", "b", "c"}))
+        return (x**2).sum(axis=1) + rng.normal(size=len(x))
+
+task = ef.Task(Wing().drag, [-5] * 3, 5, noisy=True)
+search = ef.Search("de", task, generations=int(sys.argv[2]), checkpoint=sys.argv[1])
+print(json.dumps([len(search.history), search.finish().generations]))
+os.rmdir(SCRATCH)
+"""
+
+
+def test_an_unchanged_script_resumes_in_a_new_process(tmp_path):
+    (tmp_path / "wing.py").write_text(SCRIPT)
+    runs = [python(tmp_path / "wing.py", tmp_path / "run", last, PYTHONHASHSEED=str(last)).stdout for last in (2, 4)]
+    assert list(map(json.loads, runs)) == [[0, 2], [3, 4]]
