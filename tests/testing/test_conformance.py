@@ -210,3 +210,25 @@ def test_drawn_networks_compute_what_numpy_does(network):
     X, shape = np.linspace(-1, 1, 3 * network.architecture.sizes[0]).reshape(3, -1), network.architecture
     expected = OUTPUTS[shape.output](logits(network.weights, shape, X))
     np.testing.assert_allclose(network.outputs(X), expected, rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.parametrize("accepted", [ef.Task, ef.NetworkTask])
+def test_a_part_that_could_not_be_tried_shows_why_it_refused_the_tasks_that_it_accepts(accepted):
+    class Choosy:
+        def start(self, context):
+            context.tasks_of(accepted, "it")
+
+        def __call__(self, population, rng):
+            raise ef.EvoframeError("It needs a population of a million.")
+
+    with pytest.raises(ef.EvoframeError, match=r"could not be tried.*population of a million"):
+        testing.check("rmp", Choosy, examples=2)
+
+
+def test_a_fault_comes_with_a_shrunk_example():
+    def overshoots_the_upper_bound(genomes, encoding, rng):
+        return genomes + (genomes == 1)
+
+    one_genome = r"smallest example found has the genomes \[\[[^\[\]]*1\.[^\[\]]*\]\]\."
+    with pytest.raises(testing.ConformanceError, match=one_genome):
+        testing.check("mutation", overshoots_the_upper_bound, spheres(2))
