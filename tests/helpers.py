@@ -80,12 +80,6 @@ def python(*arguments, check=True, **variables):
     return done
 
 
-def known_fault(reason, *values):
-    """Mark a test, or with `values` one of its cases, that shows a fault which is not mended yet."""
-    mark = pytest.mark.xfail(reason=reason, strict=True)
-    return pytest.param(*values, marks=mark) if values else mark
-
-
 def onnx_session(path):
     return pytest.importorskip("onnxruntime").InferenceSession(path)  # It comes late to a new Python.
 

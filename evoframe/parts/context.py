@@ -140,6 +140,8 @@ class Context:
     def record(self, **values: Any) -> None:
         """Put numbers, text or arrays in this generation's history. `result.plot(name)` draws them."""
         for name, value in values.items():
+            if name == "helped" or (name == "rmp" and "rmp" in self._roles):
+                raise EvoframeError(f"Cannot record {name!r}, since the history has such an entry already.")
             self._records.add(name, value)
 
     def credit(self, sources: ArrayLike, targets: ArrayLike, helped: ArrayLike) -> None:

@@ -38,6 +38,8 @@ class TaskBatch:
     """Each row's status, if the results came in one by one."""
     seconds: float = 0.0
     """The time that evaluating has taken."""
+    is_noisy: bool | None = None
+    """Whether a repeat of one of its solutions gave other values, if one was made."""
 
     def rows(self, status: int) -> Indices:
         """Return the rows that are PENDING, DONE or FAILED."""

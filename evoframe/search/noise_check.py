@@ -22,6 +22,9 @@ def repeat_best(run: RunState, evaluator: Evaluator) -> dict[int, bool]:
     repeated: dict[int, bool] = {}
     for index in run.unchecked:
         task, part = run.tasks[index], run.batch.tasks[index]
+        if part.is_noisy is not None:  # A later task's repeat failed, and the step is being made again.
+            repeated[index] = part.is_noisy
+            continue
         if part.values is None or len(repeated) + 1 > run.rules.left(run.spent) - run.batch.charge:
             continue
         outcomes = as_outcomes(part.values, task._signs)
@@ -36,7 +39,7 @@ def repeat_best(run: RunState, evaluator: Evaluator) -> dict[int, bool]:
                 raise
             again = np.empty((0, 0))  # The objective may take no batch of one. That says nothing about noise.
         is_comparable = again.shape[1] == outcomes.table.shape[1] and not np.isnan(again).all()
-        repeated[index] = is_comparable and not are_close(again, outcomes.table)[row].all()
+        repeated[index] = part.is_noisy = is_comparable and not are_close(again, outcomes.table)[row].all()
         if repeated[index]:
             _announce(task)
     return repeated
@@ -58,21 +61,27 @@ def treat_as_noisy(run: RunState, indices: list[int]) -> bool:
     return bool(indices) and "noise" in get_tags(run.algorithm.part).supports and not run.context.trainer
 
 
-def fill_all_but_cut(run: RunState, evaluator: Evaluator) -> None:
-    """Evaluate as much of the last generation as the budget allows, so that a check does not cost a whole one.
-
-    The batch stays unfinished, and a run with a larger budget takes it up.
-    """
+def choose_affordable(run: RunState) -> tuple[Batch, list[list[int]]]:
+    """Return a batch of those pending solutions of a cut generation that the budget pays for, and their rows in it."""
     batch = run.batch
     pending = [part.rows(PENDING).tolist() for part in batch.tasks]
     for _ in range(batch.cut):
         max(pending, key=len).pop()
     genomes = [part.genomes[rows] for part, rows in zip(batch.tasks, pending, strict=True)]
     chosen = [TaskBatch(each, task_run.decode(each)) for each, task_run in zip(genomes, run.task_runs, strict=True)]
+    return Batch(chosen, batch.seed, batch.number), pending
+
+
+def fill_all_but_cut(run: RunState, evaluator: Evaluator) -> None:
+    """Evaluate as much of the last generation as the budget allows, so that a check does not cost a whole one.
+
+    The batch stays unfinished, and a run with a larger budget takes it up.
+    """
+    affordable, pending = choose_affordable(run)
     pause = evaluator.pause
 
     def keep_finished() -> None:
-        for part, rows, found in zip(batch.tasks, pending, chosen, strict=True):
+        for part, rows, found in zip(run.batch.tasks, pending, affordable.tasks, strict=True):
             is_new = np.isin(rows, part.rows(PENDING))
             for status in DONE, FAILED:
                 for at in filter(is_new.item, found.rows(status).tolist()):
@@ -82,7 +91,7 @@ def fill_all_but_cut(run: RunState, evaluator: Evaluator) -> None:
 
     evaluator.pause = pause and keep_finished  # A checkpoint saves only the run's own batch.
     try:
-        evaluator.fill(Batch(chosen, batch.seed, batch.number))
+        evaluator.fill(affordable)
     finally:
         evaluator.pause = pause
         keep_finished()

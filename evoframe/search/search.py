@@ -20,7 +20,7 @@ from evoframe.parts.registry import as_plugins, observer_hooks
 from evoframe.search import noise_check
 from evoframe.search.blas import one_blas_thread
 from evoframe.search.deap_statistics import DeapStatistics
-from evoframe.search.evaluation.inline import Evaluator, Inline, Told
+from evoframe.search.evaluation.inline import Evaluator, Inline, Told, was_edited
 from evoframe.search.evaluation.workers import make_evaluator
 from evoframe.search.listeners import History, Listener, Observers
 from evoframe.search.reporting import find_task_without_a_cost, make_result
@@ -135,8 +135,11 @@ class Search:
     def ask(self) -> list[Solutions]:
         """Return each task's solutions to evaluate next, which may be none. It repeats itself until `tell`."""
         self._check_running(is_asked=True)
-        batches = zip(self._run.task_runs, self._run.batch.tasks, strict=True)
-        self._asked = [task_run.decode(batch.genomes) for task_run, batch in batches]
+        run = self._run
+        parts = (noise_check.choose_affordable(run)[0] if run.batch.cut else run.batch).tasks
+        # A repeated ask gives the same objects, so that `tell` sees an edit to any that were handed out.
+        if not self._asked or any(map(was_edited, self._asked, [part.solutions for part in parts])):
+            self._asked = [task_run.decode(part.genomes) for task_run, part in zip(run.task_runs, parts, strict=True)]
         if self._phase is not _Phase.ASKED:
             self._phase = _Phase.ASKED
             self.save()  # Another process may do the telling.
@@ -150,9 +153,14 @@ class Search:
                 f"Generation {self.spent.generations + 1} was not asked for, so these costs belong to other solutions. "
                 "Call ask() before each tell(), and check the checkpoint's path if it asked in another process."
             )
-        Told(self.tasks, costs, self._asked).fill(self._run.batch)
-        self._asked, self._run.unchecked = [], []
-        self._stop_if(self._advance())
+        run, told = self._run, Told(self.tasks, costs, self._asked)
+        if run.batch.cut:
+            reason = self._fill_all_but_cut(told)
+        else:
+            told.fill(run.batch)
+            run.unchecked = []
+            reason = self._advance()
+        self._stop_if(reason)
         self.save()  # These costs may have taken days, and the process may end here.
 
     def step(self) -> None:
@@ -166,8 +174,7 @@ class Search:
             if evaluator.interruption.signals:
                 raise KeyboardInterrupt
             if run.batch.cut:
-                noise_check.fill_all_but_cut(run, evaluator)
-                self._phase, reason = _Phase.PROPOSED, run.stop_reason()
+                reason = self._fill_all_but_cut(evaluator)
             else:
                 evaluator.fill(run.batch)
                 reason = self._advance(noise_check.repeat_best(run, evaluator) if run.unchecked else None)
@@ -177,8 +184,7 @@ class Search:
                 evaluator.pause()
         except BaseException as error:
             self._phase = _Phase.PROPOSED if self._phase is _Phase.EVALUATING else self._phase
-            evaluator.close()
-            self._try_saving()
+            self._wind_down()
             if isinstance(error, EvoframeError) and error.result is None:
                 error.result = self._result_so_far()
             raise
@@ -229,7 +235,7 @@ class Search:
     def _advance(self, repeated: dict[int, bool] | None = None) -> str | None:
         """Finish the round, whose batch is full, and hold the next. Return the reason to stop, if there is one."""
         run, batch, spent = self._run, self._run.batch, self._run.spent
-        self._phase = _Phase.CHANGING
+        self._phase, self._asked = _Phase.CHANGING, []
         for listener in self._listeners:
             listener.batch_filled(run)
         with self._limit_blas:
@@ -250,6 +256,11 @@ class Search:
                 run.schedule_reevaluation()
         self._phase = _Phase.PROPOSED
         return reason or run.stop_reason()
+
+    def _fill_all_but_cut(self, evaluator: Evaluator) -> str | None:
+        noise_check.fill_all_but_cut(self._run, evaluator)
+        self._phase = _Phase.PROPOSED
+        return self._run.stop_reason()
 
     def _train(self) -> None:
         run, trainer = self._run, self._run.context.trainer
@@ -294,13 +305,18 @@ class Search:
     def _stop_if(self, reason: str | None) -> None:
         if reason and not self.done:
             self.stopped = reason
-            self._evaluator.close()
-            self._try_saving()
+            self._wind_down()
             for listener in self._listeners:
                 listener.run_stopped(self._run)
             result = self._result_so_far() if self.history and self._hooks.run_finished.get_hookimpls() else None
             if result and not find_task_without_a_cost(self._run, result):
                 self._hooks.run_finished(result=result)
+
+    def _wind_down(self) -> None:
+        self._evaluator.close()
+        if self._checkpoint:
+            self._checkpoint.is_ending = True
+            self._try_saving()
 
     def _save_if_due(self) -> None:
         if self._checkpoint and self._checkpoint.is_due():

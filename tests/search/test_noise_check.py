@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import evoframe as ef
-from helpers import assert_same_run, known_fault, sphere, spheres
+from helpers import assert_same_run, sphere, spheres
 
 pytestmark = pytest.mark.usefixtures("without_drawing")
 
@@ -100,7 +100,6 @@ def test_a_run_that_finds_noise_keeps_to_any_budget(algorithm):
         assert 2 * result.evaluations == len(calls) <= 2 * budget
 
 
-@known_fault("ask hands out the whole of a generation that was cut.")
 def test_ask_and_tell_after_a_check_keep_to_the_budget():
     search = ef.Search("de", spheres(3), population=10, evaluations=30, seed=0)
     search.step()
@@ -122,14 +121,13 @@ def test_a_run_whose_last_generation_was_cut_extends_to_equal_an_unbroken_one(ba
         assert sorted(calls) == sorted(unbroken)
 
 
-@known_fault("Only whole generations are compared with the budget.")
 def test_a_checkpoint_whose_cut_generation_is_beyond_the_budget_is_refused(resume):
     resume(sphere, generations=None, evaluations=90)
     with pytest.raises(ef.EvoframeError, match="gone beyond this run's budget"):
         resume(sphere, generations=None, evaluations=70)
 
 
-@pytest.mark.parametrize("tasks", [1, known_fault("A repeat that fails loses those of the tasks before it.", 2)])
+@pytest.mark.parametrize("tasks", [1, 2])
 def test_a_failure_at_any_call_changes_nothing_and_is_never_paid_for_twice(tasks):
     run = {"algorithm": "ea", "population": 4, "evaluations": 12, "seed": 0}
     expected = ef.run(**run, tasks=spheres(2) * tasks)
@@ -155,7 +153,6 @@ def test_found_noise_is_remembered_by_checkpoints_and_studies(resume, study_runs
     assert study_runs([counted([], 1)]).equals(first)
 
 
-@known_fault("The stored finding of noise overrides noisy=False.")
 @pytest.mark.parametrize("place", ["checkpoint", "study"])
 def test_noisy_false_is_honoured_or_refused_where_noise_was_found(place, resume, study_runs):
     def is_treated_as_noisy(task):
@@ -177,7 +174,7 @@ def test_noisy_false_is_honoured_or_refused_where_noise_was_found(place, resume,
     [
         ({"lower": [0] * 6, "upper": 1}, 2),
         ({"space": ef.Bits(6)}, 0),
-        known_fault("The batch's places point into the cache, which is dropped.", {"space": ef.Bits(6)}, 2),
+        ({"space": ef.Bits(6)}, 2),
     ],
 )
 def test_the_check_waits_for_a_finite_cost(space, blank):

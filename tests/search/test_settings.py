@@ -10,7 +10,7 @@ from deap import tools
 
 import evoframe as ef
 from evoframe import testing
-from helpers import known_fault, sphere, spheres
+from helpers import sphere, spheres
 
 pytestmark = pytest.mark.usefixtures("without_drawing")
 
@@ -68,7 +68,7 @@ def test_a_task_refuses_a_setting_that_it_has_no_use_for(setting, useless, usefu
     [
         *itertools.product(["statistic", "record"], ["best", "evaluations", "generation", "violation"]),
         ("statistic", "rmp"),
-        known_fault("A part's record overwrites another's of the same generation.", "record", "rmp"),
+        ("record", "rmp"),
     ],
 )
 def test_a_users_entry_never_replaces_one_that_the_history_has(way, name):
@@ -200,7 +200,6 @@ def test_costs_of_solutions_that_were_edited_after_ask_are_refused(space, edit):
     assert repr(search.result().best[0].solution) == original
 
 
-@known_fault("Only the solutions of the last ask are compared.")
 def test_an_edit_is_noticed_though_ask_was_called_again_before_it():
     search = ef.Search("ea", ef.Task(None, **BOX), seed=0)
     [batch] = search.ask()

@@ -150,7 +150,7 @@ class Told(Evaluator):
 
     def fill(self, batch: Batch) -> None:
         for task, asked, part in zip(self.tasks, self._asked, batch.tasks, strict=False):
-            if _was_edited(asked, part.solutions):
+            if was_edited(asked, part.solutions):
                 raise EvoframeError(
                     f"The solutions of task {task.name!r} were changed after ask(), so these costs may be those of "
                     "other solutions. Work on a copy. If the costs are right, call ask() again, and then tell them. "
@@ -163,12 +163,12 @@ class Told(Evaluator):
         batch.is_told = True
 
 
-def _was_edited(asked: Any, original: Any) -> bool:
+def was_edited(asked: Any, original: Any) -> bool:
     """Say whether solutions that were handed out now hold other values. Further keys in a dict do no harm."""
     if isinstance(original, np.ndarray):
         return not np.array_equal(asked, original, equal_nan=original.dtype.kind == "f")
     if isinstance(original, list) and len(asked) == len(original):
-        return any(map(_was_edited, asked, original))
+        return any(map(was_edited, asked, original))
     if isinstance(original, Mapping):
         return any(name in asked and not are_equal(asked[name], value) for name, value in original.items())
     return False

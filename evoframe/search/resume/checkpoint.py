@@ -42,6 +42,8 @@ class Checkpoint:
             raise EvoframeError(f"checkpoint must be a file's path, such as 'run.ckpt', not {path!r}.")
         self.path = Path(path).expanduser().absolute()  # A simulator may change the working directory.
         self.recorder = Recorder(len(run.tasks))
+        self.is_ending = False
+        """True once the run has stopped or failed, so that the next save may be its last."""
         self._run = run
         self._history = history
         self._identity = run.identity()
@@ -148,7 +150,7 @@ class Checkpoint:
     def _pack(self, is_asked: bool, first_generation: int, first_solutions: list[int]) -> memoryview:
         run, record, roles = self._run, self.recorder.record, self._run.context._roles
         record.was_evaluated |= run.batch.count(DONE) > 0
-        digests = self._code.refresh() if record.was_evaluated else self._code.digests
+        digests = self._code.refresh(is_last=self.is_ending) if record.was_evaluated else self._code.digests
         for kept, digest, task in zip(record.tasks, digests, run.tasks, strict=True):
             kept.code = digest if task._can_evaluate or not (kept.code and record.was_evaluated) else kept.code
         state = {

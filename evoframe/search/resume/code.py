@@ -60,9 +60,9 @@ class CodeWatch:
         self._tasks = tasks if any(task._users_code or _choices(task) for task in tasks) else ()  # Tables are large.
         self._due = 0.0
 
-    def refresh(self) -> list[Digest]:
-        """Look for changes, unless that would take too much of the time, and return the digests."""
-        if (started := time.monotonic()) >= self._due:
+    def refresh(self, *, is_last: bool = False) -> list[Digest]:
+        """Look for changes, unless that would take too much of a run's time, and return the digests."""
+        if (started := time.monotonic()) >= self._due or is_last:
             for digest, now in zip(self.digests, map(hash_code, self._tasks), strict=False):
                 digest |= {path: VARIES for path in digest if now.get(path) != digest[path]}
             self._due = started + _RUNNING_PER_HASHING * (time.monotonic() - started)
@@ -84,7 +84,8 @@ def hash_code(task: BaseTask) -> Digest:
                 digest[f"{OPTIONS}/{name}/{place}"] = fingerprint(
                     {k: v for k, v in found.items() if _BYTECODE not in k}
                 )
-                digest |= {f"/code/{name}/{place}{path}": value for path, value in found.items() if _BYTECODE in path}
+                code = [value for path, value in found.items() if _BYTECODE in path]
+                digest[f"{OPTIONS}/{name}/{place}/{_BYTECODE}"] = fingerprint(code)
     return digest
 
 
@@ -96,8 +97,13 @@ def find_edits(stored: Digest, now: Digest) -> list[str]:
     return [path for path in edits if path.endswith(_BYTECODE) or "/bytecode " not in path]
 
 
+def is_data(path: str) -> bool:
+    return not path.endswith(_BYTECODE)
+
+
 def are_options_reordered(stored: Digest, now: Digest) -> bool:
-    was, current = ([value for path, value in each.items() if path.startswith(OPTIONS)] for each in (stored, now))
+    paths = [path for path in stored if path.startswith(OPTIONS) and path in now]
+    was, current = ([each[path] for path in paths] for each in (stored, now))
     return was != current and sorted(was) == sorted(current)
 
 
@@ -154,7 +160,10 @@ class _Walk:
             return plain, None
         if isinstance(value, dict):
             keys = [re.sub(r" at 0x\w+", "", str(key)) for key in list(value)]
-            return fingerprint(sorted(keys)), zip(keys, list(value.values()), strict=False)
+            # The order may change by itself, as in a dict that was made from a set. It matters to .values().
+            return fingerprint(keys if "values" in self._names else sorted(keys)), zip(
+                keys, list(value.values()), strict=False
+            )
         if isinstance(value, list | tuple):
             return str(len(value)), enumerate(value)
         if isinstance(value, FunctionType):

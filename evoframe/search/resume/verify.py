@@ -25,7 +25,7 @@ from evoframe.arrays import Reals
 from evoframe.errors import EvaluationError, EvoframeWarning
 from evoframe.search.evaluation.inline import Evaluator
 from evoframe.search.evaluation.tolerance import Verdict, are_close, has_moved, judge_mismatch
-from evoframe.search.resume.code import OPTIONS, Digest, are_options_reordered, find_edits
+from evoframe.search.resume.code import OPTIONS, Digest, are_options_reordered, find_edits, is_data
 from evoframe.search.resume.record import ResumeRecord, TaskRecord, pad_columns
 from evoframe.search.resume.replay import ReplayLog, name_users_parts
 from evoframe.search.state import RunState
@@ -108,6 +108,8 @@ class _SpotChecks:
             return in_doubt("it has no objective to check the stored costs with")
         if self.had_failures and (edits or not (len(self.stored.table) or self.reported)):
             return in_doubt("evaluations that failed may now succeed")
+        if task._discrete_space and self.stored.seen > len(self.stored.table) and any(map(is_data, edits)):
+            return in_doubt("the solutions that were kept for checks may not be those that it affects")
         try:
             if task.noisy or self.stored.is_noisy:
                 return in_doubt("noise would hide the effect") or (_DIFFERS if self._has_moved() else None)

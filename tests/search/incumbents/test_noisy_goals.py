@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import evoframe as ef
-from helpers import known_fault, sphere
+from helpers import sphere
 
 SEEDS = range(20)
 MOST_BY_LUCK = 3  # A run may err one time in twenty, and then more than 3 of 20 have a chance under 2%.
@@ -74,7 +74,6 @@ def test_an_exact_constraint_beside_a_noisy_cost_is_met_at_once(excess):
         assert (best.feasible, excess(best.solution[None]).item() <= 0) == (True, True)
 
 
-@known_fault("Until it is scored, the best has the violation of its one draw.")
 @pytest.mark.filterwarnings("ignore:.*gave two results")
 @pytest.mark.parametrize("way", ["stopped early", "found to be noisy"])
 def test_one_lucky_draw_does_not_make_a_solution_feasible(way):

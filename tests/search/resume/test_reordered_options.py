@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import evoframe as ef
-from helpers import known_fault
 
 pytestmark = pytest.mark.usefixtures("without_drawing")
 
@@ -33,7 +32,7 @@ OPTIONS = {
 
 @pytest.mark.parametrize(
     "options",
-    [known_fault("An option's hash leaves out its code.", each) if each == "lambdas" else each for each in OPTIONS],
+    OPTIONS,
 )
 def test_told_costs_never_pass_to_other_options(options, tmp_path):
     def search(listed):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import evoframe as ef
-from helpers import assert_same_run, known_fault, sphere
+from helpers import assert_same_run, sphere
 
 pytestmark = pytest.mark.usefixtures("without_drawing")
 
@@ -181,7 +181,6 @@ def test_a_noisy_optimum_that_moves_by_less_than_the_noise_is_noticed(is_reused)
     assert not is_reused(task(0.01))
 
 
-@known_fault("A dict's hash leaves out the order of its keys.")
 def test_a_reordered_dict_is_an_edit(resume):
     def task(weights):
         return costly(lambda x: sphere(x) + (abs(x - 4) < 1e-3) @ list(weights.values()))
@@ -205,9 +204,7 @@ READING = "\ndef cost(x):\n with read() as file: return bowl(x, float(file.read(
     [
         *((reader, "bonus.txt") for reader in READERS),
         ("a literal", "bonus-{today}.txt"),
-        known_fault(
-            "Text with today's date is left out of the hash, and its file too.", "a global", "bonus-{today}.txt"
-        ),
+        ("a global", "bonus-{today}.txt"),
     ],
 )
 def test_an_edited_data_file_is_noticed_where_checks_are_weak(reader, name, module, is_reused, tmp_path, monkeypatch):
@@ -222,7 +219,7 @@ def test_an_edited_data_file_is_noticed_where_checks_are_weak(reader, name, modu
     assert not is_reused(task)
 
 
-@pytest.mark.parametrize("count", [8, known_fault("After an edit, only 100 samples vouch for all of the cache.", 500)])
+@pytest.mark.parametrize("count", [8, 500])
 def test_an_edited_price_of_a_solution_that_was_evaluated_is_noticed(count, resume):
     prices = [10.0 + item for item in range(count)]
     task = ef.Task(lambda design: prices[design["item"]], space={"item": ef.Integer(0, count - 1)}, noisy=False)
@@ -293,7 +290,6 @@ def test_an_objective_that_keeps_count_of_its_calls_is_unchanged(keeper, module,
     assert is_reused(noisy(module(KEEPERS[keeper] + KEEPING).cost))  # As in a new process.
 
 
-@known_fault("The last save skips the hash if that is not due, and misses what has changed since.")
 def test_a_log_that_begins_late_in_a_run_is_no_edit(resume, tmp_path, monkeypatch):
     """Hashing takes a second here, and so is not due again before the run ends."""
     monkeypatch.setattr("evoframe.search.resume.code.time.monotonic", itertools.count().__next__)
