@@ -72,10 +72,10 @@ def choose_affordable(run: RunState) -> tuple[Batch, list[list[int]]]:
     return Batch(chosen, batch.seed, batch.number), pending
 
 
-def fill_all_but_cut(run: RunState, evaluator: Evaluator) -> None:
+def fill_all_but_cut(run: RunState, evaluator: Evaluator) -> str | None:
     """Evaluate as much of the last generation as the budget allows, so that a check does not cost a whole one.
 
-    The batch stays unfinished, and a run with a larger budget takes it up.
+    The batch stays unfinished, and a run with a larger budget takes it up. Return the reason to stop.
     """
     affordable, pending = choose_affordable(run)
     pause = evaluator.pause
@@ -95,6 +95,7 @@ def fill_all_but_cut(run: RunState, evaluator: Evaluator) -> None:
     finally:
         evaluator.pause = pause
         keep_finished()
+    return run.stop_reason()
 
 
 def _announce(task: BaseTask) -> None:

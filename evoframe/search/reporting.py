@@ -6,6 +6,7 @@ from typing import Any
 
 from deap.tools import Logbook
 
+from evoframe.errors import EvoframeError
 from evoframe.parts.contracts import Budget, get_tags
 from evoframe.search.batch import FAILED, PENDING
 from evoframe.search.listeners import describe_standing
@@ -57,3 +58,14 @@ def find_task_without_a_cost(run: RunState, result: Result) -> BaseTask | None:
     return next(
         (each.task for each, best in pairs if each.incumbent.has_found_nothing and not best.cost < math.inf), None
     )
+
+
+def check_costs(run: RunState, result: Result, last_failure: Exception | None) -> None:
+    """Raise an error if the budget is spent and a task has had no finite cost."""
+    if task := find_task_without_a_cost(run, result):
+        error = EvoframeError(
+            f"All costs of task {task.name!r} were NaN or infinite, or failed, and the budget is spent. "
+            + (f"The last failure: {last_failure}" if last_failure else "Check the objective, its bounds and its data.")
+        )
+        error.result = result
+        raise error from last_failure

@@ -23,7 +23,7 @@ from evoframe.search.deap_statistics import DeapStatistics
 from evoframe.search.evaluation.inline import Evaluator, Inline, Told, was_edited
 from evoframe.search.evaluation.workers import make_evaluator
 from evoframe.search.listeners import History, Listener, Observers
-from evoframe.search.reporting import find_task_without_a_cost, make_result
+from evoframe.search.reporting import check_costs, find_task_without_a_cost, make_result
 from evoframe.search.result import Result
 from evoframe.search.resume.checkpoint import Checkpoint
 from evoframe.search.resume.replay import Divergence, ReplayEvaluator, ReplayLog
@@ -56,7 +56,6 @@ class Search:
     _phase: _Phase
     _checkpoint: Checkpoint | None
     _asked: list[Solutions]
-    """The solutions that `ask` has handed out."""
 
     def __init__(
         self,
@@ -155,7 +154,8 @@ class Search:
             )
         run, told = self._run, Told(self.tasks, costs, self._asked)
         if run.batch.cut:
-            reason = self._fill_all_but_cut(told)
+            reason = noise_check.fill_all_but_cut(run, told)
+            self._phase = _Phase.PROPOSED
         else:
             told.fill(run.batch)
             run.unchecked = []
@@ -174,7 +174,7 @@ class Search:
             if evaluator.interruption.signals:
                 raise KeyboardInterrupt
             if run.batch.cut:
-                reason = self._fill_all_but_cut(evaluator)
+                reason, self._phase = noise_check.fill_all_but_cut(run, evaluator), _Phase.PROPOSED
             else:
                 evaluator.fill(run.batch)
                 reason = self._advance(noise_check.repeat_best(run, evaluator) if run.unchecked else None)
@@ -222,14 +222,7 @@ class Search:
         result = self._result_so_far()
         if result is None:
             raise EvoframeError("There is no result before the first generation has its costs.")
-        if task := find_task_without_a_cost(self._run, result):
-            failure = self._evaluator.last_failure
-            error = EvoframeError(
-                f"All costs of task {task.name!r} were NaN or infinite, or failed, and the budget is spent. "
-                + (f"The last failure: {failure}" if failure else "Check the objective, its bounds and its data.")
-            )
-            error.result = result
-            raise error from failure
+        check_costs(self._run, result, self._evaluator.last_failure)
         return result
 
     def _advance(self, repeated: dict[int, bool] | None = None) -> str | None:
@@ -257,11 +250,6 @@ class Search:
         self._phase = _Phase.PROPOSED
         return reason or run.stop_reason()
 
-    def _fill_all_but_cut(self, evaluator: Evaluator) -> str | None:
-        noise_check.fill_all_but_cut(self._run, evaluator)
-        self._phase = _Phase.PROPOSED
-        return self._run.stop_reason()
-
     def _train(self) -> None:
         run, trainer = self._run, self._run.context.trainer
         assert trainer
@@ -281,13 +269,11 @@ class Search:
         self.tasks = tuple(run.tasks)
         self.stopped: str | None = None
         """Why the run ended: a limit's name, "solved", "exhausted", "stalled", "observer" or "interrupted"."""
-        self._run = run
-        self._evaluator = evaluator
+        self._run, self._evaluator = run, evaluator
         self._history = History()
         self.history = self._history.logbook
         self._listeners: list[Listener] = [self._history]
-        self._checkpoint = None
-        self._asked = []
+        self._checkpoint, self._asked = None, []
         self._limit_blas = one_blas_thread if run.uses_blas else nullcontext()
         self._phase = _Phase.CHANGING
 
@@ -299,8 +285,9 @@ class Search:
             with one_blas_thread:  # A drawn seed has 53 bits, so that it survives JSON.
                 self._run.begin(int(np.random.default_rng().integers(2**53) if seed is None else seed))
             self._phase = _Phase.PROPOSED
-        self._save_news()
-        self._evaluator.pause = self._save_if_due if self._checkpoint else None
+        if self._checkpoint:
+            self._checkpoint.save_news(is_asked=self._phase is _Phase.ASKED)
+            self._evaluator.pause = self._checkpoint.save_if_due
 
     def _stop_if(self, reason: str | None) -> None:
         if reason and not self.done:
@@ -314,26 +301,10 @@ class Search:
 
     def _wind_down(self) -> None:
         self._evaluator.close()
-        if self._checkpoint:
-            self._checkpoint.is_ending = True
-            self._try_saving()
-
-    def _save_if_due(self) -> None:
-        if self._checkpoint and self._checkpoint.is_due():
-            self._try_saving()
-
-    def _save_news(self) -> None:
-        if self._checkpoint and not self._checkpoint.is_current(is_asked=self._phase is _Phase.ASKED):
+        if self._phase is _Phase.CHANGING:
             self.save()
-
-    def _try_saving(self) -> None:
-        """Save, but only warn of a full disk, since ending the run would lose more."""
-        try:
-            self._save_news()
-        except EvoframeError as error:
-            if not isinstance(error.__cause__, OSError):
-                raise
-            warnings.warn(f"{error} The run goes on, and the checkpoint is as it was.", EvoframeWarning, stacklevel=1)
+        elif self._checkpoint:
+            self._checkpoint.save_last(is_asked=self._phase is _Phase.ASKED)
 
     def _result_so_far(self) -> Result | None:
         return make_result(self._run, self.history, self.stopped, with_batch=self._phase is not _Phase.CHANGING)

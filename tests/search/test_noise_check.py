@@ -198,3 +198,25 @@ def test_several_noisy_objectives_are_refused():
     with pytest.raises(ef.EvoframeError, match="noise and several objectives"):
         ef.run("nsga2", task(True))
     assert ef.run("nsga2", task(False), generations=1, seed=0).evaluations == 60
+
+
+def test_a_target_that_the_cut_generation_meets_is_the_reason_to_stop():
+    for seed in range(10):
+        best = ef.run("de", spheres(3), evaluations=90, seed=seed).best[0]
+        assert ef.run("de", spheres(3), evaluations=90, target=best.value, seed=seed).stopped == "target"
+
+
+def test_a_checkpoint_gets_each_evaluation_of_the_cut_generation_as_it_ends():
+    search, finished = ef.Search("de", counted([], batch=False), population=5, evaluations=10, seed=0), []
+    search.step()
+    search._evaluator.pause = lambda: finished.append(search.result().evaluations)
+    search.step()
+    assert sorted(set(finished)) == [7, 8, 9, 10]
+
+
+def test_a_checkpoint_that_has_outlasted_the_patience_is_refused(tmp_path):
+    run = {"tasks": ef.Task(lambda x: 0 * x[:, 0], [0], 1), "generations": 9, "seed": 0, "checkpoint": tmp_path / "run"}
+    ef.run("de", **run, patience=100)
+    assert ef.run("de", **run, patience=100).stopped == "patience"
+    with pytest.raises(ef.EvoframeError, match="without a gain"):
+        ef.run("de", **run, patience=30)

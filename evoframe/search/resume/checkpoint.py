@@ -4,13 +4,14 @@ import io
 import os
 import time
 import uuid
+import warnings
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from evoframe.errors import EvoframeError
+from evoframe.errors import EvoframeError, EvoframeWarning
 from evoframe.parts.guards.trainer import Training
 from evoframe.parts.population import Proposal
 from evoframe.parts.registry import upgrade_parts
@@ -42,8 +43,7 @@ class Checkpoint:
             raise EvoframeError(f"checkpoint must be a file's path, such as 'run.ckpt', not {path!r}.")
         self.path = Path(path).expanduser().absolute()  # A simulator may change the working directory.
         self.recorder = Recorder(len(run.tasks))
-        self.is_ending = False
-        """True once the run has stopped or failed, so that the next save may be its last."""
+        self._is_ending = False
         self._run = run
         self._history = history
         self._identity = run.identity()
@@ -55,15 +55,22 @@ class Checkpoint:
         self._largest = 0
         self._due = 0.0
 
-    def is_due(self) -> bool:
-        return time.monotonic() >= self._due
-
     def make_due(self) -> None:
         self._due = 0.0
 
-    def is_current(self, *, is_asked: bool) -> bool:
-        """Say whether the file has all there is. A run that only reads it must not take it from one that writes it."""
-        return self._progress(is_asked) == self._saved_progress and self.path.exists()
+    def save_if_due(self) -> None:
+        if time.monotonic() >= self._due:
+            self._try_saving(is_asked=False)
+
+    def save_last(self, *, is_asked: bool) -> None:
+        """Save a run that has stopped or failed."""
+        self._is_ending = True
+        self._try_saving(is_asked=is_asked)
+
+    def save_news(self, *, is_asked: bool) -> None:
+        """Save unless the file has all there is. A run that only reads it must not take it from one that writes it."""
+        if self._progress(is_asked) != self._saved_progress or not self.path.exists():
+            self.save(is_asked=is_asked)
 
     def save(self, *, is_asked: bool) -> None:
         """Write what is new. If another run has written the file meanwhile, save beside it and raise an error."""
@@ -132,6 +139,15 @@ class Checkpoint:
             check_writable(self.path)
         return is_asked
 
+    def _try_saving(self, *, is_asked: bool) -> None:
+        """Save, but only warn of a full disk, since ending the run would lose more."""
+        try:
+            self.save_news(is_asked=is_asked)
+        except EvoframeError as error:
+            if not isinstance(error.__cause__, OSError):
+                raise
+            warnings.warn(f"{error} The run goes on, and the checkpoint is as it was.", EvoframeWarning, stacklevel=1)
+
     def _progress(self, is_asked: bool) -> object:
         batch = self._run.batch
         return batch.number, batch.training is None, is_asked, [len(part.rows(PENDING)) for part in batch.tasks]
@@ -150,7 +166,7 @@ class Checkpoint:
     def _pack(self, is_asked: bool, first_generation: int, first_solutions: list[int]) -> memoryview:
         run, record, roles = self._run, self.recorder.record, self._run.context._roles
         record.was_evaluated |= run.batch.count(DONE) > 0
-        digests = self._code.refresh(is_last=self.is_ending) if record.was_evaluated else self._code.digests
+        digests = self._code.refresh(is_last=self._is_ending) if record.was_evaluated else self._code.digests
         for kept, digest, task in zip(record.tasks, digests, run.tasks, strict=True):
             kept.code = digest if task._can_evaluate or not (kept.code and record.was_evaluated) else kept.code
         state = {

@@ -161,9 +161,8 @@ class _Walk:
         if isinstance(value, dict):
             keys = [re.sub(r" at 0x\w+", "", str(key)) for key in list(value)]
             # The order may change by itself, as in a dict that was made from a set. It matters to .values().
-            return fingerprint(keys if "values" in self._names else sorted(keys)), zip(
-                keys, list(value.values()), strict=False
-            )
+            order = keys if "values" in self._names else sorted(keys)
+            return fingerprint(order), zip(keys, list(value.values()), strict=False)
         if isinstance(value, list | tuple):
             return str(len(value)), enumerate(value)
         if isinstance(value, FunctionType):

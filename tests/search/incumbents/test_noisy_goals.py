@@ -86,3 +86,11 @@ def test_one_lucky_draw_does_not_make_a_solution_feasible(way):
         search.stop()
         results.append(search.result())
     assert sum(result.feasible for result in results) <= MOST_BY_LUCK
+
+
+def test_a_run_that_stops_while_a_winner_is_unscored_reports_the_last_one_that_was_scored():
+    search, values = ef.Search("de", bowl(), evaluations=3000, seed=0), []
+    while not search.done:
+        search.step()
+        values.append(search.result().best[0].value)
+    assert np.isnan(values).tolist() == [True, True] + [False] * (len(values) - 2)

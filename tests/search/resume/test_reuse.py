@@ -67,6 +67,12 @@ SOURCES = {
     "a helper": "def bonus(): return {}\ndef cost(x): return bowl(x, bonus())",
     "a default": "def cost(x, bonus={}): return bowl(x, bonus)",
     "a closure": "def make(bonus): return lambda x: bowl(x, bonus)\ncost = make({})",
+    "an index after an ellipsis": "def cost(x): return bowl(x, np.arange(99)[..., {}])",
+    "a namespace that two helpers read": (
+        "import types\nCONFIG = types.SimpleNamespace(base=0, bonus={})\n"
+        "def first(): return CONFIG.base\ndef second(): return CONFIG.bonus\n"
+        "def cost(x): return bowl(x, first() + second())"
+    ),
     "a partial": "import functools\ncost = functools.partial(bowl, bonus={})",
     "a global dict": "PRICES = dict(steel=dict(bonus={}))\ndef cost(x): return bowl(x, PRICES['steel']['bonus'])",
     "a long list": "TABLE = [0] * 99 + [{}]\ndef cost(x): return bowl(x, TABLE[-1])",
