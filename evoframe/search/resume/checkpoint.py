@@ -55,11 +55,14 @@ class Checkpoint:
         self._largest = 0
         self._due = 0.0
 
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
     def make_due(self) -> None:
         self._due = 0.0
 
     def save_if_due(self) -> None:
-        if time.monotonic() >= self._due:
+        if self.is_due():
             self._try_saving(is_asked=False)
 
     def save_last(self, *, is_asked: bool) -> None:
